@@ -1,0 +1,1 @@
+"""Shards, the manifest, splits, expectations and the reader."""

@@ -1,0 +1,115 @@
+"""Reading the files that people type, and writing ours atomically."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from hoc_pipeline.errors import HocError
+
+PARTIAL_SUFFIX = ".partial"
+_STRAY_NAMES = {"thumbs.db", "desktop.ini", "__macosx"}
+
+
+class Settings(BaseModel):
+    """Base of everything that a user types: immutable, and an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's entries by name, less hidden files and what file managers leave behind."""
+    if not folder.is_dir():
+        return []
+    return sorted(p for p in folder.iterdir() if not p.name.startswith(".") and p.name.lower() not in _STRAY_NAMES)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise HocError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise HocError(f"{path}: {error.strerror}.") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise HocError(f"{path}: not valid JSON at line {error.lineno}: {error.msg}.") from None
+
+
+def parse_yaml(text: str, source: Path | str) -> Any:
+    """YAML 1.2, so `1e-3` is a number and `no` is a word. A repeated key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except YAMLError as error:
+        raise HocError(f"{source}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path), path)
+
+
+def validated(model: type[S], data: Any, source: Path | str) -> S:
+    """`data` as `model`, or an error that names every wrong key. An empty file means the defaults."""
+    try:
+        return model.model_validate({} if data is None else data)
+    except ValidationError as error:
+        lines = []
+        for problem in error.errors():
+            key = ".".join(str(part) for part in problem["loc"]) or "top level"
+            cause = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+            lines.append(f"{source}: {key}: {cause.removeprefix('Value error, ')}")
+        raise HocError("\n".join(lines)) from None
+
+
+def remove(path: Path) -> None:
+    """Deletes a file or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a free name beside `path`; the file or folder made there becomes `path` if the block succeeds.
+
+    Never writing in place also keeps DVC's cache whole when outputs are links into it.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        if partial.is_dir():
+            remove(path)
+        os.replace(partial, path)
+    finally:
+        remove(partial)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, data: Any) -> None:
+    write_text(path, json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def require_format(source: Path, found: Any, supported: int) -> None:
+    """Refuses stored data that this release cannot read."""
+    if found != supported:
+        raise HocError(f"{source}: format version {found}, but this hoc reads version {supported}. Upgrade hoc.")

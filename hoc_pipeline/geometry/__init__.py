@@ -1,0 +1,1 @@
+"""Cameras, poses, boxes, symmetry and meshes as plain numpy."""

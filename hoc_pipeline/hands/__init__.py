@@ -1,0 +1,1 @@
+"""The arm rig, grasp synthesis, grasp quality, skin and sleeves."""

@@ -1,0 +1,1 @@
+"""Networks, training, pose solvers and prediction."""

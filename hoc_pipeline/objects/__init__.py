@@ -1,0 +1,1 @@
+"""Containers: users' meshes and generated ones, in the canonical frame."""

@@ -1,0 +1,36 @@
+"""Rays and distances against triangles, by Open3D on one thread."""
+
+import numpy as np
+import open3d as o3d
+
+
+class Triangles:
+    """A mesh prepared for queries in its own frame."""
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        self.scene = o3d.t.geometry.RaycastingScene(nthreads=1)
+        self.scene.add_triangles(_tensor(vertices), o3d.core.Tensor(faces.astype(np.uint32)))
+
+    def cast(self, origins: np.ndarray, directions: np.ndarray) -> dict[str, np.ndarray]:
+        """Open3D's result for (..., 3) rays. `t_hit` is in lengths of the direction, and inf for a miss."""
+        hits = self.scene.cast_rays(_rays(origins, directions), nthreads=1)
+        return {name: values.numpy() for name, values in hits.items()}
+
+    def blocked(self, origins: np.ndarray, directions: np.ndarray, far: float = np.inf) -> np.ndarray:
+        """(...,) bool: whether each ray meets a triangle within `far` lengths of its direction."""
+        return self.scene.test_occlusions(_rays(origins, directions), tfar=far, nthreads=1).numpy()
+
+    def closest(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """Open3D's result (`points`, `primitive_ids`, `primitive_normals`) for (..., 3) points."""
+        found = self.scene.compute_closest_points(_tensor(points), nthreads=1)
+        return {name: values.numpy() for name, values in found.items()}
+
+
+def _tensor(values: np.ndarray) -> o3d.core.Tensor:
+    return o3d.core.Tensor.from_numpy(np.ascontiguousarray(values, np.float32))
+
+
+def _rays(origins: np.ndarray, directions: np.ndarray) -> o3d.core.Tensor:
+    rays = np.empty((*np.broadcast_shapes(np.shape(origins), np.shape(directions))[:-1], 6), np.float32)
+    rays[..., :3], rays[..., 3:] = origins, directions
+    return o3d.core.Tensor.from_numpy(rays)

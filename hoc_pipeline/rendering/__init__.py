@@ -1,0 +1,1 @@
+"""Blender, ray-cast labels, compositing and the depth sensor model."""

@@ -1,0 +1,1 @@
+"""Scene descriptions: where each frame's container and hand are, as plain data."""
