@@ -3,8 +3,17 @@
 Strengths are in the photo's exposure: a radiance of 1 is a white pixel. Colours are linear.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from hoc_pipeline.files import read_json, require_format, write_json
+from hoc_pipeline.geometry.pose import normalized
+
+FORMAT_VERSION = 1
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 Vector = tuple[float, float, float]
 
@@ -28,3 +37,41 @@ class LightRig:
     estimated: bool  # False when the user gave the lights
     blur_px: float  # sigma of the Gaussian that makes a sharp render as soft as the photo
     grain: float  # the photo's noise, as a standard deviation in sRGB 0..1
+
+
+def as_vector(values: Any) -> Vector:
+    x, y, z = (float(value) for value in values)
+    return x, y, z
+
+
+def incident(light: Light, point_m: np.ndarray) -> tuple[np.ndarray, float]:
+    """The (3,) unit direction from a point to the light, and the irradiance on a card there that faces it.
+
+    The irradiance is before the light's colour, and takes a lamp to be small beside its distance.
+    """
+    if light.kind == "sun":
+        return -np.array(light.direction), light.strength
+    offset_m = np.array(light.position_m) - point_m
+    towards = normalized(offset_m)
+    irradiance = light.strength / (4 * np.pi * max(float(offset_m @ offset_m), 1e-4))
+    if light.kind == "point":
+        return towards, irradiance
+    off_axis_cos = float(-towards @ light.direction)
+    if off_axis_cos < np.cos(np.radians(light.angle_deg / 2)):
+        return towards, 0.0
+    return towards, irradiance * (4 * off_axis_cos if light.kind == "area" else 1)
+
+
+def save_light_rig(rig: LightRig, folder: Path) -> None:
+    write_json(folder / "lights.json", {"format": FORMAT_VERSION} | asdict(rig))
+
+
+def load_light_rig(folder: Path) -> LightRig:
+    stored = read_json(folder / "lights.json")
+    require_format(folder, stored["format"], FORMAT_VERSION)
+    lights = []
+    for light in stored["lights"]:
+        fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in light.items()}
+        lights.append(Light(**fields))
+    ambient = as_vector(stored["ambient"])
+    return LightRig(tuple(lights), ambient, stored["estimated"], stored["blur_px"], stored["grain"])
