@@ -1,0 +1,149 @@
+"""Which files make up each photo. Only names are looked at, so that `hoc status` stays quick."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.files import visible_entries
+
+MAX_PHOTOS = 10_000
+RGB_SUFFIXES = (".png", ".jpg", ".jpeg")
+DEPTH_SUFFIXES = (".png", ".exr", ".tif", ".tiff", ".npy")
+CAMERA_SUFFIXES = (".json", ".yaml", ".yml", ".xml", ".txt", ".csv", ".npy")
+_MASK_SUFFIXES = (*RGB_SUFFIXES, ".json")
+_SUFFIXES = {
+    "rgb": RGB_SUFFIXES,
+    "depth": DEPTH_SUFFIXES,
+    "camera": CAMERA_SUFFIXES,
+    "surface": _MASK_SUFFIXES,
+    "ignore": _MASK_SUFFIXES,
+    "lights": (".yaml", ".yml"),
+}
+_STARTER_NAME = re.compile(r"starter_\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class PhotoFiles:
+    """One photo's files. `rgb`, `depth` and `camera` are None only where `problems` says why."""
+
+    name: str
+    rgb: Path | None = None
+    depth: Path | None = None
+    camera: Path | None = None
+    surface: Path | None = None
+    ignore: Path | None = None
+    lights: Path | None = None
+    problems: tuple[str, ...] = ()
+
+
+def find_photos(folder: Path) -> dict[str, PhotoFiles]:
+    """The photos in `inputs/backgrounds`, by name. A bad one is listed too, with its problems."""
+    entries = visible_entries(folder)
+    folders = [entry for entry in entries if entry.is_dir()]
+    if len(folders) > MAX_PHOTOS:
+        raise HocError(f"{folder}: {len(folders):,} photos, and the limit is {MAX_PHOTOS:,}. Use fewer.")
+    shared_camera = _pick(entries, "camera")
+
+    # macOS and Windows would store the outputs of "Desk" and "desk" in one folder.
+    namesakes: dict[str, list[Path]] = defaultdict(list)
+    for path in filter(visible_entries, folders):
+        namesakes[_name_of(path).casefold()].append(path)
+
+    photos = {}
+    for paths in namesakes.values():
+        for path in paths:
+            photo = _photo_files(path, shared_camera)
+            photos[photo.name] = replace(photo, problems=photo.problems + _name_problems(path, paths))
+    for path in entries:
+        if problem := _loose_file_problem(path):
+            photos.setdefault(_name_of(path), PhotoFiles(_name_of(path), problems=(problem,)))
+    return dict(sorted(photos.items()))
+
+
+def photo_in(folder: Path) -> PhotoFiles:
+    """The photo that one folder holds, whatever the folder is called. For starter scenes."""
+    return _photo_files(folder, (None, None))
+
+
+def find_camera_file(folder: Path) -> Path:
+    """The folder's `camera.*`."""
+    path, problem = _pick(visible_entries(folder), "camera")
+    if path is None:
+        raise HocError(problem or _missing(folder, "camera"))
+    return path
+
+
+def _photo_files(folder: Path, shared_camera: tuple[Path | None, str | None]) -> PhotoFiles:
+    entries = visible_entries(folder)
+    found: dict[str, Path | None] = {}
+    problems = []
+    for role in _SUFFIXES:
+        path, problem = _pick(entries, role)
+        if role == "camera" and not path and not problem:
+            path, problem = shared_camera
+        if not path and not problem and role in ("rgb", "depth", "camera"):
+            problem = _missing(folder, role)
+        found[role] = path
+        if problem:
+            problems.append(problem)
+    # labelme offers the image's own name when it saves, and passing over that file would lose the user's work.
+    problems += [
+        f"{path}: a labelme file does not say what it marks. Rename it to surface.json or ignore.json."
+        for path in entries
+        if path.name.lower() == "rgb.json" and not (found["surface"] or found["ignore"])
+    ]
+    return PhotoFiles(_name_of(folder), **found, problems=tuple(problems))
+
+
+def _pick(entries: list[Path], role: str) -> tuple[Path | None, str | None]:
+    """The one `role.*` among the entries, or a problem, or neither if there is no such file."""
+    named = [path for path in entries if path.stem.lower() == role and not path.is_dir()]
+    readable = [path for path in named if path.suffix.lower() in _SUFFIXES[role]]
+    if len(readable) > 1:
+        names = " and ".join(path.name for path in readable)
+        return None, f"{readable[0].parent}: {names} are both the {role} file. Keep one."
+    if readable and not readable[0].exists():
+        return None, f"{readable[0]}: a link to a file that is not there. Mend the link."
+    if named and not readable:
+        return None, f"{named[0]}: not a format that hoc reads. Save it as {_choices(role)}."
+    return (readable[0] if readable else None), None
+
+
+def _choices(role: str) -> str:
+    *others, last = _SUFFIXES[role]
+    return f"{role}{', '.join(others)} or {last}"
+
+
+def _missing(folder: Path, role: str) -> str:
+    return f"{folder}: no {role} file. Add {_choices(role)}."
+
+
+def _name_of(path: Path) -> str:
+    """In composed Unicode, so that a folder keeps its name, seeds and frame ids when it is copied from a Mac."""
+    return unicodedata.normalize("NFC", path.name.encode(errors="replace").decode())
+
+
+def _name_problems(path: Path, namesakes: list[Path]) -> tuple[str, ...]:
+    problems = []
+    if len(namesakes) > 1:
+        names = " and ".join(ascii(other.name) for other in namesakes)
+        problems.append(f"{path.parent}: {names} differ only in letter case or in how accents are stored. Rename one.")
+    if _STARTER_NAME.fullmatch(path.name):
+        problems.append(f"{path}: names like starter_00 are kept for generated scenes. Rename the folder.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in path.name):
+        problems.append(f"{path.parent}: the name {path.name!a} is not printable UTF-8 text. Rename the folder.")
+    return tuple(problems)
+
+
+def _loose_file_problem(path: Path) -> str | None:
+    """Notes and the like are passed over, but a picture or a link here was meant to be used."""
+    if path.is_dir() or path.stem.lower() == "camera":
+        return None
+    if not path.exists():
+        return f"{path}: a link to a folder that is not there. Mend the link."
+    if path.suffix.lower() in RGB_SUFFIXES + DEPTH_SUFFIXES:
+        return f"{path}: not in a photo's folder. Give each photo a folder of its own, with rgb.* and depth.* in it."
+    return None

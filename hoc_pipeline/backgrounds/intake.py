@@ -1,0 +1,65 @@
+"""A photo's files to a `Background`, or one message that lists all that is wrong with them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hoc_pipeline.backgrounds.background import Background, depth_from_stored, depth_to_stored
+from hoc_pipeline.backgrounds.camera_files import read_camera
+from hoc_pipeline.backgrounds.discovery import PhotoFiles
+from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
+from hoc_pipeline.backgrounds.mask_files import read_mask
+from hoc_pipeline.backgrounds.rgbd import Resampler, require_aligned
+from hoc_pipeline.errors import HocError, Problems
+
+MIN_DEPTH_SHARE = 0.02  # less cannot hold a surface
+# labelme's reserved labels. In a surface mask they say "not this part".
+_SURFACE_CUT_OUTS = ("_background_", "__ignore__")
+_IGNORE_CUT_OUTS = ("_background_",)
+
+
+def read_photo(files: PhotoFiles, long_side: int, synthetic: bool = False) -> Background:
+    """Undistorted, and scaled down to `long_side` if it is larger."""
+    problems = Problems()
+    for problem in files.problems:
+        problems.add(problem)
+    calibration = rgb = depth_m = resampler = surface = ignore = None
+
+    with problems.collect():
+        calibration = read_camera(files.camera) if files.camera else None
+    with problems.collect():
+        if files.rgb:
+            rgb = read_rgb(files.rgb)
+            resampler = Resampler.of(calibration, files.rgb, rgb.shape, long_side) if calibration else None
+    with problems.collect():
+        if files.depth:
+            depth_m = read_depth(files.depth, calibration.depth_unit_m if calibration else None)
+            if files.rgb and rgb is not None:
+                require_aligned(files.depth, depth_m, files.rgb, rgb)
+            _require_coverage(files.depth, depth_m)
+    if rgb is not None:
+        shape = (rgb.shape[0], rgb.shape[1])
+        with problems.collect():
+            surface = _read_surface_mask(files.surface, shape) if files.surface else None
+        with problems.collect():
+            ignore = read_mask(files.ignore, shape, _IGNORE_CUT_OUTS) if files.ignore else None
+    problems.raise_if_any()
+
+    assert resampler is not None and rgb is not None and depth_m is not None
+    # Rounded as it will be stored, so that later stages see the same photo whether or not it was saved in between.
+    depth_m = depth_from_stored(depth_to_stored(resampler.picked(depth_m)))
+    surface, ignore = (None if mask is None else resampler.picked(mask) for mask in (surface, ignore))
+    return Background(files.name, resampler.blended(rgb), depth_m, resampler.camera, synthetic, surface, ignore)
+
+
+def _require_coverage(path: Path, depth_m: np.ndarray) -> None:
+    share = np.count_nonzero(depth_m) / depth_m.size
+    if share < MIN_DEPTH_SHARE:
+        raise HocError(f"{path}: only {share:.1%} of its pixels have depth. Retake it within the sensor's range.")
+
+
+def _read_surface_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    mask = read_mask(path, shape, _SURFACE_CUT_OUTS)
+    if not mask.any():
+        raise HocError(f"{path}: marks nothing in the photo. Mark the surface, or delete the file to have it found.")
+    return mask
