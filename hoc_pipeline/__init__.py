@@ -1,1 +1,19 @@
 """Labelled RGB-D images of hand-held containers, and a pose and size model trained on them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hoc_pipeline.dataset.reader import open_dataset
+    from hoc_pipeline.errors import HocError
+    from hoc_pipeline.models.predictor import load_predictor
+
+__all__ = ["HocError", "load_predictor", "open_dataset"]
+_HOMES = {"HocError": "errors", "load_predictor": "models.predictor", "open_dataset": "dataset.reader"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `hoc --help` loads no numpy and a reader loads no torch."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -50,10 +50,13 @@ def read_json(path: Path) -> Any:
         raise HocError(f"{path}: not valid JSON at line {error.lineno}: {error.msg}.") from None
 
 
-def parse_yaml(text: str, source: Path | str) -> Any:
-    """YAML 1.2, so `1e-3` is a number and `no` is a word. A repeated key is an error."""
+def parse_yaml(text: str, source: Path | str, scalars_as_text: bool = False) -> Any:
+    """YAML 1.2, so `1e-3` is a number and `no` is a word. A repeated key is an error.
+
+    `scalars_as_text` is for files of names, where `007` must not become 7.
+    """
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        return YAML(typ="base" if scalars_as_text else "safe", pure=True).load(text)
     except YAMLError as error:
         raise HocError(f"{source}: not valid YAML: {' '.join(str(error).split())}") from None
 

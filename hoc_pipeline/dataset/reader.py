@@ -1,0 +1,114 @@
+"""Reading a built dataset. It needs only numpy, OpenCV and pyarrow."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hoc_pipeline.dataset.codec import decode_foreground
+from hoc_pipeline.dataset.frame import Backdrop, Frame
+from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, Manifest, read_manifest
+from hoc_pipeline.dataset.shards import Shard
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.stamps import Stamp, read_stamp, require_passed
+from hoc_pipeline.tables import read_table
+from hoc_pipeline.vocabulary import SPLITS
+from hoc_pipeline.workspace import Workspace
+
+_OPEN_SHARDS = 32
+_LOADED_BACKDROPS = 256  # 2.5 MB each at 640x480
+_AS_STORED = ("id", "split", "category", "background", "object", "grasp", "symmetry_deg", "transparent", "occlusion")
+
+
+class Dataset:
+    """Frames by index. It pickles, so it works as a map-style dataset in torch's `DataLoader`."""
+
+    def __init__(self, workspace: Workspace, manifest: Manifest) -> None:
+        self.workspace, self._manifest = workspace, manifest
+        self._shard = lru_cache(_OPEN_SHARDS)(self._open_shard)
+        self.backdrop = lru_cache(_LOADED_BACKDROPS)(self._load_backdrop)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dataset, (self.workspace, self._manifest)
+
+    @property
+    def manifest(self) -> pa.Table:
+        """Row i describes frame i."""
+        return self._manifest.table
+
+    def __len__(self) -> int:
+        return len(self.manifest)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, index: int) -> Frame:
+        row = self.manifest.slice(range(len(self))[operator.index(index)], 1).to_pylist()[0]
+        pixels = self._shard(row["shard"]).pixels(row["row"])
+        backdrop = self.backdrop(row["background"])
+        return Frame(
+            **{name: row[name] for name in _AS_STORED},
+            rotation=np.reshape(row["rotation"], (3, 3)),
+            translation=np.array(row["translation"]),
+            size=np.array(row["size"]),
+            hand_joints=np.reshape(pixels["hand_joints"], (21, 3)),
+            backdrop=backdrop,
+            foreground=decode_foreground(pixels, backdrop.depth_m, row["skin_tone"]),
+        )
+
+    def by_id(self, frame_id: str) -> Frame:
+        return self[self._index_of[frame_id]]
+
+    def subset(self, indices: Sequence[int] | np.ndarray) -> "Dataset":
+        rows = self.manifest.take(np.asarray(indices, np.int64))
+        return Dataset(self.workspace, replace(self._manifest, table=rows))
+
+    @cached_property
+    def _index_of(self) -> dict[str, int]:
+        return {frame_id: index for index, frame_id in enumerate(self.manifest["id"].to_pylist())}
+
+    def _open_shard(self, name: str) -> Shard:
+        shard = Shard(self.workspace.root / name)
+        self._require_listed(name, shard.fingerprint)
+        return shard
+
+    def _load_backdrop(self, name: str) -> Backdrop:
+        files = self._manifest.backdrops[name]
+        self._require_listed(files.photo, files.checksum(self.workspace.root))
+        return files.load(self.workspace.root)
+
+    def _require_listed(self, name: str, version: str) -> None:
+        if self._manifest.versions[name] != version:
+            raise HocError(
+                f"{self.workspace.root / name}: changed since the manifest was made. "
+                "Finish `hoc build dataset`, then open the dataset again."
+            )
+
+
+def open_dataset(workspace: str | Path | Workspace, split: str | None = None) -> Dataset:
+    """The frames of "train", "val" or "test"; with None, all of them."""
+    if split is not None and split not in SPLITS:
+        raise HocError(f"There is no split {split!r}. Choose from {', '.join(SPLITS)}, or None for every frame.")
+    if not isinstance(workspace, Workspace):
+        workspace = Workspace(Path(workspace).resolve())
+    dataset_stamp(workspace)
+    manifest = read_manifest(workspace.path("manifest"))
+    splits = read_table(workspace.path("splits"), SPLITS_FORMAT_VERSION, ["split"])[0]["split"]
+    dataset = Dataset(workspace, replace(manifest, table=manifest.table.append_column("split", splits)))
+    return dataset if split is None else dataset.subset(np.flatnonzero(splits.to_numpy() == split))
+
+
+def dataset_stamp(workspace: Workspace) -> Stamp:
+    """The stamp of the splits, which covers the whole dataset, provided that it is complete and passed its checks."""
+    manifest, splits = (read_stamp(workspace.path(stage)) for stage in ("manifest", "splits"))
+    if manifest is not None:
+        require_passed(workspace.path("manifest"), manifest)
+    if manifest is None or splits is None or splits.inputs["manifest"] != manifest.fingerprint:
+        raise HocError(f"{workspace.root}: holds no finished dataset. Run `hoc build dataset`, or `dvc pull`.")
+    require_passed(workspace.path("splits"), splits)
+    return splits

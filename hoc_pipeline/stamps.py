@@ -1,0 +1,82 @@
+"""A stamp says what an output was made from. It is written last, so an output that has one is whole."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.files import read_json, require_format, write_json
+
+FORMAT_VERSION = 1
+_INSIDE_A_FOLDER = "stamp.json"
+
+
+@dataclass(frozen=True)
+class Stamp:
+    fingerprint: str
+    inputs: dict[str, str]  # what the fingerprint covers, by a name that a user would know
+    files: dict[str, tuple[int, str]]  # bytes and SHA-256, by path within the output; "." if it is one file
+    summary: dict[str, Any] = field(default_factory=dict)  # counts, `notes` for the user, and `expectations`
+
+    @property
+    def failed_expectations(self) -> list[dict[str, Any]]:
+        return [result for result in self.summary.get("expectations", ()) if not result["passed"]]
+
+
+def digest(value: Any) -> str:
+    """A fingerprint of JSON data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def describe_files(output: Path) -> dict[str, tuple[int, str]]:
+    paths = sorted(path for path in output.rglob("*") if path.is_file()) if output.is_dir() else [output]
+    return {path.relative_to(output).as_posix(): (path.stat().st_size, checksum(path)) for path in paths}
+
+
+def stamp_path(output: Path) -> Path:
+    """Beside a file, and inside a folder, so that it goes wherever DVC takes the output."""
+    return output / _INSIDE_A_FOLDER if output.is_dir() else output.with_name(output.name + ".stamp")
+
+
+def write_stamp(output: Path, stamp: Stamp) -> None:
+    write_json(stamp_path(output), {"format": FORMAT_VERSION, **asdict(stamp)})
+
+
+def read_stamp(output: Path) -> Stamp | None:
+    """None if the stamp is missing or unreadable: either way, the output is not to be trusted."""
+    path = stamp_path(output)
+    try:
+        data = read_json(path)
+        version = data.pop("format")
+    except (HocError, KeyError, TypeError, AttributeError):
+        return None
+    require_format(path, version, FORMAT_VERSION)
+    return Stamp(**data)
+
+
+def damaged_files(output: Path, files: Mapping[str, tuple[int, str]], by_content: bool = False) -> list[Path]:
+    """The files that are gone or have another size; with `by_content`, also those whose checksum differs."""
+    damaged = []
+    for name, (size, expected) in files.items():
+        path = output / name
+        if not path.is_file() or path.stat().st_size != size or (by_content and checksum(path) != expected):
+            damaged.append(path)
+    return damaged
+
+
+def require_passed(output: Path, stamp: Stamp) -> None:
+    """Refuses an output that failed its expectations, whenever they were run."""
+    lines = [
+        f"{output}: failed the expectation that {result['expectation']}: {', '.join(result['offenders'])}"
+        for result in stamp.failed_expectations
+    ]
+    if lines:
+        raise HocError("\n".join(lines))

@@ -1,0 +1,83 @@
+"""A workspace is a folder. This is where everything lies in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hoc_pipeline.errors import HocError
+
+# Under data/, by stage. A name is a background, an object, or "<background>/<object>".
+_LAYOUT = {
+    "backgrounds": "backgrounds/{}",
+    "surfaces": "surfaces/{}",
+    "lights": "lights/{}",
+    "objects": "objects/{}",
+    "grasps": "grasps/{}",
+    "grasp_quality": "grasp_quality.parquet",
+    "poses": "poses/{}.parquet",
+    "renders": "renders/{}.parquet",
+    "manifest": "manifest.parquet",
+    "splits": "splits.parquet",
+    "model": "model",
+    "predictions": "predictions",
+    "evaluation": "evaluation",
+    "ccm": "ccm",
+    "report": "report",
+}
+NAMED_STAGES = tuple(stage for stage, place in _LAYOUT.items() if "{}" in place)
+PREVIEW = "preview.jpg"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: str | Path) -> "Workspace":
+        workspace = cls(Path(folder).resolve())
+        if not workspace.params_file.is_file():
+            raise HocError(
+                f"{workspace.root}: not a workspace, as it has no params.yaml. Make one with `hoc init DIR`."
+            )
+        return workspace
+
+    def path(self, stage: str, name: str = "") -> Path:
+        """The file or folder that a stage makes."""
+        return self.data / _LAYOUT[stage].format(name)
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def inputs(self) -> Path:
+        return self.root / "inputs"
+
+    @property
+    def imported(self) -> Path:
+        """Frames that were rendered elsewhere; see `dataset.imported`."""
+        return self.inputs / "imported"
+
+    @property
+    def params_file(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def splits_file(self) -> Path:
+        return self.root / "splits.yaml"
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.root / "metrics.json"
+
+    @property
+    def weights_file(self) -> Path:
+        return self.path("model") / "weights.safetensors"
+
+    @property
+    def generations(self) -> Path:
+        return self.root / "generations"
+
+    @property
+    def state(self) -> Path:
+        """What belongs to this machine and is never versioned: locks, timings, checkpoints, Dagster's records."""
+        return self.root / ".hoc"
