@@ -5,7 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part
+from hoc_pipeline.objects.water import Water
 from hoc_pipeline.vocabulary import Category
+
+# The heights that the CHOC paper gives its containers.
+HEIGHT_RANGES_M: dict[Category, tuple[float, float]] = {
+    "box": (0.10, 0.32),
+    "nonstem": (0.05, 0.18),
+    "stem": (0.06, 0.20),
+}
+# The widest span that an adult's thumb and fingers close on.
+MAX_GRIP_M = 0.09
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +30,14 @@ class Container:
     kind: str  # such as "carton" or "flute"; "mesh" for a user's
     source_to_canonical: np.ndarray  # (4, 4) similarity from the user's file's coordinates; identity if generated
     notes: tuple[str, ...] = ()  # what intake changed, for the build to tell the user
+    filling: str = "none"  # or "water", "rice", "pasta"
+    dry_filling: tuple[Part, ...] = ()
+    water: Water | None = None
 
     def parts_at(self, up: np.ndarray) -> tuple[Part, ...]:
         """All that is drawn and labelled, filling included, when `up` (object frame) opposes gravity.
 
         Only a liquid's vertices and normals depend on `up`; every other part is the same object on each call.
         """
-        return self.parts
+        liquid = () if self.water is None else (self.water.part_at(up),)
+        return self.parts + self.dry_filling + liquid
