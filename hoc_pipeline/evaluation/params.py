@@ -1,0 +1,13 @@
+"""Settings of the evaluation."""
+
+from pydantic import Field
+
+from hoc_pipeline.files import Settings
+
+
+class EvaluateParams(Settings):
+    ccm: str | None = Field(
+        None,
+        min_length=1,
+        description="Folder of the annotated CCM videos, absolute or from the workspace, to also score on real frames.",
+    )

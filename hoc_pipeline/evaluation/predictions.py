@@ -1,0 +1,86 @@
+"""Running a detector over labelled frames, with every depth input and every solver that applies to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from tqdm import tqdm
+
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.evaluation.records import PoseRecord, truth_of, write_records
+from hoc_pipeline.files import write_json
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.models.detection import Detector
+from hoc_pipeline.models.solvers import DEPTH_FREE_SOLVERS, SOLVERS, Solver, solve_each
+from hoc_pipeline.seeds import derive_seed
+
+if TYPE_CHECKING:
+    from hoc_pipeline.dataset.reader import Dataset
+
+FORMAT = 1
+TRUTH_FILE = "truth.jsonl"
+SUMMARY_FILE = "predictions.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One frame to predict. The detector sees the images and camera; only EPnP-G is told anything of the truth."""
+
+    rgb: np.ndarray  # (H, W, 3) uint8
+    depths_m: Mapping[str, np.ndarray | None]  # by the name of the depth input
+    camera: Camera
+    truth: PoseRecord
+
+
+def predictions_file(folder: Path, depth: str, solver: str) -> Path:
+    return folder / f"{depth}_{solver}.jsonl"
+
+
+def predict_split(detector: Detector, dataset: "Dataset", out: Path) -> dict[str, Any]:
+    """Writes the truth, and one file of predictions for each depth input and solver, into `out`."""
+    if not len(dataset):
+        raise HocError("There are no test frames to predict. Put an object under `test` in splits.yaml.")
+    frames = (dataset[index] for index in range(len(dataset)))
+    trials = (
+        Trial(
+            frame.rgb, {"sensor": frame.sensor_depth, "exact": frame.depth, "none": None}, frame.camera, truth_of(frame)
+        )
+        for frame in frames
+    )
+    return predict_trials(detector, trials, len(dataset), out)
+
+
+def predict_trials(detector: Detector, trials: Iterable[Trial], count: int, out: Path) -> dict[str, Any]:
+    truths = []
+    detections: dict[str, int] = defaultdict(int)
+    found: dict[str, dict[Solver, list[PoseRecord]]] = {}
+    for trial in tqdm(trials, "Predicting", count, unit="frame", leave=False, disable=None):
+        truths.append(trial.truth)
+        true_diagonal_m = float(np.linalg.norm(trial.truth.size))
+        seed = derive_seed(trial.truth.frame)
+        for depth, depth_m in trial.depths_m.items():
+            solvers = DEPTH_FREE_SOLVERS if depth_m is None else SOLVERS
+            records = found.setdefault(depth, {solver: [] for solver in solvers})
+            seen = detector.detect(trial.rgb, depth_m, trial.camera)
+            detections[depth] += len(seen)
+            for detection in seen:
+                for solver, solution in solve_each(detection, trial.camera, solvers, true_diagonal_m, seed).items():
+                    records[solver].append(
+                        PoseRecord(trial.truth.frame, detection.category, *solution, detection.score)
+                    )
+
+    write_records(out / TRUTH_FILE, truths)
+    for depth, records in found.items():
+        for solver, poses in records.items():
+            write_records(predictions_file(out, depth, solver), poses)
+    summary = {
+        "format": FORMAT,
+        "frames": len(truths),
+        "detections": dict(detections),
+        "poses": {depth: {solver: len(poses) for solver, poses in found[depth].items()} for depth in found},
+    }
+    write_json(out / SUMMARY_FILE, summary)
+    return summary
