@@ -1,0 +1,91 @@
+"""A depth image made ready for plane finding, and the mask operations that the search shares."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from hoc_pipeline.geometry.camera import Camera
+
+# Sizes in the image are shares of its long side, so that the working size does not change the result.
+_NORMAL_WINDOW = 0.02  # wide enough to span a Kinect's depth steps, narrower than a distant desk
+_MIN_WINDOW_COVERAGE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    camera: Camera
+    rays: np.ndarray  # (H, W, 3) with z = 1
+    measured: np.ndarray  # (H, W) bool: the sensor gave a depth
+    depth_m: np.ndarray  # (H, W) float32, lightly denoised; a hole holds its nearest measured pixel's
+    normals: np.ndarray  # (H, W, 3) unit and towards the camera, or zero where too little is measured
+    nearest: np.ndarray  # (H, W) flat index of the nearest measured pixel
+    gap_px: np.ndarray  # (H, W) the distance to it
+
+    def px(self, share: float) -> int:
+        """A share of the long side in whole pixels, at least 1."""
+        return max(1, round(share * max(self.camera.shape)))
+
+    def spread(self, image: np.ndarray) -> np.ndarray:
+        """(H, W) `image` with each hole given its nearest measured pixel's value."""
+        return image.ravel()[self.nearest]
+
+    def points_m(self, where: np.ndarray) -> np.ndarray:
+        """(N, 3) camera-frame points of the pixels that `where` marks."""
+        return self.rays[where] * self.depth_m[where][:, None]
+
+
+def relief_of(depth_m: np.ndarray, camera: Camera) -> Relief:
+    measured = depth_m > 0
+    gap_px, (rows, columns) = ndimage.distance_transform_edt(~measured, return_indices=True)
+    nearest = rows * camera.width + columns
+    smooth_m = cv2.medianBlur(depth_m.astype(np.float32).ravel()[nearest], 5 if max(camera.shape) > 400 else 3)
+    rays = camera.rays()
+    return Relief(camera, rays, measured, smooth_m, _normals(rays, smooth_m, measured), nearest, gap_px)
+
+
+def _normals(rays: np.ndarray, depth_m: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """A plane is 1 / z = a x + b y + c in ray coordinates, so each window's fit needs only box sums, holes and all."""
+    side = 2 * max(2, round(_NORMAL_WINDOW * max(depth_m.shape) / 2)) + 1
+    weight = measured.astype(np.float64)
+    coverage = cv2.blur(weight, (side, side))
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return cv2.blur(values * weight, (side, side)) / np.maximum(coverage, 1e-6)
+
+    x, y, w = rays[..., 0].astype(np.float64), rays[..., 1].astype(np.float64), 1 / depth_m.astype(np.float64)
+    mx, my, mw = mean(x), mean(y), mean(w)
+    xx, xy, yy = mean(x * x) - mx * mx, mean(x * y) - mx * my, mean(y * y) - my * my
+    xw, yw = mean(x * w) - mx * mw, mean(y * w) - my * mw
+    determinant = np.maximum(xx * yy - xy * xy, 1e-30)
+    a, b = (xw * yy - yw * xy) / determinant, (yw * xx - xw * xy) / determinant
+    c = mw - a * mx - b * my
+    scale = np.where(coverage >= _MIN_WINDOW_COVERAGE, -1 / np.sqrt(a * a + b * b + c * c + 1e-30), 0)
+    return np.dstack([(part * scale).astype(np.float32) for part in (a, b, c)])
+
+
+def grown(mask: np.ndarray, radius_px: float) -> np.ndarray:
+    """Dilation by a disc, at a cost that does not depend on its size."""
+    return distance_to(mask) <= radius_px
+
+
+def shrunk(mask: np.ndarray, radius_px: float) -> np.ndarray:
+    """Erosion by a disc. The image's border does not erode."""
+    return ~grown(~mask, radius_px)
+
+
+def distance_to(mask: np.ndarray) -> np.ndarray:
+    """(H, W) float32 pixels to the nearest marked one."""
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
+
+
+def blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W) labels of 4-connected regions, 0 outside the mask, and the pixel count of each label."""
+    labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
+    return labels, np.bincount(labels.ravel())
+
+
+def blob_share(labels: np.ndarray, counts: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """For each label, the share of its pixels that `where` marks."""
+    return np.bincount(labels[where], minlength=len(counts)) / np.maximum(counts, 1)

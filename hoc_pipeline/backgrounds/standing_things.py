@@ -1,0 +1,106 @@
+"""Container-sized things that stand on the surface. Unmarked, they would teach a detector that cups are background."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from hoc_pipeline.backgrounds.planes import AGREE_COS, planes_in
+from hoc_pipeline.backgrounds.relief import Relief, blobs, grown, shrunk
+from hoc_pipeline.backgrounds.surface_extent import Extent
+
+# From an espresso cup, or a bottle on its side, to a family cereal box.
+_HEIGHT_M = (0.03, 0.40)
+_MIN_WIDTH_M = 0.025
+_CELL_M = 0.02  # of the plan view
+_PLAN_RANGE_M = 5.0  # beyond this a container is a few pixels
+_OVERHANG_CELLS = 4  # the surface is hidden behind what stands at its far edge
+_TALL_BAND_M = 0.1  # just above the tallest container. Whatever is higher still may be a shelf, with room beneath
+_WALL_LENGTH_M = 0.55  # an upright plane longer than this is not a box's side
+_WALL_TOLERANCE_M = 0.015
+_UPRIGHT_SIN = 0.3
+_DEPTH_STEP = 0.03  # of the depth: a larger jump between neighbours parts two things
+_MARGIN_M = 0.012  # takes in the foot, which is within the plane's noise, and the sensor's ragged edge
+
+
+def standing_things(relief: Relief, extent: Extent) -> np.ndarray:
+    """(H, W) bool."""
+    plan = _PlanView(relief, extent)
+    raised = relief.measured & (extent.heights_m > extent.tolerance_m) & ~extent.mask
+    band = raised & (extent.heights_m > _HEIGHT_M[1]) & (extent.heights_m < _HEIGHT_M[1] + _TALL_BAND_M)
+    low = raised & (extent.heights_m <= _HEIGHT_M[1]) & plan.over_surface() & ~plan.in_columns_of(band)
+    low &= ~_walls(relief, extent, raised)
+
+    kernel = np.ones((3, 3), np.uint8)
+    steps = cv2.morphologyEx(relief.depth_m, cv2.MORPH_GRADIENT, kernel) > _DEPTH_STEP * relief.depth_m
+    # Holes join the parts of one thing, as long as they are small.
+    solid = relief.spread(low) & (relief.gap_px <= relief.px(0.01)) & ~steps
+    labels, _ = blobs(grown(shrunk(solid, relief.px(0.003)), relief.px(0.003)))
+
+    marks = np.zeros_like(low)
+    for label, window in enumerate(ndimage.find_objects(labels), start=1):
+        part = labels[window] == label
+        seen = part & low[window]
+        if not seen.any():
+            continue
+        px_per_m = relief.camera.fx / float(np.median(relief.depth_m[window][seen]))
+        tall_enough = np.percentile(extent.heights_m[window][seen], 95) >= _HEIGHT_M[0]
+        if tall_enough and part.sum() >= (_MIN_WIDTH_M * px_per_m) ** 2:
+            _mark(marks, part, window, round(_MARGIN_M * px_per_m) + 1)
+    return marks
+
+
+def _mark(marks: np.ndarray, part: np.ndarray, window: tuple[slice, ...], margin_px: int) -> None:
+    """Adds a part with a margin. Its outline is filled, since the inside of a bowl is as low as the table."""
+    offset = (window[1].start, window[0].start)
+    outlines = cv2.findContours(part.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=offset)[0]
+    for thickness in (cv2.FILLED, 2 * margin_px):
+        cv2.drawContours(marks.view(np.uint8), outlines, -1, (1,), thickness)
+
+
+def _walls(relief: Relief, extent: Extent, raised: np.ndarray) -> np.ndarray:
+    """(H, W) bool: long upright planes. Height alone misses those that the photo's edge cuts off."""
+    up = extent.plane.normal
+    upright = raised & (np.abs(relief.normals @ up.astype(np.float32)) < 2 * _UPRIGHT_SIN)
+    walls = np.zeros_like(raised)
+    for plane in planes_in(relief, upright, limit=4):
+        if abs(plane.normal @ up) > _UPRIGHT_SIN:
+            continue
+        tolerance_m = _WALL_TOLERANCE_M + 3 * plane.noise_inverse_m * plane.distance_m * relief.depth_m
+        offsets_m = plane.heights_m(relief)
+        near = raised & (np.abs(offsets_m) < tolerance_m)
+        flat = near & (relief.normals @ plane.normal.astype(np.float32) > AGREE_COS)
+        along_m = relief.points_m(flat) @ np.cross(plane.normal, up)
+        # Counted in occupied cells, or a row of boxes far apart would make a wall.
+        cells, counts = np.unique(np.floor(along_m / _CELL_M), return_counts=True)
+        if len(cells) and np.sum(counts > counts.mean() / 10) * _CELL_M > _WALL_LENGTH_M:
+            walls |= near
+    return walls
+
+
+class _PlanView:
+    """The scene from above, as a grid with a cell for each pixel."""
+
+    def __init__(self, relief: Relief, extent: Extent) -> None:
+        self.side = 2 * round(_PLAN_RANGE_M / _CELL_M)
+        ground_m = extent.plane.ground_m(relief.rays * relief.depth_m[..., None])
+        self.cells = np.clip(np.rint(ground_m / _CELL_M).astype(np.int32) + self.side // 2, 0, self.side - 1)
+        self.surface = extent.mask & relief.measured
+        self.in_range = relief.depth_m < _PLAN_RANGE_M
+
+    def over_surface(self) -> np.ndarray:
+        """(H, W) bool: pixels above or below the surface's convex outline."""
+        grid = np.zeros((self.side, self.side), np.uint8)
+        cells = self.cells[self.surface & self.in_range]
+        if len(cells):
+            cv2.fillConvexPoly(grid, cv2.convexHull(cells), (1,))
+        return self._pixels_in(grown(grid > 0, _OVERHANG_CELLS)) & self.in_range
+
+    def in_columns_of(self, where: np.ndarray) -> np.ndarray:
+        """(H, W) bool: pixels above or below the marked ones."""
+        grid = np.zeros((self.side, self.side), bool)
+        columns, rows = self.cells[grown(shrunk(where, 1), 1)].T  # less lone flying pixels
+        grid[rows, columns] = True
+        return self._pixels_in(grown(grid, 1.5))
+
+    def _pixels_in(self, grid: np.ndarray) -> np.ndarray:
+        return grid[self.cells[..., 1], self.cells[..., 0]]
