@@ -1,7 +1,7 @@
 """From a folder of predictions to metrics.json, and to the tables, curves and pictures beside it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
