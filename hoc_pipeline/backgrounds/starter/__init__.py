@@ -1,0 +1,1 @@
+"""Generated tables in rooms and gardens, as plain data, for a workspace with no photos."""

@@ -1,0 +1,230 @@
+"""Things that lie about on a table, each resting on z = 0 around the origin.
+
+None may look like a cup, a glass or an upright box: the model would learn that those are background.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hoc_pipeline.backgrounds.starter import finishes, textures
+from hoc_pipeline.backgrounds.starter.finishes import BLACK, STEEL, WHITE, plain, plastic, textured
+from hoc_pipeline.backgrounds.starter.shapes import Finish, blob, block, disc, lathe, moved, panel, sheet, tube
+from hoc_pipeline.backgrounds.starter.textures import Rng, hue
+from hoc_pipeline.geometry.mesh import Part
+
+Maker = Callable[[Rng], list[Part]]
+
+_ORIGIN = (0, 0, 0)
+_PAPER = (0.92, 0.91, 0.88)
+# Colour, radii in metres, and how far the top is pressed in.
+_FRUITS = (
+    ((0.68, 0.14, 0.1), (0.039, 0.039, 0.037), 0.3),
+    ((0.58, 0.68, 0.2), (0.038, 0.038, 0.036), 0.3),
+    ((0.95, 0.52, 0.1), (0.04, 0.04, 0.038), 0.04),
+    ((0.93, 0.8, 0.2), (0.042, 0.03, 0.029), 0.0),
+    ((0.8, 0.13, 0.08), (0.034, 0.034, 0.027), 0.2),
+    ((0.66, 0.53, 0.35), (0.045, 0.031, 0.026), 0.0),
+)
+
+
+def books(rng: Rng) -> list[Part]:
+    parts, height = [], 0.0
+    for _ in range(rng.integers(1, 4)):
+        width, length, thickness = rng.uniform((0.13, 0.19, 0.008), (0.17, 0.24, 0.026))
+        color = hue(rng, (0.1, 0.8), (0.2, 0.85))
+        book = [
+            block((width - 0.005, length - 0.008, thickness - 0.002), (0, 0, 0.001), plain(_PAPER, 0.9)),
+            block((0.004, length, thickness), (-width / 2, 0, 0), plain(color)),
+            panel(width, length, thickness, textured(textures.printed(rng, 128, color), roughness=0.4).material),
+        ]
+        parts += moved(book, (*rng.normal(0, 0.008, 2), height), rng.normal(0, 0.2))
+        height += thickness + 0.0005
+    return parts
+
+
+def papers(rng: Rng) -> list[Part]:
+    parts = []
+    for index in range(rng.integers(1, 4)):
+        page = panel(0.19, 0.27, 0.0008 * (index + 1), textured(textures.printed(rng, 192, _PAPER)).material)
+        parts += moved([page], (*rng.normal(0, 0.012, 2), 0), rng.normal(0, 0.2))
+    return parts + moved(pens(rng), (0, 0, 0.003))
+
+
+def pens(rng: Rng) -> list[Part]:
+    path = [(x, 0, 0.005) for x in (-0.07, -0.03, 0.01, 0.05, 0.07)]
+    pen = [[tube(path, (0.005, 0.005, 0.005, 0.0045, 0.001), plastic(rng))] for _ in range(rng.integers(1, 4))]
+    return [part for index, one in enumerate(pen) for part in moved(one, (0, 0.025 * index, 0), rng.normal(0, 0.15))]
+
+
+def fruit(rng: Rng) -> list[Part]:
+    color, radii, dimple = _FRUITS[rng.integers(len(_FRUITS))]
+    skin = textured(textures.mottled(rng, 64, color, 0.07, 0.03), 0.1, 0.35)
+    parts, count = [], int(rng.integers(1, 4))
+    for index in range(count):
+        one = [blob(np.multiply(radii, rng.uniform(0.9, 1.08)), (0.05 * (count > 1), 0, 0), skin, dimple)]
+        parts += moved(one, yaw=2.1 * index)
+    return parts
+
+
+def bananas(rng: Rng) -> list[Part]:
+    skin = textured(textures.mottled(rng, 64, (0.88, 0.74, 0.24), 0.06, 0.03), 0.15, 0.5)
+    arc, radii = np.linspace(-0.9, 0.9, 7), (0.004, 0.014, 0.017, 0.018, 0.017, 0.012, 0.004)
+    path = np.stack([0.11 * np.sin(arc), 0.11 * np.cos(arc) - 0.09, np.full(7, 0.018)], axis=1)
+    return [tube(path + np.array([0, 0.038 * index, 0]), radii, skin) for index in range(rng.integers(1, 3))]
+
+
+def plate(rng: Rng) -> list[Part]:
+    radius, glaze = rng.uniform(0.1, 0.125), plain(hue(rng, (0, 0.3), (0.6, 0.92)), 0.15)
+    profile = [(0.5, 0), (0.98, 0.014), (1, 0.017), (0.97, 0.018), (0.7, 0.011), (0.6, 0.005), (0.5, 0.004), (0, 0.004)]
+    dish = lathe(np.multiply(profile, (radius, 1)), _ORIGIN, glaze, 40)
+    return [dish, *moved((fruit, bread, cutlery)[rng.integers(3)](rng), (0, 0, 0.006))]
+
+
+def bread(rng: Rng) -> list[Part]:
+    crust = textured(textures.mottled(rng, 64, (0.72, 0.5, 0.27), 0.12, 0.05), 0.12, 0.8)
+    return [blob(rng.uniform((0.055, 0.04, 0.024), (0.09, 0.05, 0.034)), _ORIGIN, crust)]
+
+
+def cutlery(rng: Rng) -> list[Part]:
+    knife = [blob((0.06, 0.01, 0.0015), (0.04, 0, 0.003), STEEL), block((0.1, 0.014, 0.008), (-0.05, 0, 0), BLACK)]
+    spoon = [blob((0.026, 0.017, 0.004), (0.06, 0, 0), STEEL), block((0.13, 0.009, 0.003), (-0.025, 0, 0.002), STEEL)]
+    return knife + moved(spoon, (0, 0.04, 0), rng.normal(0, 0.1))
+
+
+def chopping_board(rng: Rng) -> list[Part]:
+    board = block((rng.uniform(0.24, 0.3), 0.18, 0.015), _ORIGIN, finishes.timber(rng), 0.006)
+    return [board, *moved((bread, fruit, bananas)[rng.integers(3)](rng), (0, 0, 0.015), rng.normal(0, 0.4))]
+
+
+def rolling_pin(rng: Rng) -> list[Part]:
+    wood = finishes.timber(rng)
+    return [tube([(-x, 0, 0.024), (x, 0, 0.024)], radius, wood) for x, radius in ((0.1, 0.024), (0.16, 0.01))]
+
+
+def _keys(width: float, depth: float, height: float, finish: Finish) -> list[Part]:
+    across, down = round(width / 0.02), round(depth / 0.02)
+    places = [((x + 0.5) / across - 0.5, (y + 0.5) / down - 0.5) for x in range(across) for y in range(down)]
+    return [block((0.016, 0.016, 0.003), (x * width, y * depth, height), finish, 0.001) for x, y in places]
+
+
+def _screen(rng: Rng, width: float, height: float, case: Finish) -> list[Part]:
+    """Lying face up, with its lower edge on the x axis."""
+    picture = textured(textures.artwork(rng, 128) * rng.choice([0.08, 0.9]), roughness=0.2).material
+    parts = [
+        block((width, height, 0.007), (0, 0, -0.007), case, 0.003),
+        panel(width - 0.02, height - 0.02, 3e-4, picture),
+    ]
+    return moved(parts, (0, height / 2, 0))
+
+
+def laptop(rng: Rng) -> list[Part]:
+    case = plain(np.full(3, rng.choice([0.16, 0.4, 0.72])), 0.4)
+    lid = moved(_screen(rng, 0.3, 0.2, case), (0, 0.1, 0.012), tilt=rng.uniform(1.1, 1.4))
+    keys = moved(_keys(0.26, 0.1, 0.0105, BLACK), (0, 0.03, 0))
+    return [block((0.3, 0.21, 0.012), _ORIGIN, case, 0.005), *keys, *lid]
+
+
+def monitor(rng: Rng) -> list[Part]:
+    stand = [blob((0.1, 0.08, 0.008), _ORIGIN, BLACK), tube([(0, 0.03, 0), (0, 0.04, 0.2)], 0.015, BLACK)]
+    return stand + moved(_screen(rng, 0.44, 0.28, BLACK), (0, 0, 0.09), tilt=1.5)
+
+
+def keyboard(rng: Rng) -> list[Part]:
+    case = (BLACK, WHITE)[rng.integers(2)]
+    mouse = blob((0.03, 0.052, 0.017), (0.19, rng.normal(0, 0.02), 0), case)
+    return moved(
+        [block((0.29, 0.115, 0.012), _ORIGIN, case, 0.004), *_keys(0.275, 0.1, 0.012, case), mouse], (-0.04, 0, 0)
+    )
+
+
+def phone(rng: Rng) -> list[Part]:
+    return moved(_screen(rng, *((0.075, 0.15), (0.16, 0.22))[rng.integers(2)], BLACK), (0, -0.08, 0.008))
+
+
+def headphones(rng: Rng) -> list[Part]:
+    shell, arc = (BLACK, plastic(rng))[rng.integers(2)], np.linspace(-0.3, np.pi + 0.3, 7)
+    band = tube(np.stack([0.075 * np.cos(arc), 0.095 * np.sin(arc), np.full(7, 0.02)], axis=1), 0.009, shell)
+    return [band, *(blob((0.022, 0.042, 0.034), (x, -0.04, 0), shell) for x in (-0.055, 0.055))]
+
+
+def tools(rng: Rng) -> list[Part]:
+    grip = tube([(x, 0, 0.013) for x in (-0.1, -0.08, -0.04, -0.01)], (0.008, 0.013, 0.012, 0.009), plastic(rng))
+    screwdriver = [grip, tube([(-0.01, 0, 0.013), (0.1, 0, 0.004)], 0.003, STEEL)]
+    handle = tube([(-0.13, 0, 0.012), (0.11, 0, 0.012)], (0.012, 0.009), finishes.timber(rng))
+    hammer = [handle, block((0.026, 0.1, 0.025), (0.11, 0, 0), STEEL, 0.005)]
+    return hammer + moved(screwdriver, (-0.02, 0.06, 0), rng.normal(0, 0.15)) if rng.random() < 0.6 else screwdriver
+
+
+def dumbbell(rng: Rng) -> list[Part]:
+    coat = plastic(rng)
+    bar = tube([(-0.06, 0, 0.032), (0.06, 0, 0.032)], 0.014, coat)
+    return [bar, *(block((0.055, 0.064, 0.064), (x, 0, 0), coat, 0.022) for x in (-0.075, 0.075))]
+
+
+def ball(rng: Rng) -> list[Part]:
+    cover = textured(textures.artwork(rng, 64), 0.15, 0.5) if rng.random() < 0.4 else plastic(rng)
+    return [blob(rng.uniform(0.03, 0.075), _ORIGIN, cover)]
+
+
+def soft_toy(rng: Rng) -> list[Part]:
+    fur = textured(textures.mottled(rng, 64, hue(rng, (0.1, 0.6), (0.5, 0.9)), 0.04, 0.08), 0.1, 1.0)
+    parts = [blob((0.045, 0.04, 0.052), _ORIGIN, fur), blob(0.036, (0, -0.005, 0.09), fur)]
+    for side in (-1, 1):
+        parts += [
+            blob((0.014, 0.007, 0.014), (side * 0.027, 0, 0.143), fur),
+            blob((0.018, 0.04, 0.018), (side * 0.035, -0.045, 0), fur),
+            blob((0.015, 0.02, 0.03), (side * 0.048, -0.012, 0.035), fur),
+            blob(0.004, (side * 0.013, -0.038, 0.13), BLACK),
+        ]
+    return parts
+
+
+def pebbles(rng: Rng) -> list[Part]:
+    stone = textured(textures.granite(rng, 64), 0.12)
+    sizes = rng.uniform((0.025, 0.02, 0.012), (0.045, 0.035, 0.028), (rng.integers(1, 4), 3))
+    return [
+        part for index, size in enumerate(sizes) for part in moved([blob(size, (0.05, 0, 0), stone)], yaw=2 * index)
+    ]
+
+
+def desk_lamp(rng: Rng) -> list[Part]:
+    """With a bar for a head, since a shade looks like a cup."""
+    paint, height = (BLACK, WHITE, STEEL, plastic(rng))[rng.integers(4)], rng.uniform(0.25, 0.36)
+    neck = tube([(0, 0.03, 0), (0, 0.05, height * 0.6), (0, 0.02, height * 0.95), (0, -0.03, height)], 0.006, paint)
+    return [disc(0.065, 0.014, _ORIGIN, paint), neck, blob((0.03, 0.065, 0.011), (0, -0.07, height - 0.011), paint)]
+
+
+def cable(rng: Rng) -> list[Part]:
+    turn, sheath = np.linspace(0, rng.uniform(7, 13), 12), (BLACK, WHITE)[rng.integers(2)]
+    radius = rng.uniform(0.035, 0.075, 12)
+    path = np.stack(
+        [radius * np.cos(turn) + np.linspace(-0.06, 0.06, 12), radius * np.sin(turn), 0.003 + turn / 3000], 1
+    )
+    return [tube(path, 0.0025, sheath), block((0.03, 0.02, 0.012), (*path[0, :2], 0), sheath)]
+
+
+def napkin(rng: Rng) -> list[Part]:
+    x, y = np.meshgrid(np.linspace(-1, 1, 40), np.linspace(-1, 1, 40))
+    folds = np.abs(textures.noise(rng, 40, 12, 8, 2.5))
+    height = 0.002 + rng.uniform(0.004, 0.016) * folds * (1.15 - np.maximum(x**4, y**4))
+    ragged = 0.004 * textures.noise(rng, 40, 14, 10)
+    return [sheet(np.dstack([x * rng.uniform(0.08, 0.13) + ragged, y * 0.09 + ragged.T, height]), finishes.fabric(rng))]
+
+
+# These have a front, which is turned roughly towards whoever sits at the table.
+FACING: tuple[Maker, ...] = (laptop, monitor, keyboard, desk_lamp, soft_toy)
+FOR_WORK: tuple[Maker, ...] = (*FACING, books, books, papers, pens, phone, headphones, cable, fruit, ball, tools)
+FOR_MEALS: tuple[Maker, ...] = (
+    plate,
+    plate,
+    fruit,
+    fruit,
+    bananas,
+    chopping_board,
+    cutlery,
+    napkin,
+    rolling_pin,
+    bread,
+)
+FOR_LEISURE: tuple[Maker, ...] = (books, ball, fruit, tools, pebbles, soft_toy, dumbbell, napkin, phone, plate, cable)

@@ -1,0 +1,56 @@
+"""From a render's linear light to what a small, cheap camera would have saved."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hoc_pipeline.backgrounds.light_rig import LUMINANCE, Vector, as_vector
+from hoc_pipeline.backgrounds.starter.textures import Rng
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.images import decode_image, encode_image, srgb_from_linear, to_bytes
+
+# Highlights roll off from here instead of clipping.
+_SHOULDER = 0.7
+# However dark the scene, exposure stops where this percentile of it reaches white.
+_HIGHLIGHT_PERCENTILE = 96
+
+
+@dataclass(frozen=True)
+class Look:
+    white_balance: Vector  # gains on linear light
+    mean_luminance: float  # what automatic exposure aims for
+    contrast: float  # an exponent on linear light
+    vignetting: float  # an exponent on the cosine of the angle off the axis
+    blur_px: float
+    grain: float  # a standard deviation in sRGB 0..1
+    jpeg_quality: int
+
+
+def draw_look(rng: Rng, light_color: np.ndarray) -> Look:
+    """White balance takes out most of the light's colour, and adds a cast of its own."""
+    gains = light_color ** -rng.uniform(0.6, 1) * np.exp(rng.normal(0, 0.035, 3))
+    return Look(
+        white_balance=as_vector(gains),
+        mean_luminance=rng.uniform(0.17, 0.32),
+        contrast=rng.uniform(1, 1.2),
+        vignetting=rng.uniform(0, 2),
+        blur_px=rng.uniform(0.2, 0.75),
+        grain=rng.uniform(0.003, 0.014),
+        jpeg_quality=int(rng.integers(85, 98)),
+    )
+
+
+def develop(linear: np.ndarray, camera: Camera, look: Look, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """The (H, W, 3) uint8 photo of (H, W, 3) linear light, and the (3,) gains of its exposure and white balance."""
+    falloff = np.linalg.norm(camera.rays(), axis=-1, keepdims=True) ** np.float32(-look.vignetting)
+    light = cv2.GaussianBlur(np.maximum(linear, 0) * falloff * np.float32(look.white_balance), (0, 0), look.blur_px)
+    luminance = light @ LUMINANCE
+    # Meters are not fooled all the way by a white or a black table.
+    exposure = min((look.mean_luminance / luminance.mean()) ** 0.7, 1 / np.percentile(luminance, _HIGHLIGHT_PERCENTILE))
+    light = 0.25 * (light * np.float32(exposure / 0.25)) ** look.contrast
+    rolled = _SHOULDER + (1.03 - _SHOULDER) * np.tanh((light - _SHOULDER) / (1.03 - _SHOULDER))
+    srgb = srgb_from_linear(np.where(light > _SHOULDER, rolled, light))
+    srgb += look.grain * rng.standard_normal((*camera.shape, 1), np.float32)
+    jpeg = encode_image(to_bytes(srgb), ".jpg", (cv2.IMWRITE_JPEG_QUALITY, look.jpeg_quality))
+    return decode_image(jpeg), exposure * np.array(look.white_balance)

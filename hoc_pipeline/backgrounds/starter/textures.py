@@ -1,0 +1,155 @@
+"""Procedural textures. Each is (size, size, 3) float32 sRGB in 0..1, and those for surfaces repeat without a seam."""
+
+import colorsys
+import string
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+Rng = np.random.Generator
+
+_WOODS = (
+    (0.80, 0.68, 0.52),  # maple
+    (0.74, 0.57, 0.38),  # beech
+    (0.64, 0.49, 0.33),  # oak
+    (0.58, 0.37, 0.22),  # teak
+    (0.40, 0.27, 0.18),  # walnut
+    (0.36, 0.19, 0.15),  # mahogany
+    (0.56, 0.52, 0.47),  # weathered
+    (0.84, 0.78, 0.69),  # limed
+)
+
+
+def hue(rng: Rng, saturation: tuple[float, float], value: tuple[float, float]) -> np.ndarray:
+    """(3,) sRGB of any hue."""
+    return np.array(colorsys.hsv_to_rgb(rng.random(), rng.uniform(*saturation), rng.uniform(*value)), np.float32)
+
+
+def noise(rng: Rng, size: int, coarse: float, fine: float = 0.7, stretch: float = 1.0) -> np.ndarray:
+    """(size, size) of unit variance, with features from `fine` to `coarse` pixels, `stretch` times as long in x."""
+    frequency = np.hypot(fft.fftfreq(size)[:, None], fft.rfftfreq(size) * stretch).astype(np.float32)
+    amplitude = np.exp(-2 * (frequency * fine) ** 2) / np.hypot(frequency, np.float32(0.5 / coarse)) ** 1.2
+    amplitude[0, 0] = 0
+    spectrum = rng.standard_normal((*frequency.shape, 2), np.float32).view(np.complex64)[..., 0]
+    field = fft.irfft2(spectrum * amplitude, (size, size))
+    return field / field.std()
+
+
+def _shaded(color: ArrayLike, relief: np.ndarray) -> np.ndarray:
+    return np.asarray(color, np.float32) * (1 + relief[..., None])
+
+
+def _mixed(a: ArrayLike, b: ArrayLike, share_of_b: np.ndarray) -> np.ndarray:
+    share = np.clip(share_of_b, 0, 1)[..., None]
+    return np.asarray(a, np.float32) * (1 - share) + np.asarray(b, np.float32) * share
+
+
+def mottled(rng: Rng, size: int, color: ArrayLike, cloudy: float = 0.015, speckled: float = 0.01) -> np.ndarray:
+    """Paint, plaster, concrete or carpet, by how cloudy and how speckled it is."""
+    return _shaded(color, cloudy * noise(rng, size, size / 4) + speckled * noise(rng, size, 1.2))
+
+
+def wood(rng: Rng, size: int, boards: int, gap: float) -> np.ndarray:
+    """Boards along x, each with its own growth rings and tone. `gap` is how dark the joints are."""
+    rows = np.arange(size)
+    board = rows * boards // size
+    # Rings are the contours of a smooth field, which gives the arches of flat-sawn timber.
+    phase = rng.uniform(1.2, 3) * noise(rng, size, size / 4, size / 7, 7) + rows[:, None] * rng.integers(12, 40) / size
+    phase += 0.1 * noise(rng, size, 8, 2, 10)
+    saw = phase % 1
+    rings = np.minimum(saw**2, 5 * (1 - saw)) - 0.3
+    relief = rng.uniform(0.05, 0.17) * -rings + rng.uniform(0.02, 0.04) * noise(rng, size, 3, 0.6, 22)
+    relief += 0.03 * noise(rng, size, 40, 4, 9)
+    for index in range(boards):
+        own = board == index
+        relief[own] = np.roll(relief[own] + rng.normal(0, 0.04), rng.integers(size), axis=1)
+        if boards > 1:
+            relief[np.argmax(own)] -= gap
+    color = np.array(_WOODS[rng.integers(len(_WOODS))]) * rng.uniform(0.9, 1.08) * rng.uniform(0.98, 1.02, 3)
+    # Late wood is redder as well as darker.
+    return color.astype(np.float32) * (1 + relief[..., None] * np.float32([0.85, 1, 1.2]))
+
+
+def marble(rng: Rng, size: int) -> np.ndarray:
+    pale = rng.random() < 0.7
+    ground = hue(rng, (0, 0.07), (0.8, 0.92)) if pale else hue(rng, (0, 0.25), (0.2, 0.35))
+    veins = np.zeros((size, size), np.float32)
+    for scale in (2, 5):
+        contour = np.abs(noise(rng, size, size / scale, size / scale / 12, 2) + 0.06 * noise(rng, size, 8))
+        veins += np.exp(-contour * 14) * np.clip(0.5 + 0.4 * noise(rng, size, size / 3, 20), 0, 1) * 1.6 / scale
+    return _mixed(mottled(rng, size, ground, 0.03), hue(rng, (0, 0.2), (0.35, 0.5) if pale else (0.7, 0.8)), veins)
+
+
+def granite(rng: Rng, size: int) -> np.ndarray:
+    """Granite, or terrazzo when the chips come out large."""
+    stone, chip_px = mottled(rng, size, hue(rng, (0, 0.15), (0.25, 0.85)), 0.03, 0.04), rng.choice([1.5, 2.5, 6])
+    for value in ((0.1, 0.3), (0.4, 0.65), (0.7, 0.9)):
+        stone = _mixed(
+            stone, hue(rng, (0, 0.25), value), 3 * (noise(rng, size, chip_px, chip_px) - rng.uniform(1, 1.7))
+        )
+    return stone
+
+
+def tiles(rng: Rng, face: np.ndarray, across: int, down: int, variety: float) -> np.ndarray:
+    """`face` cut into tiles with grout between. Oblong ones are laid like bricks, and some square ones in a check."""
+    size = len(face)
+    y, x = np.mgrid[:size, :size] / size
+    row = (y * down).astype(int)
+    x = (x * across + (row % 2) * 0.5 * (across != down)) % across
+    column = x.astype(int)
+    tone = rng.normal(0, variety, (down, across))[row, column]
+    if across == down and rng.random() < 0.2:
+        tone -= rng.uniform(0.2, 0.7) * ((row + column) % 2)
+    joint_px = np.minimum((0.5 - np.abs(x % 1 - 0.5)) / across, (0.5 - np.abs(y * down % 1 - 0.5)) / down) * size
+    return _mixed(_shaded(face, tone), hue(rng, (0, 0.1), (0.3, 0.8)), 1.6 - joint_px)
+
+
+def cloth(rng: Rng, size: int) -> np.ndarray:
+    """A weave that is plain, striped, checked, dotted or printed with blotches."""
+    ground = hue(rng, (0.02, 0.15), (0.75, 0.92)) if rng.random() < 0.5 else hue(rng, (0.2, 0.75), (0.3, 0.75))
+    dye, repeats = hue(rng, (0.3, 0.8), (0.25, 0.75)), int(rng.integers(5, 22))
+    wave = np.cos(np.arange(size) * 2 * np.pi * repeats / size).astype(np.float32)
+    stripe = np.clip((wave - rng.uniform(0, 0.8)) * 6 + 0.5, 0, 1)
+    dyed = (
+        np.zeros((size, size)),
+        np.tile(stripe, (size, 1)) * 0.8,
+        0.45 * (stripe + stripe[:, None]),
+        (wave + wave[:, None] - 1.4) * 6,
+        (noise(rng, size, size / 25, size / 35) - 0.6) * 5,
+    )[rng.choice(5, p=(0.36, 0.16, 0.22, 0.1, 0.16))]
+    threads = noise(rng, size, 1.5, 0.5, 14) + noise(rng, size, 1.5, 0.5, 14).T
+    return _shaded(
+        _mixed(ground, dye, dyed), rng.uniform(0.015, 0.04) * threads + 0.015 * noise(rng, size, size / 4, 8)
+    )
+
+
+def foliage(rng: Rng, size: int) -> np.ndarray:
+    """Grass or leaves, seen from some way off."""
+    green = _mixed((0.24, 0.38, 0.14), (0.47, 0.52, 0.24), 0.45 + 0.3 * noise(rng, size, size / 5))
+    return _shaded(green, 0.2 * noise(rng, size, 2.5))
+
+
+def artwork(rng: Rng, size: int) -> np.ndarray:
+    """Something like a photograph or a painting, for walls, covers and screens."""
+    picture = mottled(rng, size, hue(rng, (0.1, 0.7), (0.3, 0.95)), 0.1)
+    for _ in range(3):
+        patch = (noise(rng, size, size / 2, size / 8) - 0.5) * rng.uniform(1, 8)
+        picture = _mixed(picture, hue(rng, (0.1, 0.8), (0.15, 0.95)), patch)
+    return picture
+
+
+def printed(rng: Rng, size: int, paper: ArrayLike) -> np.ndarray:
+    """A page or a cover: a heading, lines of made-up words, and often a picture."""
+    page = np.full((size, size, 3), np.multiply(paper, 255), np.uint8)
+    ink = (35, 35, 40) if page.mean() > 110 else (235, 230, 220)
+    for line, top in enumerate(np.arange(0.17, rng.uniform(0.3, 0.95), 0.06)):
+        words = "".join(rng.choice(list(string.ascii_lowercase + " " * 5), 34 if line else 11)).title()
+        origin, scale = (size // 10, int(top * size)), size / (750 if line else 260)
+        cv2.putText(page, words, origin, cv2.FONT_HERSHEY_DUPLEX, scale, ink, 1, cv2.LINE_AA)
+    sheet = page / np.float32(255)
+    if rng.random() < 0.6:
+        top, margin = int(size * rng.uniform(0.3, 0.6)), size // 10
+        sheet[top:-margin, margin:-margin] = artwork(rng, size)[top:-margin, margin:-margin]
+    return sheet
