@@ -1,0 +1,51 @@
+"""Laying a render on its photo, as the photo's camera would have drawn it."""
+
+import cv2
+import numpy as np
+
+from hoc_pipeline.backgrounds.light_rig import LightRig
+from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
+from hoc_pipeline.rendering.labels import Labels
+
+_LEAST_ALPHA = 1 / 256  # less than this changes no byte
+_BLUR_REACH_SIGMAS = 3
+# After demosaicing and compression, a camera's noise is mostly in brightness.
+_COLOR_GRAIN_SHARE = 0.4
+
+
+def blur_reach_px(rig: LightRig) -> int:
+    """How far beyond its mask a foreground can colour pixels: the pixel filter, then the blur."""
+    return 1 + int(np.ceil(_BLUR_REACH_SIGMAS * rig.blur_px))
+
+
+def with_exact_outline(rgba: np.ndarray, labels: Labels) -> np.ndarray:
+    """(h, w, 4) premultiplied linear light, its sampled alpha traded for the ray-cast one, less what the photo hides."""
+    nearby = cv2.GaussianBlur(rgba, (3, 3), 0)
+    outline = np.nonzero(rgba[..., 3] != labels.coverage)
+    nearby = nearby[outline]
+    layer = rgba.copy()
+    layer[outline] += (
+        nearby * ((labels.coverage[outline] - rgba[..., 3][outline]) / np.maximum(nearby[:, 3], 1e-6))[:, None]
+    )
+    # A highlight far above white would otherwise spread into a halo when it is blurred.
+    alpha = layer[..., 3] * labels.unhidden
+    return cv2.max(cv2.min(layer, cv2.merge([alpha] * 4)), (0.0,) * 4)
+
+
+def finished(
+    layer: np.ndarray, backdrop: np.ndarray, rig: LightRig, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """(h, w, 3) uint8 pixels of the layer over its (h, w, 3) uint8 backdrop, and the (h, w) mask of those it colours."""
+    if rig.blur_px > 0:
+        side = 2 * blur_reach_px(rig) - 1
+        layer = cv2.GaussianBlur(layer, (side, side), rig.blur_px)
+    painted = layer[..., 3] > _LEAST_ALPHA
+    index = np.flatnonzero(painted)
+    front, rgb = layer.reshape(-1, 4).take(index, axis=0), backdrop.copy()
+    alpha = front[:, 3:]
+    srgb = srgb_from_linear(front[:, :3] + (1 - alpha) * linear_from_srgb(rgb.reshape(-1, 3).take(index, axis=0)))
+    noise = rng.standard_normal((len(index), 4), np.float32)
+    grain = noise[:, :3] * _COLOR_GRAIN_SHARE + noise[:, 3:] * (1 - _COLOR_GRAIN_SHARE**2) ** 0.5
+    # The backdrop has its own grain already.
+    rgb.reshape(-1, 3)[index] = to_bytes(srgb + grain * (rig.grain * alpha))
+    return rgb, painted

@@ -1,0 +1,68 @@
+"""The few rectangles that are cheapest to render. An arm lies across its own rectangle and leaves most of it empty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hoc_pipeline.geometry.camera import Window
+
+# Cycles' costs in microseconds, as measured on one core. Only their ratios matter.
+_RENDER_US = 7000.0
+_DENOISED_PIXEL_US = 2.2
+_EMPTY_SAMPLE_US = 0.35
+_HIT_SAMPLE_US = 2.2
+_DENOISER_BLOCK_PX = 16  # it pads an image to a multiple of this
+_CELL_PX = 4
+
+
+@dataclass(frozen=True)
+class Region:
+    window: Window
+    samples: int
+
+
+def plan_regions(samples: np.ndarray) -> list[Region]:
+    """Disjoint rectangles that give each pixel at least its (h, w) number of samples. Pixels with 0 may be left out."""
+    height, width = samples.shape
+    padded = np.pad(samples, ((0, -height % _CELL_PX), (0, -width % _CELL_PX)))
+    for _ in range(2):
+        padded = np.maximum.reduce([padded[offset::_CELL_PX] for offset in range(_CELL_PX)]).T
+    return [
+        Region(
+            Window(left * _CELL_PX, top * _CELL_PX, min(right * _CELL_PX, width), min(bottom * _CELL_PX, height)), count
+        )
+        for (top, left, bottom, right), count in _divide(padded, np.zeros(2, int))
+    ]
+
+
+def _divide(cells: np.ndarray, corner: np.ndarray) -> list[tuple[list[int], int]]:
+    """((top, left, bottom, right), samples) of each rectangle: cuts in two wherever that is cheaper, and again."""
+    rows, columns = np.nonzero(cells)
+    if not rows.size:
+        return []
+    cells = cells[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    corner = corner + (rows.min(), columns.min())
+    best_us, best = _leading_costs_us(cells)[-1], None
+    for axis, lines in enumerate((cells, cells.T)):
+        costs_us = _leading_costs_us(lines)[:-1] + _leading_costs_us(lines[::-1])[-2::-1]
+        if costs_us.size and costs_us.min() < best_us:
+            best_us, best = costs_us.min(), (axis, int(costs_us.argmin()) + 1)
+    if best is None:
+        return [([*corner.tolist(), *(corner + cells.shape).tolist()], int(cells.max()))]
+    axis, cut = best
+    first, second = np.split(cells, [cut], axis=axis)
+    return _divide(first, corner) + _divide(second, corner + cut * np.eye(2, dtype=int)[axis])
+
+
+def _leading_costs_us(cells: np.ndarray) -> np.ndarray:
+    """For each n, the cost of one tight rectangle around the first n rows. The first row is never empty."""
+    needed = cells > 0
+    occupied, width = needed.any(axis=1), cells.shape[1]
+    left = np.minimum.accumulate(np.where(occupied, needed.argmax(axis=1), width))
+    right = np.maximum.accumulate(np.where(occupied, width - needed[:, ::-1].argmax(axis=1), 0))
+    bottom = np.maximum.accumulate(occupied * np.arange(1, len(cells) + 1))
+    sides_px = np.stack([bottom, right - left]) * _CELL_PX
+    denoised_px = (-(-sides_px // _DENOISER_BLOCK_PX) * _DENOISER_BLOCK_PX).prod(axis=0)
+    hit_px = needed.sum(axis=1).cumsum() * _CELL_PX**2
+    sample_us = hit_px * _HIT_SAMPLE_US + (sides_px.prod(axis=0) - hit_px) * _EMPTY_SAMPLE_US
+    return _RENDER_US + denoised_px * _DENOISED_PIXEL_US + np.maximum.accumulate(cells.max(axis=1)) * sample_us
