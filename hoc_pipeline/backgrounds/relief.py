@@ -1,4 +1,4 @@
-"""A depth image made ready for plane finding, and the mask operations that the search shares."""
+"""A photo made ready for plane finding, and the mask operations that the search shares."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.geometry.camera import Camera
 
 # Sizes in the image are shares of its long side, so that the working size does not change the result.
 _NORMAL_WINDOW = 0.02  # wide enough to span a Kinect's depth steps, narrower than a distant desk
 _MIN_WINDOW_COVERAGE = 0.3
+# Bins of L, a and b. Lightness is coarse, so that a surface keeps its colour in shade.
+_COLOR_BINS = (8, 48, 48)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,7 @@ class Relief:
     normals: np.ndarray  # (H, W, 3) unit and towards the camera, or zero where too little is measured
     nearest: np.ndarray  # (H, W) flat index of the nearest measured pixel
     gap_px: np.ndarray  # (H, W) the distance to it
+    color_bins: np.ndarray  # (H, W) each pixel's cell in a colour histogram
 
     def px(self, share: float) -> int:
         """A share of the long side in whole pixels, at least 1."""
@@ -31,18 +35,30 @@ class Relief:
         """(H, W) `image` with each hole given its nearest measured pixel's value."""
         return image.ravel()[self.nearest]
 
+    def colored_like(self, where: np.ndarray, share: float) -> np.ndarray:
+        """(H, W) bool: pixels in the commonest colours of `where`, as many of those as cover `share` of it."""
+        counts = np.bincount(self.color_bins[where], minlength=np.prod(_COLOR_BINS))
+        density = ndimage.gaussian_filter(counts.reshape(_COLOR_BINS).astype(np.float32), 0.6).ravel()
+        order = np.argsort(density, kind="stable")
+        rarest = order[np.searchsorted(np.cumsum(counts[order]), (1 - share) * counts.sum())]
+        return (density >= density[rarest])[self.color_bins]
+
     def points_m(self, where: np.ndarray) -> np.ndarray:
         """(N, 3) camera-frame points of the pixels that `where` marks."""
         return self.rays[where] * self.depth_m[where][:, None]
 
 
-def relief_of(depth_m: np.ndarray, camera: Camera) -> Relief:
+def relief_of(background: Background) -> Relief:
+    """The photo must have some depth."""
+    depth_m, camera = background.depth_m, background.camera
     measured = depth_m > 0
     gap_px, (rows, columns) = ndimage.distance_transform_edt(~measured, return_indices=True)
     nearest = rows * camera.width + columns
     smooth_m = cv2.medianBlur(depth_m.astype(np.float32).ravel()[nearest], 5 if max(camera.shape) > 400 else 3)
     rays = camera.rays()
-    return Relief(camera, rays, measured, smooth_m, _normals(rays, smooth_m, measured), nearest, gap_px)
+    lab = cv2.cvtColor(cv2.blur(background.rgb, (3, 3)), cv2.COLOR_RGB2Lab).astype(np.int32)
+    color_bins = np.ravel_multi_index([lab[..., i] * bins // 256 for i, bins in enumerate(_COLOR_BINS)], _COLOR_BINS)
+    return Relief(camera, rays, measured, smooth_m, _normals(rays, smooth_m, measured), nearest, gap_px, color_bins)
 
 
 def _normals(rays: np.ndarray, depth_m: np.ndarray, measured: np.ndarray) -> np.ndarray:

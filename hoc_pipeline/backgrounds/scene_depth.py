@@ -18,10 +18,9 @@ def scene_depth_of(relief: Relief, extent: Extent, things: np.ndarray) -> np.nda
     holes = ~relief.measured
     depth_m = np.where(holes & ~things, _far_side(relief), relief.depth_m)
     plane_m = 1 / np.maximum(extent.plane.inverse_depth(relief.rays), np.float32(1 / _FAR_M))
-    # Carrying the depth of the table's far edge up the image would raise a wall there.
-    beside_surface = holes & (extent.heights_m < extent.tolerance_m)
-    depth_m = np.where(beside_surface, np.maximum(depth_m, plane_m), depth_m)
-    return np.where(extent.mask, plane_m, depth_m).astype(np.float32)
+    # A hole beside the surface continues its plane. The depth of the far edge, carried up the image, would be a wall.
+    beside_surface = holes & (np.abs(extent.heights_m) < extent.tolerance_m)
+    return np.where(extent.mask | beside_surface, plane_m, depth_m).astype(np.float32)
 
 
 def _far_side(relief: Relief) -> np.ndarray:

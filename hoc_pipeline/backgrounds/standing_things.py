@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from hoc_pipeline.backgrounds.planes import AGREE_COS, planes_in
 from hoc_pipeline.backgrounds.relief import Relief, blobs, grown, shrunk
-from hoc_pipeline.backgrounds.surface_extent import Extent
+from hoc_pipeline.backgrounds.surface_extent import HOLE_COLOR_SHARE, Extent
 
 # From an espresso cup, or a bottle on its side, to a family cereal box.
 _HEIGHT_M = (0.03, 0.40)
@@ -15,15 +15,23 @@ _CELL_M = 0.02  # of the plan view
 _PLAN_RANGE_M = 5.0  # beyond this a container is a few pixels
 _OVERHANG_CELLS = 4  # the surface is hidden behind what stands at its far edge
 _TALL_BAND_M = 0.1  # just above the tallest container. Whatever is higher still may be a shelf, with room beneath
-_WALL_LENGTH_M = 0.55  # an upright plane longer than this is not a box's side
+_WALL_LENGTH_M = 0.45  # an upright plane longer than this is not a box's side
 _WALL_TOLERANCE_M = 0.015
+_WALLS_TRIED = 6
 _UPRIGHT_SIN = 0.3
+_MIN_TOLERANCES = 2.5  # lower bumps, where the depth is poor, are the sensor's
+_FRINGE, _BRIDGED_GAP = 0.003, 0.01  # of the long side: ragged edges to shave off, and holes to join across
 _DEPTH_STEP = 0.03  # of the depth: a larger jump between neighbours parts two things
+_MIN_SHARE_OVER_SURFACE = 0.25  # of a hole; one that is wholly beyond the edge is the room behind
 _MARGIN_M = 0.012  # takes in the foot, which is within the plane's noise, and the sensor's ragged edge
 
 
 def standing_things(relief: Relief, extent: Extent) -> np.ndarray:
     """(H, W) bool."""
+    return _raised_things(relief, extent) | _unmeasured_things(relief, extent)
+
+
+def _raised_things(relief: Relief, extent: Extent) -> np.ndarray:
     plan = _PlanView(relief, extent)
     raised = relief.measured & (extent.heights_m > extent.tolerance_m) & ~extent.mask
     band = raised & (extent.heights_m > _HEIGHT_M[1]) & (extent.heights_m < _HEIGHT_M[1] + _TALL_BAND_M)
@@ -33,8 +41,8 @@ def standing_things(relief: Relief, extent: Extent) -> np.ndarray:
     kernel = np.ones((3, 3), np.uint8)
     steps = cv2.morphologyEx(relief.depth_m, cv2.MORPH_GRADIENT, kernel) > _DEPTH_STEP * relief.depth_m
     # Holes join the parts of one thing, as long as they are small.
-    solid = relief.spread(low) & (relief.gap_px <= relief.px(0.01)) & ~steps
-    labels, _ = blobs(grown(shrunk(solid, relief.px(0.003)), relief.px(0.003)))
+    solid = relief.spread(low) & (relief.gap_px <= relief.px(_BRIDGED_GAP)) & ~steps
+    labels, _ = blobs(grown(shrunk(solid, relief.px(_FRINGE)), relief.px(_FRINGE)))
 
     marks = np.zeros_like(low)
     for label, window in enumerate(ndimage.find_objects(labels), start=1):
@@ -43,8 +51,28 @@ def standing_things(relief: Relief, extent: Extent) -> np.ndarray:
         if not seen.any():
             continue
         px_per_m = relief.camera.fx / float(np.median(relief.depth_m[window][seen]))
-        tall_enough = np.percentile(extent.heights_m[window][seen], 95) >= _HEIGHT_M[0]
-        if tall_enough and part.sum() >= (_MIN_WIDTH_M * px_per_m) ** 2:
+        lowest_m = max(_HEIGHT_M[0], _MIN_TOLERANCES * float(np.median(extent.tolerance_m[window][seen])))
+        if (
+            np.percentile(extent.heights_m[window][seen], 95) >= lowest_m
+            and part.sum() >= (_MIN_WIDTH_M * px_per_m) ** 2
+        ):
+            _mark(marks, part, window, round(_MARGIN_M * px_per_m) + 1)
+    return marks
+
+
+def _unmeasured_things(relief: Relief, extent: Extent) -> np.ndarray:
+    """Glass, black plastic and whatever is too near: a hole in the surface that does not look like the surface."""
+    marks = np.zeros_like(extent.mask)
+    outline = np.zeros(marks.shape, np.uint8)
+    cv2.fillConvexPoly(outline, cv2.convexHull(cv2.findNonZero(extent.mask.view(np.uint8))), (1,))
+    holes = ~relief.measured & ~extent.mask & (np.abs(extent.heights_m) < extent.tolerance_m)
+    holes &= ~relief.colored_like(extent.mask, HOLE_COLOR_SHARE)
+    labels, _ = blobs(grown(shrunk(holes, relief.px(_FRINGE)), relief.px(_FRINGE)))
+    for label, window in enumerate(ndimage.find_objects(labels), start=1):
+        part = labels[window] == label
+        px_per_m = relief.camera.fx / float(np.median(relief.depth_m[window][part]))
+        sized = part.sum() >= (_MIN_WIDTH_M * px_per_m) ** 2 and max(part.shape) <= _HEIGHT_M[1] * px_per_m
+        if sized and outline[window][part].mean() > _MIN_SHARE_OVER_SURFACE:
             _mark(marks, part, window, round(_MARGIN_M * px_per_m) + 1)
     return marks
 
@@ -62,7 +90,7 @@ def _walls(relief: Relief, extent: Extent, raised: np.ndarray) -> np.ndarray:
     up = extent.plane.normal
     upright = raised & (np.abs(relief.normals @ up.astype(np.float32)) < 2 * _UPRIGHT_SIN)
     walls = np.zeros_like(raised)
-    for plane in planes_in(relief, upright, limit=4):
+    for plane in planes_in(relief, upright, _WALLS_TRIED):
         if abs(plane.normal @ up) > _UPRIGHT_SIN:
             continue
         tolerance_m = _WALL_TOLERANCE_M + 3 * plane.noise_inverse_m * plane.distance_m * relief.depth_m

@@ -15,7 +15,12 @@ _SLIVER = 0.004  # of the long side: where the plane slices a wall or a chair, i
 _HOLE_RADIUS = 0.03  # of the long side: a larger hole may hide anything
 _MIN_PIECE_SHARE = 0.001  # of the image
 _MAX_DEPTH_M = 10.0  # towards the horizon everything is within tolerance
-_GROWTH_ROUNDS = 2
+_GROWTH_ROUNDS = 3
+# Cables, papers and coasters are within a poor sensor's noise, yet tilt the fit. They seldom have the table's colour.
+_BARE_COLOR_SHARE = 0.7
+HOLE_COLOR_SHARE = 0.99  # a hole in any other colour is a thing that the sensor could not see
+_SPECK_SIDE = 0.04  # of the long side
+_SPECK_HEIGHT_M = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,19 +37,22 @@ def extent_of(plane: Plane, relief: Relief, marked: np.ndarray | None = None) ->
         heights_m, tolerance_m = plane.heights_m(relief), _tolerance_m(plane, relief)
         facing = relief.normals @ plane.normal.astype(np.float32) > AGREE_COS
         near = facing & (np.abs(heights_m) < tolerance_m)
-        plane = refitted(relief, near if marked is None else near & marked) or plane
+        near &= relief.measured if marked is None else relief.measured & marked
+        plane = refitted(relief, near & relief.colored_like(near, _BARE_COLOR_SHARE)) or plane
 
     heights_m, tolerance_m = relief.spread(plane.heights_m(relief)), _tolerance_m(plane, relief)
     in_reach = plane.inverse_depth(relief.rays) > 1 / _MAX_DEPTH_M
     level = (np.abs(heights_m) < tolerance_m) & in_reach
-    level |= _ripples(level, np.abs(heights_m) < 2 * tolerance_m, facing | ~relief.measured) & in_reach
+    level |= _sensor_errors(relief, level, heights_m, tolerance_m, facing) & in_reach
     if marked is not None:  # the user has said what the holes are
         return Extent(plane, level & marked, heights_m, tolerance_m)
 
-    # A hole counts when surface is what lies nearest, and lies on its other side too.
-    radius_px = relief.px(_HOLE_RADIUS)
-    level &= shrunk(grown(level & relief.measured, radius_px), radius_px) | relief.measured
-    sliver_px = relief.px(_SLIVER)
+    # A hole counts when surface is what lies nearest, lies on its other side too, and looks the same.
+    radius_px, sliver_px = relief.px(_HOLE_RADIUS), relief.px(_SLIVER)
+    seen = level & relief.measured
+    strange = ~relief.measured & ~relief.colored_like(seen, HOLE_COLOR_SHARE)
+    strange = grown(shrunk(strange, sliver_px), sliver_px)
+    level &= (shrunk(grown(seen, radius_px), radius_px) & ~strange) | relief.measured
     labels, counts = blobs(level & grown(shrunk(level, sliver_px), sliver_px + 1))
     flat_px = blob_share(labels, counts, facing & relief.measured)
     is_piece = (flat_px * counts >= _MIN_PIECE_SHARE * level.size) & (
@@ -59,8 +67,13 @@ def _tolerance_m(plane: Plane, relief: Relief) -> np.ndarray:
     return np.clip(np.float32(_NOISE_SIGMAS * plane.noise_inverse_m * plane.distance_m) * relief.depth_m, *_TOLERANCE_M)
 
 
-def _ripples(level: np.ndarray, almost: np.ndarray, facing: np.ndarray) -> np.ndarray:
-    """Patches that are off the plane but never by much and lie flat: the sensor's waves, not things."""
+def _sensor_errors(
+    relief: Relief, level: np.ndarray, heights_m: np.ndarray, tolerance_m: np.ndarray, facing: np.ndarray
+) -> np.ndarray:
+    """Patches off the plane that are not things: low, flat ripples, and specks that nothing joins to the surface."""
     labels, counts = blobs(~level)
-    is_ripple = (blob_share(labels, counts, almost) > 0.98) & (blob_share(labels, counts, facing) > 0.5)
-    return is_ripple[labels] & ~level
+    is_low = blob_share(labels, counts, np.abs(heights_m) < 2 * tolerance_m) > 0.98
+    is_flat = blob_share(labels, counts, facing | ~relief.measured) > 0.5
+    is_adrift = blob_share(labels, counts, np.abs(heights_m) > _SPECK_HEIGHT_M) > 0.95
+    is_small = counts < relief.px(_SPECK_SIDE) ** 2
+    return ((is_low & is_flat) | (is_adrift & is_small))[labels] & ~level

@@ -41,7 +41,9 @@ class _Candidate:
 
 def find_surface(background: Background) -> Surface:
     """Inside the user's mask if there is one. Raises `HocError`, with the reason, if the photo has no such surface."""
-    relief = relief_of(background.depth_m, background.camera)
+    if not background.depth_m.any():
+        raise HocError(f"photo {background.name}: it has no depth. Retake it within the sensor's range.")
+    relief = relief_of(background)
     if background.surface_mask is None:
         chosen = _best_candidate(background.name, relief)
     else:
@@ -112,7 +114,7 @@ def _may_be_floor(candidate: _Candidate, level: list[_Candidate]) -> bool:
 
 def _why_none(relief: Relief, large: list[_Candidate]) -> str:
     if large:
-        return _why_no_room(relief, max(large, key=lambda each: each.extent.mask.sum()))
+        return _why_no_room(relief, max(large, key=lambda each: np.count_nonzero(each.extent.mask)))
     plane = next(planes_in(relief, relief.measured, _PLANES_TRIED), None)
     shiny = "Glossy, black and glass tops often give no usable depth"
     if plane is None or _faces_up(plane.normal):
