@@ -13,7 +13,7 @@ from hoc_pipeline.backgrounds.starter.scene import StarterScene, describe_starte
 from hoc_pipeline.files import write_json
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import Material, Part, merged_triangles
-from hoc_pipeline.images import write_image
+from hoc_pipeline.images import linear_from_srgb, write_image
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.lamps import add_light, set_ambient
 from hoc_pipeline.rendering.blender.materials import Shader, add_image
@@ -24,53 +24,54 @@ from hoc_pipeline.seeds import derive_rng
 
 FORMAT_VERSION = 1
 # The denoiser takes texture from the albedo, so few samples lose little, and the photo gets grain of its own anyway.
-SAMPLES = 5
+SAMPLES = 2
 BOUNCES = 2
 WINDOW_RADIANCE = 1.6
+_WHITE_PATCH_RAD = 0.08
 
 
 def render_starter(name: str, seed: int, long_side: int, folder: Path) -> None:
     """Writes rgb.png, depth.png and camera.json, and in truth.json what the estimates should find."""
     scene = describe_starter(name, seed)
     camera = scene.camera.resized(long_side, round(long_side * scene.camera.height / scene.camera.width))
-    linear, exact_m = _render(scene, camera)
+    linear, albedo, exact_m = _render(scene, camera)
     rng = derive_rng(seed, "starter camera", name)
-    rgb, gains = develop(linear, camera, scene.look, rng)
+    rgb = develop(linear, camera, scene.look, rng)
     depth_m = sense(exact_m, np.zeros_like(exact_m), np.zeros(camera.shape, bool), camera, rng)
     write_image(folder / "rgb.png", rgb)
     write_image(folder / "depth.png", depth_to_stored(depth_m))
     write_json(folder / "camera.json", asdict(camera) | {"depth_unit_m": DEPTH_UNIT_M})
-    write_json(folder / "truth.json", _truth(scene, gains))
+    write_json(folder / "truth.json", _truth(scene, camera, rgb, albedo))
 
 
-def _truth(scene: StarterScene, gains: np.ndarray) -> dict[str, object]:
+def _truth(scene: StarterScene, camera: Camera, rgb: np.ndarray, albedo: np.ndarray) -> dict[str, object]:
     """In the camera frame, and in the photo's exposure."""
     rotation, position_m = scene.room_from_camera[:3, :3], scene.room_from_camera[:3, 3]
-    lit = [(light, *incident(light, scene.focus_m)) for light in scene.lights]
-    direct = sum(np.multiply(light.color, irradiance * towards[2] / np.pi) for light, towards, irradiance in lit)
+    focus_m = (scene.focus_m - position_m) @ rotation
+    near_focus = np.linalg.norm(camera.rays() - focus_m / focus_m[2], axis=-1) < _WHITE_PATCH_RAD
     return {
         "format": FORMAT_VERSION,
         "setting": scene.setting,
         "normal": rotation[2].tolist(),
         "camera_height_m": position_m[2] - scene.focus_m[2],
-        "focus_m": ((scene.focus_m - position_m) @ rotation).tolist(),
+        "focus_m": focus_m.tolist(),
         "main_light": scene.lights[0].kind,
-        "towards_main_light": (lit[0][1] @ rotation).tolist(),
-        # A white card at the focus, before what walls add and take away.
-        "white": ((direct + np.array(scene.ambient)) * gains).tolist(),
+        "towards_main_light": (incident(scene.lights[0], scene.focus_m)[0] @ rotation).tolist(),
+        # A white card at the focus, by the table's pixels over its albedo. Glare inflates it on a dark table.
+        "white": (linear_from_srgb(rgb[near_focus]).sum(axis=0) / albedo[near_focus].sum(axis=0)).tolist(),
         "blur_px": scene.look.blur_px,
         "grain": scene.look.grain,
     }
 
 
-def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-    """(H, W, 3) linear light, and (H, W) exact z with 0 where it is out of the sensor's range."""
+def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(H, W, 3) linear light and albedo, and (H, W) exact z with 0 where it is out of the sensor's range."""
     blender = reset_scene()
     cycles = blender.cycles
     cycles.samples, cycles.use_adaptive_sampling, cycles.use_light_tree = SAMPLES, False, False
     cycles.max_bounces, cycles.sample_clamp_indirect, cycles.caustics_reflective = BOUNCES, 3.0, False
-    cycles.denoising_quality, cycles.denoising_prefilter, cycles.filter_width = "FAST", "NONE", 1.2
-    blender.view_layers[0].use_pass_z = True
+    cycles.denoising_quality, cycles.denoising_prefilter, cycles.filter_width = "FAST", "FAST", 1.2
+    blender.view_layers[0].use_pass_z = blender.view_layers[0].cycles.denoising_store_passes = True
 
     set_camera(camera, scene.room_from_camera)
     set_ambient(scene.ambient)
@@ -87,7 +88,8 @@ def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray
 
     channels = render_channels()
     depth_m = channels["Depth.Z"]
-    return np.dstack([channels[f"Combined.{name}"] for name in "RGB"]), np.where(depth_m < MAX_RANGE_M, depth_m, 0)
+    linear, albedo = (np.dstack([channels[f"{name}.{c}"] for c in "RGB"]) for name in ("Combined", "Denoising Albedo"))
+    return linear, albedo, np.where(depth_m < MAX_RANGE_M, depth_m, 0)
 
 
 def _merged_by_material(parts: tuple[Part, ...]) -> list[Part]:

@@ -59,7 +59,7 @@ def pens(rng: Rng) -> list[Part]:
 
 def fruit(rng: Rng) -> list[Part]:
     color, radii, dimple = _FRUITS[rng.integers(len(_FRUITS))]
-    skin = textured(textures.mottled(rng, 64, color, 0.07, 0.03), 0.1, 0.35)
+    skin = textured(textures.mottled(rng, 64, color, 0.035, 0.012), 0.12, 0.35)
     parts, count = [], int(rng.integers(1, 4))
     for index in range(count):
         one = [blob(np.multiply(radii, rng.uniform(0.9, 1.08)), (0.05 * (count > 1), 0, 0), skin, dimple)]
@@ -68,7 +68,7 @@ def fruit(rng: Rng) -> list[Part]:
 
 
 def bananas(rng: Rng) -> list[Part]:
-    skin = textured(textures.mottled(rng, 64, (0.88, 0.74, 0.24), 0.06, 0.03), 0.15, 0.5)
+    skin = textured(textures.mottled(rng, 64, (0.88, 0.74, 0.24), 0.04, 0.012), 0.15, 0.5)
     arc, radii = np.linspace(-0.9, 0.9, 7), (0.004, 0.014, 0.017, 0.018, 0.017, 0.012, 0.004)
     path = np.stack([0.11 * np.sin(arc), 0.11 * np.cos(arc) - 0.09, np.full(7, 0.018)], axis=1)
     return [tube(path + np.array([0, 0.038 * index, 0]), radii, skin) for index in range(rng.integers(1, 3))]

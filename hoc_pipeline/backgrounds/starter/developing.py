@@ -41,8 +41,8 @@ def draw_look(rng: Rng, light_color: np.ndarray) -> Look:
     )
 
 
-def develop(linear: np.ndarray, camera: Camera, look: Look, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
-    """The (H, W, 3) uint8 photo of (H, W, 3) linear light, and the (3,) gains of its exposure and white balance."""
+def develop(linear: np.ndarray, camera: Camera, look: Look, rng: Rng) -> np.ndarray:
+    """The (H, W, 3) uint8 photo of (H, W, 3) linear light."""
     falloff = np.linalg.norm(camera.rays(), axis=-1, keepdims=True) ** np.float32(-look.vignetting)
     light = cv2.GaussianBlur(np.maximum(linear, 0) * falloff * np.float32(look.white_balance), (0, 0), look.blur_px)
     luminance = light @ LUMINANCE
@@ -53,4 +53,4 @@ def develop(linear: np.ndarray, camera: Camera, look: Look, rng: Rng) -> tuple[n
     srgb = srgb_from_linear(np.where(light > _SHOULDER, rolled, light))
     srgb += look.grain * rng.standard_normal((*camera.shape, 1), np.float32)
     jpeg = encode_image(to_bytes(srgb), ".jpg", (cv2.IMWRITE_JPEG_QUALITY, look.jpeg_quality))
-    return decode_image(jpeg), exposure * np.array(look.white_balance)
+    return decode_image(jpeg)

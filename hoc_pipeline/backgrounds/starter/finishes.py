@@ -92,7 +92,7 @@ def wall(rng: Rng) -> Finish:
         return bricks(rng)
     if kind == "papered":
         return textured(0.45 + 0.5 * textures.cloth(rng, 256), 0.8, 0.8)
-    color = hue(rng, (0, 0.07), (0.78, 0.92)) if kind == "pale" else hue(rng, (0.12, 0.35), (0.5, 0.85))
+    color = hue(rng, (0, 0.07), (0.78, 0.92)) if kind == "pale" else hue(rng, (0.1, 0.28), (0.55, 0.85))
     return textured(textures.mottled(rng, 256, color, 0.008, 0.008), 1.5, 0.8)
 
 

@@ -19,6 +19,8 @@ _SOURCES = {
 _INDOOR_SOURCES = ("window", "window", "panel", "bulb", "spot")
 # Furniture lines the walls, and a lamp must not end up inside it.
 _WALL_CLEARANCE_M = 0.35
+# Walls hide about a third of the ambient light from the table.
+_INDOOR_AMBIENT_GAIN = 1.5
 
 
 def draw_lights(
@@ -30,7 +32,7 @@ def draw_lights(
     if not outdoors and rng.random() < 0.6:
         lights.append(_lamp(rng, str(rng.choice(_INDOOR_SOURCES)), focus_m, around, main_share * rng.uniform(0.1, 0.4)))
     sky = _color(rng.uniform(-0.7, 0)) if outdoors else np.sqrt(lights[0].color * _color(rng.uniform(-0.4, 0.4)))
-    return tuple(lights), as_vector(sky * (1 - main_share))
+    return tuple(lights), as_vector(sky * (1 - main_share) * (1 if outdoors else _INDOOR_AMBIENT_GAIN))
 
 
 def _color(warmth: float) -> np.ndarray:

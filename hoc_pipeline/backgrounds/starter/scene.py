@@ -77,7 +77,7 @@ def describe_starter(name: str, seed: int) -> StarterScene:
     camera, room_from_camera = _draw_camera(rng, focus_m, steepness)
     parts += _scatter(rng, _CLUTTER[setting], size, is_round, focus_m, camera, room_from_camera)
     lights, ambient = draw_lights(rng, focus_m, around, outdoors)
-    look = draw_look(rng, np.add(ambient, np.multiply(lights[0].color, 1 - np.mean(ambient))))
+    look = draw_look(rng, np.sqrt(np.multiply(lights[0].color, ambient) / np.mean(ambient)))
     return StarterScene(
         setting,
         (*parts, *around.parts),

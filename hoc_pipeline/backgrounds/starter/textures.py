@@ -23,8 +23,9 @@ _WOODS = (
 
 
 def hue(rng: Rng, saturation: tuple[float, float], value: tuple[float, float]) -> np.ndarray:
-    """(3,) sRGB of any hue."""
-    return np.array(colorsys.hsv_to_rgb(rng.random(), rng.uniform(*saturation), rng.uniform(*value)), np.float32)
+    """(3,) sRGB. Any hue may come up, but as in homes, most are between red and yellow, or blue."""
+    shade = (rng.normal(0.07, 0.045), rng.normal(0.58, 0.04), rng.random())[rng.choice(3, p=(0.5, 0.28, 0.22))] % 1
+    return np.array(colorsys.hsv_to_rgb(shade, rng.uniform(*saturation), rng.uniform(*value)), np.float32)
 
 
 def noise(rng: Rng, size: int, coarse: float, fine: float = 0.7, stretch: float = 1.0) -> np.ndarray:
@@ -56,12 +57,12 @@ def wood(rng: Rng, size: int, boards: int, gap: float) -> np.ndarray:
     rows = np.arange(size)
     board = rows * boards // size
     # Rings are the contours of a smooth field, which gives the arches of flat-sawn timber.
-    phase = rng.uniform(1.2, 3) * noise(rng, size, size / 4, size / 7, 7) + rows[:, None] * rng.integers(12, 40) / size
-    phase += 0.1 * noise(rng, size, 8, 2, 10)
-    saw = phase % 1
-    rings = np.minimum(saw**2, 5 * (1 - saw)) - 0.3
-    relief = rng.uniform(0.05, 0.17) * -rings + rng.uniform(0.02, 0.04) * noise(rng, size, 3, 0.6, 22)
-    relief += 0.03 * noise(rng, size, 40, 4, 9)
+    phase = rng.uniform(1.5, 3.5) * noise(rng, size, size / 2, size / 3.5, 2.5)
+    phase += rows[:, None] * rng.integers(25, 60) / size + 0.6 * noise(rng, size, size / 12, size / 25, 8)
+    saw = (phase + 0.07 * noise(rng, size, 4, 1.5, 8)) % 1
+    rings = np.minimum(saw**2, 4 * (1 - saw)) - 0.25
+    relief = rng.uniform(0.08, 0.24) * -rings + rng.uniform(0.012, 0.028) * noise(rng, size, 1.5, 0.5, 16)
+    relief += 0.022 * noise(rng, size, 40, 6, 7)
     for index in range(boards):
         own = board == index
         relief[own] = np.roll(relief[own] + rng.normal(0, 0.04), rng.integers(size), axis=1)
