@@ -1,0 +1,95 @@
+"""Small repeating cloth textures, as a weave and a pattern in a few dyes."""
+
+import colorsys
+from functools import cache
+
+import cv2
+import numpy as np
+
+from hoc_pipeline.geometry.mesh import Material
+from hoc_pipeline.seeds import derive_rng
+
+TILE_PX = 64
+# Most sleeves are plain.
+PATTERNS = {
+    "plain": 0.46,
+    "hoops": 0.12,
+    "pinstripes": 0.08,
+    "gingham": 0.07,
+    "tartan": 0.12,
+    "dots": 0.05,
+    "print": 0.1,
+}
+ROUGHNESS = {"poplin": 0.75, "heather": 0.95, "twill": 0.85, "knit": 1.0, "nylon": 0.42}
+# sRGB: black, charcoal, grey, white, cream, navy, denim, sky, olive, camel, burgundy.
+_STAPLES = np.array(
+    [
+        *((28, 28, 31), (60, 62, 66), (140, 141, 144), (228, 228, 226), (216, 205, 182), (34, 44, 76)),
+        *((68, 96, 134), (160, 186, 216), (86, 92, 60), (166, 132, 92), (108, 34, 46)),
+    ]
+)
+
+
+def _blobs(rng: np.random.Generator, width_px: float, height_px: float) -> np.ndarray:
+    """(TILE_PX, TILE_PX) noise of unit variance that repeats without a seam."""
+    noise = np.tile(rng.normal(size=(TILE_PX, TILE_PX)), (3, 3))
+    tile = cv2.GaussianBlur(noise, (0, 0), sigmaX=width_px, sigmaY=height_px)[TILE_PX:-TILE_PX, TILE_PX:-TILE_PX]
+    return (tile - tile.mean()) / tile.std()
+
+
+@cache
+def _weaves() -> dict[str, np.ndarray]:
+    """How the threads lighten and darken the dye."""
+    rng = derive_rng("weaves")
+    rows, columns = np.indices((TILE_PX, TILE_PX))
+    return {
+        "poplin": 1 + 0.012 * (_blobs(rng, 3, 0.4) + _blobs(rng, 0.4, 3)),
+        "heather": 1 + 0.07 * _blobs(rng, 1.6, 0.5),
+        "twill": 1 + 0.06 * np.sin((rows + columns) * np.pi / 2) + 0.045 * _blobs(rng, 0.4, 3),
+        "knit": 1 + 0.1 * np.sin(columns * np.pi / 4) + 0.05 * np.sin(rows * np.pi / 2 + 1.5 * abs(columns % 8 - 2)),
+        "nylon": 1 - 0.04 * ((rows % 8 == 0) | (columns % 8 == 0)),
+    }
+
+
+@cache
+def _prints() -> list[np.ndarray]:
+    rng = derive_rng("prints")
+    return [_blobs(rng, size_px, size_px) for size_px in (2, 2, 3, 3, 4, 4, 5, 6)]
+
+
+def _dye(rng: np.random.Generator) -> np.ndarray:
+    if rng.random() < 0.62:
+        return rng.choice(_STAPLES) * rng.uniform(0.88, 1.04)
+    return 255 * np.array(colorsys.hsv_to_rgb(*rng.uniform((0, 0.25, 0.3), (1, 0.85, 0.88))))
+
+
+def _pattern(name: str, dyes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """sRGB 0..255 that broadcasts to a tile. Rows run around the arm."""
+    place = np.arange(TILE_PX) * rng.choice((2, 4, 8)) / TILE_PX % 1
+    if name == "hoops":
+        return dyes[(place < rng.uniform(0.2, 0.55)).astype(int), None]
+    if name == "pinstripes":
+        return dyes[(np.arange(TILE_PX) % rng.choice((4, 8)) < rng.integers(1, 3)).astype(int)]
+    if name in ("gingham", "tartan"):
+        threads = dyes[(place < 0.5).astype(int) if name == "gingham" else _sett(rng)]
+        return (threads + threads[:, None]) / 2
+    if name == "dots":
+        return dyes[(np.hypot(place - 0.45, place[:, None] - 0.45) < rng.uniform(0.16, 0.28)).astype(int)]
+    if name == "print":
+        first, second = (_prints()[index] for index in rng.choice(len(_prints()), 2, replace=False))
+        return dyes[np.where(first > 0.6, 1, np.where(second > 0.8, 2, 0))]
+    return dyes[0]
+
+
+def _sett(rng: np.random.Generator) -> np.ndarray:
+    """A tartan's dye for each thread: bands that mirror about the middle of the tile."""
+    half = np.array([0, 1, 0, 2, 1, 0])[np.searchsorted(np.sort(rng.integers(2, 31, 5)), np.arange(TILE_PX // 2))]
+    return np.concatenate([half, half[::-1]])
+
+
+def make_fabric(rng: np.random.Generator) -> Material:
+    weave = str(rng.choice(list(ROUGHNESS), p=(0.3, 0.22, 0.2, 0.2, 0.08)))
+    pattern = str(rng.choice(list(PATTERNS), p=list(PATTERNS.values())))
+    colors = _pattern(pattern, np.array([_dye(rng) for _ in range(3)]), rng)
+    texture = np.clip(colors * _weaves()[weave][..., None], 0, 255).astype(np.uint8)
+    return Material(texture=texture, roughness=ROUGHNESS[weave])

@@ -1,0 +1,159 @@
+"""The six grasps of a container: fitted, tested, retried and mirrored."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hoc_pipeline.geometry.mesh import merged_triangles
+from hoc_pipeline.geometry.pose import rotation_about
+from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY
+from hoc_pipeline.hands.approaches import MAX_SPAN_M, Approach, Planner
+from hoc_pipeline.hands.distance_field import DistanceField
+from hoc_pipeline.hands.fitting import fit
+from hoc_pipeline.hands.grasp import FreeTurn, Grasp, GraspSet, Measures
+from hoc_pipeline.hands.posed_arm import PosedArm
+from hoc_pipeline.hands.quality import faults, measure, sleeve_touches
+from hoc_pipeline.hands.rig import load_arms
+from hoc_pipeline.hands.skeleton import HINGES
+from hoc_pipeline.hands.solid import Solid
+from hoc_pipeline.hands.user_grasp import user_grasp
+from hoc_pipeline.objects.container import Container
+from hoc_pipeline.seeds import derive_rng
+from hoc_pipeline.vocabulary import GRASP_NAMES
+
+ROUNDS = 5  # through all the approaches, before a grasp is given up
+TRIES_PER_APPROACH = 2  # in each round
+NUDGE_DEG = 2.5  # in the first round; later ones stray farther
+MAX_SLOPE_DEG = 40.0  # of the forearm: someone who offers a container holds it roughly level
+MAX_ELBOW_DROP_M = 0.16  # below the container's base
+# No two of these are a facet apart on a mesh with a usual number of sides.
+TRIAL_TURNS_DEG = (67.0, 139.0, 251.0)
+ROUND_WITHIN_M = 0.0015
+_MIRROR_X, _MIRROR_Y = np.diag([-1.0, 1, 1]), np.diag([1.0, -1, 1])
+
+
+@dataclass(frozen=True, eq=False)
+class _Hold:
+    posed: PosedArm
+    measures: Measures
+    style: str
+
+
+def fit_grasps(
+    container: Container, seed: int, user_meshes: Mapping[str, tuple[np.ndarray, np.ndarray]] | None = None
+) -> GraspSet:
+    """`user_meshes` are (vertices, faces) in the container's frame, by grasp name. They replace those fits."""
+    user_meshes = user_meshes or {}
+    search = _Search(container, seed)
+    outcomes: dict[str, _Hold | str] = {}
+    for name in reversed(GRASP_NAMES):  # right hands first
+        if name not in user_meshes:
+            right = outcomes.get(name.replace("left", "right"))
+            outcomes[name] = (isinstance(right, _Hold) and search.mirrored(right)) or search.fitted(name)
+
+    found = GraspSet({}, {}, {}, {})
+    for name in GRASP_NAMES:
+        outcome = outcomes.get(name)
+        if isinstance(outcome, str):
+            found.failed[name] = outcome
+        elif outcome is None:
+            grasp, measures = user_grasp(name, *user_meshes[name], search.solid, container.symmetry_deg)
+            found.grasps[name], found.measures[name], found.styles[name] = grasp, measures, "mesh"
+        else:
+            grasp = search.as_grasp(name, outcome.posed)
+            found.grasps[name], found.measures[name], found.styles[name] = grasp, outcome.measures, outcome.style
+    return found
+
+
+class _Search:
+    def __init__(self, container: Container, seed: int) -> None:
+        self.container, self.seed = container, seed
+        self.solid = Solid(*merged_triangles(container.parts))
+
+    @cached_property
+    def right_handed(self) -> tuple[Planner, DistanceField]:
+        return Planner(self.solid, self.container.category), DistanceField(self.solid)
+
+    @cached_property
+    def left_handed(self) -> tuple[Planner, DistanceField]:
+        """A left hand on the container is the mirror image of a right hand on the container's mirror image."""
+        image = Solid(self.solid.vertices @ _MIRROR_Y.astype(np.float32), self.solid.faces[:, ::-1])
+        return Planner(image, self.container.category), DistanceField(image)
+
+    def fitted(self, name: str) -> _Hold | str:
+        """The first fit that passes, or why there is none."""
+        side, kind = name.split("_")
+        planner, field = self.right_handed if side == "right" else self.left_handed
+        rng = derive_rng(self.seed, "grasp", self.container.name, name)
+        fewest: list[str] = []
+        tries = 0
+        for arm_index, approach, nudge_rad in _attempts(planner, kind, rng):
+            posed = fit(arm_index, approach, field, nudge_rad)
+            posed = posed if side == "right" else posed.moved(_MIRROR_Y)
+            measures, found = self.examined(posed)
+            found += _misplaced(posed, approach, kind, float(self.solid.low[2]))
+            if not found:
+                return _Hold(posed, measures, approach.style)
+            fewest, tries = min(fewest or found, found, key=len), tries + 1
+        if not tries:
+            return f"the container is over {100 * MAX_SPAN_M:.1f} cm across there, which no hand can span"
+        return f"none of {tries} fits passed; in the best, {' and '.join(fewest)}"
+
+    def mirrored(self, right: _Hold) -> _Hold | None:
+        for mirror in (_MIRROR_Y, _MIRROR_X):
+            posed = right.posed.moved(mirror)
+            measures, found = self.examined(posed)
+            if not found:
+                return _Hold(posed, measures, right.style)
+        return None
+
+    def examined(self, posed: PosedArm) -> tuple[Measures, list[str]]:
+        measures = measure(posed, self.solid)
+        return measures, faults(measures) + ["a sleeve would touch the container"] * sleeve_touches(posed, self.solid)
+
+    @cached_property
+    def is_round(self) -> bool:
+        """Whatever its stated symmetry: a straw or a spout could slip between the trial turns."""
+        samples = self.solid.samples[:: len(self.solid.samples) // 1500 + 1]
+        turned = samples @ rotation_about(2, np.radians(TRIAL_TURNS_DEG))
+        return bool(self.solid.distances(turned.reshape(-1, 3)).max() <= ROUND_WITHIN_M)
+
+    def as_grasp(self, name: str, posed: PosedArm) -> Grasp:
+        def holds(turn_deg: float) -> bool:
+            return not self.examined(posed.moved(rotation_about(2, np.radians(turn_deg))))[1]
+
+        free_turn: FreeTurn = "none"
+        if self.container.symmetry_deg == ANY_ANGLE and self.is_round and all(map(holds, TRIAL_TURNS_DEG)):
+            free_turn = "any"
+        elif self.container.symmetry_deg != NO_SYMMETRY and holds(180):
+            free_turn = "half"
+        return posed.as_grasp(name, free_turn)
+
+
+def _attempts(planner: Planner, kind: str, rng: np.random.Generator) -> Iterator[tuple[int, Approach, np.ndarray]]:
+    """An arm, an approach and a nudge. Each round draws new places, and a retry draws a new hand."""
+    for round_index in range(ROUNDS):
+        for approach, _ in itertools.product(planner.approaches(kind, rng), range(TRIES_PER_APPROACH)):
+            nudge_rad = np.radians(rng.normal(0, NUDGE_DEG * (1 + round_index), len(HINGES)))
+            yield _arm_for(approach.width_m, rng), approach, nudge_rad
+
+
+def _arm_for(width_m: float, rng: np.random.Generator) -> int:
+    """Any hand that spans the width in comfort, or else the largest."""
+    lengths_m = np.array([np.linalg.norm(arm.joints[12]) for arm in load_arms()])
+    return int(rng.choice(np.flatnonzero(lengths_m >= min(1.9 * width_m, lengths_m.max()))))
+
+
+def _misplaced(posed: PosedArm, approach: Approach, kind: str, base_m: float) -> list[str]:
+    """What is wrong with a grasp that the pass test does not see."""
+    rise = -posed.object_from_forearm[2, 2]
+    tips = posed.joints[[4, 8, 12], 2]
+    checks = {
+        "the forearm is too steep": abs(rise) > np.sin(np.radians(MAX_SLOPE_DEG)),
+        "the elbow hangs too low": posed.vertices[-1, 2] < base_m - MAX_ELBOW_DROP_M,
+        f"the hand slid from the {kind} place": abs(tips.mean() - approach.centre[2]) > 0.025,
+    }
+    return [fault for fault, found in checks.items() if found]

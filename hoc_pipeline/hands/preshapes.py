@@ -1,0 +1,64 @@
+"""The shape that a hand takes before it closes, and where that puts it."""
+
+import numpy as np
+
+from hoc_pipeline.geometry.pose import normalized, pose_matrix
+from hoc_pipeline.hands.approaches import Approach
+from hoc_pipeline.hands.rig import BALL_RADIUS_M, Arm, bone_poses, skinned
+from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES, FINGERS, angles_from_degrees
+
+PAD_WEIGHTS = np.eye(len(BONES))[DIGIT_BONES[:, 2]]
+_CLEARANCE_M = 0.004
+
+
+def _shape(thumb: tuple[float, ...], base: tuple[float, ...], mid: tuple[float, ...], fan: float) -> np.ndarray:
+    """`fan` is 0 for fingers side by side and 1 for the rest pose's spread."""
+    degrees = dict(zip((f"thumb_{h}" for h in ("oppose", "open", "twist", "mid", "tip")), thumb, strict=True))
+    for finger, at_base, at_mid, together in zip(FINGERS, base, mid, (-7, 5, 12, 16), strict=True):
+        degrees |= {f"{finger}_base": at_base, f"{finger}_spread": (1 - fan) * together}
+        degrees |= {f"{finger}_mid": at_mid, f"{finger}_tip": 0.5 * at_mid}
+    return angles_from_degrees(degrees)
+
+
+# Each family as (wide open, closed).
+_WRAP = (
+    _shape((32, 16, 15, -8, 0), (-14, -12, -10, -8), (12, 14, 14, 12), 0.5),
+    _shape((38, -6, 20, 12, 22), (26, 30, 34, 38), (48, 50, 50, 44), 0.2),
+)
+_CLAMP = (
+    _shape((32, 16, 18, 0, 0), (-8, -8, -8, -8), (26, 28, 26, 20), 0.6),
+    _shape((35, -16, 22, 4, -6), (46, 48, 48, 48), (18, 20, 20, 16), 0.3),
+)
+_CLAW = (
+    _shape((30, 16, 18, 0, 5), (-14, -14, -12, -8), (24, 26, 26, 20), 1.0),
+    _shape((36, -10, 22, 8, 4), (34, 34, 36, 36), (28, 30, 30, 26), 0.6),
+)
+_PINCH = (
+    _shape((34, 0, 22, 6, 6), (18, 24, 34, 40), (30, 32, 46, 48), 0.3),
+    _shape((36, -14, 24, 12, 10), (36, 42, 46, 50), (38, 38, 56, 56), 0.2),
+)
+
+
+def _jaws(arm: Arm, angles_rad: np.ndarray) -> np.ndarray:
+    """(2, 3) in the hand frame: the thumb's pad, and the point between the pads of the first two fingers."""
+    pads = skinned(bone_poses(arm, np.eye(4), angles_rad), arm.pads, PAD_WEIGHTS)
+    return np.stack([pads[0], pads[1:3].mean(axis=0)])
+
+
+def preshape(arm: Arm, approach: Approach) -> tuple[np.ndarray, np.ndarray]:
+    """A (4, 4) object_from_hand and hinge angles, with the thumb and fingers just clear on either side."""
+    families = {"side": _WRAP, "end": _CLAW, "pinch": _PINCH}
+    wide, closed = _CLAMP if approach.flat else families[approach.style]
+    shares = np.linspace(0, 1, 5)
+    openings_m = [np.linalg.norm(np.diff(_jaws(arm, closed + share * (wide - closed)), axis=0)) for share in shares]
+    share = np.interp(approach.width_m + 2 * BALL_RADIUS_M + _CLEARANCE_M, openings_m, shares)
+    angles_rad = closed + share * (wide - closed)
+
+    thumb, fingers = _jaws(arm, angles_rad)
+    # The knuckles, which run along x, stay parallel to the container's side.
+    closing = normalized((fingers - thumb) * (0, 1, 1))
+    reach = np.cross(closing, (1, 0, 0))
+    in_hand = np.stack([closing, reach, np.cross(closing, reach)], axis=1)
+    in_object = np.stack([approach.closing, approach.reach, np.cross(approach.closing, approach.reach)], axis=1)
+    rotation = in_object @ in_hand.T
+    return pose_matrix(rotation, approach.centre - rotation @ (thumb + fingers) / 2), angles_rad
