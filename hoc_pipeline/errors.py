@@ -15,8 +15,7 @@ class Problems:
         self.messages: list[str] = []
 
     def add(self, message: str) -> None:
-        if message not in self.messages:
-            self.messages.append(message)
+        self.messages += [line for line in dict.fromkeys(message.splitlines()) if line not in self.messages]
 
     @contextmanager
     def collect(self) -> Iterator[None]:

@@ -1,7 +1,6 @@
 """Reading the files that people type, and writing ours atomically."""
 
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -98,7 +97,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         if partial.is_dir():
             remove(path)
-        os.replace(partial, path)
+        partial.replace(path)
     finally:
         remove(partial)
 

@@ -27,6 +27,11 @@ NAMED_STAGES = tuple(stage for stage, place in _LAYOUT.items() if "{}" in place)
 PREVIEW = "preview.jpg"
 
 
+def is_folder_stage(stage: str) -> bool:
+    """Whether the stage's output is a folder, and not one Parquet file."""
+    return not _LAYOUT[stage].endswith(".parquet")
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -43,6 +48,11 @@ class Workspace:
     def path(self, stage: str, name: str = "") -> Path:
         """The file or folder that a stage makes."""
         return self.data / _LAYOUT[stage].format(name)
+
+    def locate(self, typed: str) -> Path:
+        """A path from params.yaml. A kept generation reads it as the workspace that it came from does."""
+        is_generation = self.root.parent == Workspace(self.root.parent.parent).generations and self.inputs.is_symlink()
+        return (self.root.parent.parent if is_generation else self.root) / Path(typed).expanduser()
 
     @property
     def data(self) -> Path:
@@ -81,3 +91,8 @@ class Workspace:
     def state(self) -> Path:
         """What belongs to this machine and is never versioned: locks, timings, checkpoints, Dagster's records."""
         return self.root / ".hoc"
+
+    def kept_generations(self) -> dict[int, "Workspace"]:
+        """The generations on disk, oldest first. Each is a workspace of its own."""
+        numbers = sorted(int(path.name) for path in self.generations.glob("*") if path.name.isdecimal())
+        return {number: Workspace(self.generations / str(number)) for number in numbers}

@@ -1,7 +1,7 @@
 """The manifest has one row per frame: its labels, and where its pixels are. The splits table says what it is for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +43,9 @@ class Manifest:
     # Shard fingerprints by path, and backdrop checksums by folder. With them a reader notices a half-done rebuild,
     # in which it would otherwise pair new pixels with old labels.
     versions: dict[str, str]
+
+    def with_splits(self, splits: pa.Array | pa.ChunkedArray) -> "Manifest":
+        return replace(self, table=self.table.append_column("split", splits))
 
 
 def gather_manifest(root: Path, shards: Sequence[Path], backdrops: Mapping[str, BackdropFiles]) -> Manifest:

@@ -99,7 +99,7 @@ def open_dataset(workspace: str | Path | Workspace, split: str | None = None) ->
     dataset_stamp(workspace)
     manifest = read_manifest(workspace.path("manifest"))
     splits = read_table(workspace.path("splits"), SPLITS_FORMAT_VERSION, ["split"])[0]["split"]
-    dataset = Dataset(workspace, replace(manifest, table=manifest.table.append_column("split", splits)))
+    dataset = Dataset(workspace, manifest.with_splits(splits))
     return dataset if split is None else dataset.subset(np.flatnonzero(splits.to_numpy() == split))
 
 

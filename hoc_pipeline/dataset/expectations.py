@@ -1,0 +1,44 @@
+"""Running Great Expectations on a table, with no project folder and no telemetry."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+os.environ["GX_ANALYTICS_ENABLED"] = "false"
+
+import great_expectations as gx
+from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.expectations import Expectation
+
+_OFFENDERS_SHOWN = 20
+Result = dict[str, Any]  # expectation (in words), passed, offenders (some ids), offender_count
+
+
+def run_suite(table: pd.DataFrame, suite: Mapping[str, Expectation]) -> list[Result]:
+    """`table` has an `id` column; `suite` maps each claim, in words, to the expectation that tests it."""
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("hoc").add_dataframe_asset("table")
+    table = table.reset_index(drop=True)
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
+    detail = {"result_format": "SUMMARY", "partial_unexpected_count": _OFFENDERS_SHOWN}
+
+    results = []
+    for claim, expectation in suite.items():
+        outcome = batch.validate(expectation, result_format=detail)
+        rows = outcome.result.get("partial_unexpected_index_list") or []
+        offenders = table["id"].iloc[rows].tolist()
+        if not outcome.success and not offenders:
+            offenders = [f"found {outcome.result.get('observed_value', outcome.exception_info)}"]
+        count = outcome.result.get("unexpected_count") or len(offenders)
+        results.append(
+            {
+                "expectation": claim,
+                "passed": bool(outcome.success),
+                "offenders": offenders,
+                "offender_count": int(count),
+            }
+        )
+    return results

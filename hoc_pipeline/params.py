@@ -1,0 +1,79 @@
+"""params.yaml: every setting of a workspace."""
+
+import zoneinfo
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from hoc_pipeline.backgrounds.params import BackgroundParams
+from hoc_pipeline.dataset.params import SplitParams
+from hoc_pipeline.evaluation.params import EvaluateParams
+from hoc_pipeline.files import Settings, read_yaml, validated
+from hoc_pipeline.models.params import TrainParams
+from hoc_pipeline.objects.params import ObjectParams
+from hoc_pipeline.rendering.params import RenderParams
+from hoc_pipeline.sampling.params import PoseParams
+from hoc_pipeline.workspace import Workspace
+
+
+class ClusterParams(Settings):
+    workers: int | None = Field(None, ge=1, le=1024, description="Local worker processes; empty for one per core.")
+    scheduler: str | None = Field(
+        None, min_length=1, description="A Dask scheduler's address, to use its workers in place of local ones."
+    )
+
+
+class ScheduleParams(Settings):
+    cron: str = Field(
+        "0 2 * * 6", pattern=r"^(@\w+|(\S+ +){4}\S+)$", description="When the schedule, once on, makes a generation."
+    )
+    timezone: str = Field("UTC", description="The IANA time zone of `cron`.")
+    keep: int = Field(3, ge=0, le=1000, description="Earlier generations that stay on disk.")
+
+    @field_validator("timezone")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        try:
+            zoneinfo.ZoneInfo(name)
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone such as Europe/London") from None
+        return name
+
+
+class Params(Settings):
+    seed: int = Field(0, description="Fixes objects, grasps, starter scenes, splits, poses and training.")
+    generation: int = Field(0, ge=0, description="Draws the training frames afresh; validation and test frames stay.")
+    source: Literal["rendered", "imported"] = Field(
+        "rendered", description="Whether the dataset is rendered here, or is the frames that `hoc import` took in."
+    )
+    backgrounds: BackgroundParams = BackgroundParams()
+    objects: ObjectParams = ObjectParams()
+    poses: PoseParams = PoseParams()
+    render: RenderParams = RenderParams()
+    split: SplitParams = SplitParams()
+    train: TrainParams = TrainParams()
+    evaluate: EvaluateParams = EvaluateParams()
+    cluster: ClusterParams = ClusterParams()
+    schedule: ScheduleParams = ScheduleParams()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_sections(cls, data: Any) -> Any:
+        """A section whose lines were all deleted reads as null, and means the defaults."""
+        if not isinstance(data, dict):
+            return data
+        sections = {name for name, field in cls.model_fields.items() if isinstance(field.default, Settings)}
+        return {key: value for key, value in data.items() if value is not None or key not in sections}
+
+
+def read_params(workspace: Workspace) -> Params:
+    return validated(Params, read_yaml(workspace.params_file), workspace.params_file)
+
+
+def flattened(settings: Settings, prefix: str = "") -> dict[str, Any]:
+    """JSON values by dotted key."""
+    flat = {}
+    for name, value in settings.model_dump(mode="json").items():
+        section = getattr(settings, name)
+        flat |= flattened(section, f"{prefix}{name}.") if isinstance(section, Settings) else {prefix + name: value}
+    return flat

@@ -1,0 +1,171 @@
+"""The units from photos and meshes to the splits."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from hoc_pipeline.backgrounds.discovery import find_photos
+from hoc_pipeline.dataset.assignment import Assignment, read_assignment, settled
+from hoc_pipeline.dataset.imported import read_index
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.objects.discovery import find_objects, generated_names
+from hoc_pipeline.params import Params, flattened
+from hoc_pipeline.planning.units import Unit, unit
+from hoc_pipeline.stamps import digest
+from hoc_pipeline.vocabulary import GRASP_NAMES
+from hoc_pipeline.workspace import Workspace
+
+MAX_SHARDS = 200_000
+
+
+@dataclass(frozen=True)
+class DatasetUnits:
+    units: list[Unit]  # the splits come last
+    assignment: Assignment
+    test_frames: int
+    notes: tuple[str, ...]
+
+
+def dataset_units(workspace: Workspace, params: Params) -> DatasetUnits:
+    # An unmounted drive must not read as "every input was removed".
+    for folder in (workspace.inputs, workspace.inputs / "backgrounds", workspace.inputs / "objects"):
+        if folder.is_symlink() and not folder.exists():
+            raise HocError(f"{folder}: a link to a folder that is not there. Mend the link.")
+    return _imported(workspace, params) if params.source == "imported" else _rendered(workspace, params)
+
+
+def _rendered(workspace: Workspace, params: Params) -> DatasetUnits:
+    scenes = _background_units(workspace, params)
+    objects, categories = _object_units(workspace, params)
+    if len(scenes) * len(objects) > MAX_SHARDS:
+        raise HocError(
+            f"{workspace.root}: {len(scenes):,} backgrounds x {len(objects):,} objects is over the limit of "
+            f"{MAX_SHARDS:,} shards. Use fewer, with more poses each."
+        )
+    assignment = settled(read_assignment(workspace.splits_file), categories, scenes, params.split, params.seed)
+    quality = unit("grasp_quality", needs=[grasps for _, grasps in objects.values()])
+    frames = params.poses.on_table + len(GRASP_NAMES) * params.poses.per_grasp
+    pose_params = {"seed": params.seed} | flattened(params.poses, "poses.")
+
+    poses, shards = [], {}
+    for background, (photo, surface, lights) in scenes.items():
+        for name, held in objects.items():
+            if not (splits := assignment.splits_of(background, name)):
+                continue
+            pair, generation = f"{background}/{name}", params.generation if splits == ["train"] else 0
+            poses.append(
+                unit(
+                    "poses",
+                    pair,
+                    params=pose_params | {"generation": generation},
+                    needs=[photo, surface, *held],
+                    gates=[quality],
+                    subject=generation,
+                    work=frames,
+                )
+            )
+            # `render.device` is left out, so that a dataset from a GPU machine is current on any other.
+            shards[background, name] = unit(
+                "renders",
+                pair,
+                params={"render.quality": params.render.quality},
+                needs=[poses[-1], lights],
+                gates=[quality],
+                work=frames,
+            )
+
+    manifest = unit(
+        "manifest", needs=shards.values(), subject=list(shards), problems=_missing(workspace, params, scenes, objects)
+    )
+    upstream = [u for group in (*scenes.values(), *objects.values()) for u in group]
+    units = [*upstream, quality, *poses, *shards.values(), manifest]
+    return _with_splits(workspace, units, assignment, dict.fromkeys(shards, frames), [*scenes, *objects])
+
+
+def _imported(workspace: Workspace, params: Params) -> DatasetUnits:
+    shards = read_index(workspace.imported)
+    frames = {(shard.background, shard.object): sum(shard.frames.values()) for shard in shards}
+    categories = {shard.object: shard.category for shard in shards}
+    backgrounds = {shard.background for shard in shards}
+    assignment = settled(read_assignment(workspace.splits_file), categories, backgrounds, params.split, params.seed)
+    used = [shard for shard in shards if assignment.splits_of(shard.background, shard.object)]
+    manifest = unit("manifest", facts={"imported frames": digest([asdict(shard) for shard in used])}, subject=used)
+    return _with_splits(workspace, [manifest], assignment, frames, [*backgrounds, *categories])
+
+
+def _with_splits(
+    workspace: Workspace,
+    units: list[Unit],
+    assignment: Assignment,
+    frames: Mapping[tuple[str, str], int],
+    known: Collection[str],
+) -> DatasetUnits:
+    by_pair = {pair: assignment.splits_of(*pair) for pair in frames}
+    facts = {"splits.yaml": digest(sorted(by_pair.items()))}
+    splits = unit("splits", facts=facts, needs=units[-1:], gates=units[-1:], subject=by_pair)
+    test_frames = sum(count for pair, count in frames.items() if "test" in by_pair[pair])
+    absent = sorted({*assignment.val, *assignment.test, *assignment.test_backgrounds} - set(known))
+    notes = tuple(f"{workspace.splits_file} holds out {name!r}, but there is nothing of that name." for name in absent)
+    return DatasetUnits([*units, splits], assignment, test_frames, notes)
+
+
+def _background_units(workspace: Workspace, params: Params) -> dict[str, tuple[Unit, Unit, Unit]]:
+    """Each background's photo, surface and lights."""
+    size = {"backgrounds.long_side": params.backgrounds.long_side}
+    names = (f"starter_{index:02d}" for index in range(params.backgrounds.starter))
+    photos = {name: unit("backgrounds", name, params=size | {"seed": params.seed}) for name in names}
+    lights_files: dict[str, Path | None] = {}
+    for name, found in find_photos(workspace.inputs / "backgrounds").items():
+        files = {
+            path.name: path for path in (found.rgb, found.depth, found.camera, found.surface, found.ignore) if path
+        }
+        photos[name] = unit("backgrounds", name, params=size, files=files, subject=found, problems=found.problems)
+        lights_files[name] = found.lights
+
+    scenes = {}
+    for name, photo in sorted(photos.items()):
+        surface, file = unit("surfaces", name, needs=[photo]), lights_files.get(name)
+        scenes[name] = photo, surface, unit("lights", name, files={"lights.yaml": file}, needs=[surface], subject=file)
+    return scenes
+
+
+def _object_units(workspace: Workspace, params: Params) -> tuple[dict[str, tuple[Unit, Unit]], dict[str, str]]:
+    """Each object's mesh and grasps, and its category."""
+    seed = {"seed": params.seed}
+    categories: dict[str, str] = dict(generated_names(params.objects.generated_per_category))
+    meshes = {name: unit("objects", name, params=seed, subject=category) for name, category in categories.items()}
+    grasp_files: dict[str, Mapping[str, Path]] = {}
+    for name, found in find_objects(workspace.inputs / "objects").items():
+        meshes[name] = unit(
+            "objects",
+            name,
+            params=seed,
+            files=_labelled(found.files, workspace.inputs / "objects"),
+            subject=found,
+            problems=found.problems,
+        )
+        grasp_files[name] = found.grasps
+        if not found.problems:
+            categories[name] = found.category
+
+    objects = {}
+    for name, mesh in sorted(meshes.items()):
+        files = dict(grasp_files.get(name, {}))
+        objects[name] = mesh, unit("grasps", name, params=seed, files=files, needs=[mesh], subject=files)
+    return objects, categories
+
+
+def _labelled(paths: Collection[Path], folder: Path) -> dict[str, Path]:
+    """By their place under `folder`, which holds the category and is the same wherever the workspace is."""
+    return {(path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name): path for path in paths}
+
+
+def _missing(
+    workspace: Workspace, params: Params, scenes: Collection[str], objects: Collection[str]
+) -> tuple[str, ...]:
+    fixes = {
+        "no backgrounds. Add photos to inputs/backgrounds, or raise backgrounds.starter": not scenes,
+        "no objects. Add meshes to inputs/objects, or raise objects.generated_per_category": not objects,
+        "no frames. Raise poses.per_grasp or poses.on_table": params.poses.per_grasp + params.poses.on_table == 0,
+    }
+    return tuple(f"{workspace.params_file}: there would be {fix}." for fix, applies in fixes.items() if applies)

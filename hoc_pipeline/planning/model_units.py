@@ -1,0 +1,61 @@
+"""The units from the splits to the report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH
+from hoc_pipeline.params import Params, flattened
+from hoc_pipeline.planning.units import Unit, unit
+from hoc_pipeline.stamps import checksum, digest
+from hoc_pipeline.workspace import Workspace
+
+# These say where or when the work is done, and change no result.
+_HOW_NOT_WHAT = ("cluster.", "schedule.", "render.device", "train.workers")
+
+
+def model_units(workspace: Workspace, params: Params, splits: Unit, test_frames: int) -> list[Unit]:
+    train = params.train
+    typed = {"coco": train.coco, "open_images": train.open_images}
+    if train.pretrained not in (FROM_HUB, FROM_SCRATCH):
+        typed["pretrained"] = train.pretrained
+    paths = {key: workspace.locate(path) for key, path in typed.items() if path is not None}
+    outside, problems = _outside_inputs(workspace, {f"train.{key}": path for key, path in paths.items()})
+    settings = {key: value for key, value in _deciding(params).items() if key == "seed" or key.startswith("train.")}
+    model = unit(
+        "model",
+        params={key: value for key, value in settings.items() if key not in outside},
+        facts=outside,
+        needs=[splits],
+        gates=[splits],
+        subject=paths,
+        problems=problems,
+        work=train.steps,
+    )
+    predictions = unit("predictions", needs=[model], gates=[splits], work=test_frames)
+    units = [model, predictions, unit("evaluation", needs=[predictions], gates=[splits])]
+    if params.evaluate.ccm is not None:
+        folder = workspace.locate(params.evaluate.ccm)
+        outside, problems = _outside_inputs(workspace, {"evaluate.ccm": folder})
+        units.append(unit("ccm", facts=outside, needs=[model], subject=folder, problems=problems))
+    return units
+
+
+def report_unit(params: Params, learning: Sequence[Unit]) -> Unit:
+    return unit("report", params=_deciding(params), needs=learning)
+
+
+def _deciding(params: Params) -> dict[str, object]:
+    return {key: value for key, value in flattened(params).items() if not key.startswith(_HOW_NOT_WHAT)}
+
+
+def _outside_inputs(workspace: Workspace, paths: Mapping[str, Path]) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The fingerprints of the files and folders that params name, and a problem for each that is not there."""
+    missing = tuple(f"{workspace.params_file}: {key}: {p} is not there." for key, p in paths.items() if not p.exists())
+    return {key: checksum(path) if path.is_file() else _outline(path) for key, path in paths.items()}, missing
+
+
+def _outline(folder: Path) -> str:
+    """Stands for a public dataset, which is too large to read on every `hoc status`: its top two levels of folders,
+    and the sizes of the annotation files among them."""
+    entries = (path for pattern in ("*/", "*/*/", "*.json", "*/*.json", "*.csv") for path in folder.glob(pattern))
+    return digest(sorted((p.relative_to(folder).as_posix(), p.stat().st_size if p.is_file() else 0) for p in entries))

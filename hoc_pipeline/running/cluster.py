@@ -1,0 +1,96 @@
+"""Dask workers: one single-threaded process per core here, or those of a scheduler elsewhere."""
+
+import logging
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import dask
+from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
+
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.params import Params
+from hoc_pipeline.planning.estimates import local_workers
+from hoc_pipeline.planning.units import Unit
+from hoc_pipeline.running.produce import produce
+from hoc_pipeline.workspace import Workspace
+
+_CONNECT_SECONDS = 15
+_LOCAL_CONFIG = {
+    # These wake every few milliseconds, which takes time from rendering.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    # Blender holds the GIL for as long as it needs to, and a worker is not dead for that.
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    # Dask's own settings give every image-sized array fresh pages from the kernel.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+}
+
+
+class Workers:
+    def __init__(self, workspace: Workspace, params: Params) -> None:
+        self._workspace, self._params = workspace, params
+        with ExitStack() as stack:
+            self._client = stack.enter_context(self._connect(stack))
+            self._stack = stack.pop_all()
+        self._submitted = 0
+
+    def submit(self, unit: Unit, after: Sequence[Future]) -> Future:
+        """Earlier units go first, so backgrounds finish one by one while no worker waits."""
+        self._submitted += 1
+        key = f"{unit.stage.name}-{unit.fingerprint}-{self._client.id}"
+        return self._client.submit(
+            _produce, self._workspace, self._params, unit, *after, key=key, priority=-self._submitted
+        )
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _connect(self, stack: ExitStack) -> Client:
+        if address := self._params.cluster.scheduler:
+            try:
+                return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise HocError(f"{self._workspace.params_file}: cluster.scheduler: {error}.") from None
+        stack.enter_context(dask.config.set(_LOCAL_CONFIG))
+        # Dask limits its workers' threads through this process's environment, which training would inherit.
+        stack.enter_context(patch.dict(os.environ))
+        cluster = LocalCluster(
+            n_workers=local_workers(self._params),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            memory_limit=0,
+            local_directory=str(self._workspace.state),
+            silence_logs=logging.CRITICAL,
+        )
+        return Client(stack.enter_context(cluster), set_as_default=False)
+
+
+def result_of(future: Future) -> float | None:
+    try:
+        return future.result()
+    except KilledWorker as error:
+        raise HocError(
+            f"Workers died on {error.task} again and again. If memory ran out, lower cluster.workers."
+        ) from None
+
+
+def _produce(workspace: Workspace, params: Params, unit: Unit, *_finished: object) -> float | None:
+    worker = get_worker()
+    if worker.state.nthreads != 1:
+        raise HocError(f"Dask worker {worker.name} has several threads, but Blender allows one. Use `--nthreads 1`.")
+    if not workspace.params_file.exists():
+        raise HocError(f"Dask worker {worker.name} cannot see {workspace.root}. Share it under the same path.")
+    # Workers that are started together are named 0, 1, ... or NAME-0, NAME-1, ...: that number picks the GPU.
+    number = re.search(r"(?:^|-)(\d+)$", str(worker.name))
+    return produce(workspace, params, unit, int(number[1]) if number else 0)

@@ -1,0 +1,52 @@
+"""Making the next generation of training frames beside the current one, so that a failure changes nothing."""
+
+import shutil
+from pathlib import Path
+
+from hoc_pipeline.files import remove, replacing
+from hoc_pipeline.params import read_params
+from hoc_pipeline.running.produce import link_tree
+from hoc_pipeline.running.session import building, locked
+from hoc_pipeline.setup.params_file import update_params_file
+from hoc_pipeline.workspace import Workspace
+
+
+def make_next_generation(workspace: Workspace) -> int:
+    """Renders, trains and scores it under `generations/`, and only then makes it the one that params.yaml names.
+
+    The workspace's next build takes its outputs from there. Returns the new number.
+    """
+    with locked(workspace):
+        with building(workspace) as builder:  # settles splits.yaml, which the new generation must share
+            params = builder.plan.params
+        number = max([params.generation, *workspace.kept_generations()]) + 1
+        draft = Workspace(workspace.generations / "next")
+        _share_settings(workspace, draft.root)
+        update_params_file(draft.params_file, {"generation": number})
+        with building(draft, donors=[workspace]) as builder:
+            builder.ensure(builder.plan.for_target("metric_tables"))
+
+        with replacing(workspace.generations / str(params.generation)) as folder:
+            _share_settings(workspace, folder)
+            link_tree(workspace.data, Workspace(folder).data)
+        remove(draft.state)
+        draft.root.rename(workspace.generations / str(number))
+        update_params_file(workspace.params_file, {"generation": number})
+        _forget_oldest(workspace, number)
+    return number
+
+
+def _share_settings(workspace: Workspace, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in (workspace.params_file, workspace.splits_file):
+        if path.exists():
+            shutil.copyfile(path, folder / path.name)
+    inputs = Workspace(folder).inputs
+    if workspace.inputs.exists() and not inputs.is_symlink():
+        inputs.symlink_to(Path("..", "..", "inputs"))
+
+
+def _forget_oldest(workspace: Workspace, current: int) -> None:
+    earlier = [kept for number, kept in workspace.kept_generations().items() if number != current]
+    for kept in earlier[: max(len(earlier) - read_params(workspace).schedule.keep, 0)]:
+        remove(kept.root)

@@ -1,0 +1,57 @@
+"""One progress bar at a time for the work on Dask workers."""
+
+import sys
+import threading
+
+from tqdm import tqdm
+
+from hoc_pipeline.planning.units import Unit
+
+_PHASES = {"poses": ("Sampling poses", "frame"), "renders": ("Rendering", "frame")}
+_OTHER = ("Preparing objects, grasps and backgrounds", "step")
+_LOG_INTERVAL_SECONDS = 30  # when the output is a file, not a terminal
+
+
+class Progress:
+    """Shows the earliest phase that still has work. Dask's threads report to it."""
+
+    def __init__(self) -> None:
+        self._counts: dict[tuple[str, str], list[int]] = {}
+        self._bar: tqdm | None = None
+        self._shown: tuple[str, str] | None = None
+        self._lock = threading.Lock()
+
+    def expect(self, unit: Unit) -> None:
+        self._add(unit, 0, unit.work)
+
+    def finish(self, unit: Unit) -> None:
+        self._add(unit, unit.work, 0)
+
+    def close(self) -> None:
+        with self._lock:
+            self._counts.clear()
+            self._show(None)
+
+    def _add(self, unit: Unit, done: int, expected: int) -> None:
+        with self._lock:
+            counts = self._counts.setdefault(_PHASES.get(unit.stage.name, _OTHER), [0, 0])
+            counts[0] += done
+            counts[1] += expected
+            if self._bar is not None and self._shown is not None:
+                finished, self._bar.total = self._counts[self._shown]
+                self._bar.update(finished - self._bar.n)
+            if done:
+                self._show(next((phase for phase, (n, total) in self._counts.items() if n < total), None))
+
+    def _show(self, phase: tuple[str, str] | None) -> None:
+        if phase == self._shown:
+            return
+        if self._bar is not None:
+            self._bar.close()
+        self._bar, self._shown = None, phase
+        if phase is not None:
+            finished, total = self._counts[phase]
+            interval = 0.2 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
+            self._bar = tqdm(
+                desc=phase[0], unit=phase[1], initial=finished, total=total, smoothing=0.02, mininterval=interval
+            )

@@ -1,0 +1,54 @@
+"""`hoc init`: the files of a new workspace."""
+
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hoc_pipeline.dataset.assignment import HEADER
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.files import validated, write_text
+from hoc_pipeline.params import Params
+from hoc_pipeline.setup.params_file import params_text, with_values
+from hoc_pipeline.setup.presets import PRESETS
+from hoc_pipeline.vocabulary import CATEGORIES
+from hoc_pipeline.workspace import Workspace
+
+_ASSETS = Path(__file__).with_name("assets")
+TEMPLATES = {
+    "dagster.yaml": _ASSETS / "dagster.yaml",
+    "workspace.yaml": _ASSETS / "workspace.yaml",
+    "dvc.yaml": _ASSETS / "dvc-stages.yaml",
+    ".dvc/config": _ASSETS / "dvc-config",
+    ".dvc/.gitignore": _ASSETS / "dvc-gitignore",
+    ".dvcignore": _ASSETS / "dvcignore",
+    ".gitignore": _ASSETS / "gitignore",
+}
+
+
+def init_workspace(folder: Path, preset: str = "quick", values: Mapping[str, Any] | None = None) -> Workspace:
+    """The folder may exist and hold `inputs/`. No file in it is overwritten."""
+    workspace = Workspace(folder.resolve())
+    params = validated(Params, with_values({}, {**PRESETS[preset], **(values or {})}), "--set")
+    if workspace.params_file.exists():
+        raise HocError(f"{workspace.params_file}: it is already there. Edit it, or choose another folder.")
+    if workspace.data.is_dir() and any(workspace.data.iterdir()):
+        raise HocError(f"{workspace.data}: builds would replace what is in it. Move it, or choose another folder.")
+
+    texts = {name: template.read_text() for name, template in TEMPLATES.items()} | {"splits.yaml": HEADER}
+    for name in ("backgrounds", *(f"objects/{category}" for category in CATEGORIES)):
+        if not (workspace.inputs / name).exists():
+            texts[f"inputs/{name}/.gitkeep"] = ""
+    for name, text in texts.items():
+        if not (workspace.root / name).exists():
+            write_text(workspace.root / name, text)
+    write_text(workspace.params_file, params_text(params))
+    _ensure_git(workspace.root)
+    return workspace
+
+
+def _ensure_git(folder: Path) -> None:
+    """DVC needs a git repository around the workspace. Everything else works without git."""
+    if shutil.which("git") and not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+        subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True, capture_output=True)

@@ -1,0 +1,1 @@
+"""How each stage makes one output. Each function takes a `Job` and returns its stamp's summary."""

@@ -1,0 +1,58 @@
+"""The model, its predictions and their scores. Each imports only what it needs, as torch is slow to load."""
+
+from pathlib import Path
+
+from hoc_pipeline.dataset.reader import Dataset, open_dataset
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.files import remove, visible_entries
+from hoc_pipeline.stages.job import Job, Summary
+
+
+def make_model(job: Job) -> Summary:
+    from hoc_pipeline.models.training import train
+
+    sets = _frames(job, "train"), open_dataset(job.workspace, "val")
+    located = job.params.train.model_copy(update={key: str(path) for key, path in job.unit.subject.items()})
+    return train(*sets, located, job.params.seed, job.out, _checkpoints(job))
+
+
+def make_predictions(job: Job) -> Summary:
+    from hoc_pipeline.evaluation.predictions import predict_split
+    from hoc_pipeline.models.weights import load_detector
+
+    return predict_split(load_detector(job.workspace.weights_file), _frames(job, "test"), job.out)
+
+
+def make_evaluation(job: Job) -> Summary:
+    from hoc_pipeline.evaluation.tables import write_tables
+
+    frames = _frames(job, "test")
+    write_tables(job.workspace.path("predictions"), frames, job.out)
+    return {
+        "test_frames": len(frames),
+        "on_synthetic_backgrounds": frames.manifest["synthetic"].to_pylist().count(True),
+    }
+
+
+def make_ccm(job: Job) -> Summary:
+    from hoc_pipeline.evaluation.ccm import evaluate_ccm
+    from hoc_pipeline.models.weights import load_detector
+
+    return evaluate_ccm(load_detector(job.workspace.weights_file), job.unit.subject, job.out)
+
+
+def _frames(job: Job, split: str) -> Dataset:
+    frames = open_dataset(job.workspace, split)
+    if not len(frames):
+        raise HocError(f"{job.workspace.splits_file}: the {split} split has no frames. List an object under `{split}`.")
+    return frames
+
+
+def _checkpoints(job: Job) -> Path:
+    """A folder that only this very training uses, so that it never resumes from another's checkpoint."""
+    folder = job.workspace.state / "checkpoints" / job.unit.fingerprint
+    folder.mkdir(parents=True, exist_ok=True)
+    for other in visible_entries(folder.parent):
+        if other != folder:
+            remove(other)
+    return folder
