@@ -1,0 +1,1 @@
+"""The format of the BOP benchmark."""

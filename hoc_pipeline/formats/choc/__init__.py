@@ -1,0 +1,1 @@
+"""The CHOC dataset: its layout, written and read."""

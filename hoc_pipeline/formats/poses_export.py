@@ -1,0 +1,17 @@
+"""The truth files of `hoc score`, one for each split."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hoc_pipeline.dataset.frame import Frame
+from hoc_pipeline.evaluation.records import record_json, truth_of
+from hoc_pipeline.formats.exporter import Exporter, Files, Slot, json_file
+from hoc_pipeline.vocabulary import Split
+
+
+class PosesExporter(Exporter):
+    def frame_files(self, frame: Frame, slot: Slot) -> tuple[Files, Any]:
+        return {}, record_json(truth_of(frame))
+
+    def split_files(self, split: Split, records: Mapping[Slot, Any]) -> Files:
+        return {f"{split}.jsonl": b"".join(map(json_file, records.values()))}

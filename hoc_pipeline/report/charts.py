@@ -1,0 +1,90 @@
+"""Small SVG charts in the page's style. No user's text goes into them."""
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from hoc_pipeline.drawing import CATEGORY_COLORS
+from hoc_pipeline.report.pictures import data_uri
+
+_BINS = 24
+_INK, _MUTED, _RULE, _ACCENT, _LIMIT = "#1c2430", "#5d6879", "#e3e6eb", "#2457c5", "#b3261e"
+_STYLE = {
+    "svg.hashsalt": "hoc",  # otherwise the ids are random
+    "svg.fonttype": "none",
+    "font.family": "sans-serif",
+    "font.size": 9,
+    "text.color": _INK,
+    "axes.edgecolor": _RULE,
+    "axes.labelcolor": _MUTED,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "grid.color": _RULE,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    **{f"axes.spines.{side}": False for side in ("left", "top", "right")},
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("color", _MUTED), ("major.size", 0))},
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    uri: str
+
+
+def histogram(title: str, unit: str, values: np.ndarray, categories: np.ndarray, limit: float | None = None) -> Chart:
+    """(N,) values, stacked by their (N,) categories. NaN is "does not apply"; one value at least must apply."""
+    known = values[np.isfinite(values)]
+    edges = np.histogram_bin_edges(known if limit is None else np.append(known, limit), _BINS)
+
+    def draw(axes: Axes) -> None:
+        below = np.zeros(_BINS)
+        for category, color in CATEGORY_COLORS.items():
+            if (categories == category).any():
+                above = below + np.histogram(values[categories == category], edges)[0]
+                axes.stairs(above, edges, baseline=below, fill=True, color=np.divide(color, 255).tolist())
+                below = above
+        if limit is not None:
+            axes.axvline(limit, color=_LIMIT, linestyle="--", linewidth=1)
+        axes.set_xlabel(unit)
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+
+    low, median, high = np.percentile(known, (0, 50, 100))
+    return Chart(title, f"median {median:.3g}, from {low:.3g} to {high:.3g}", _svg(draw, 3.4, 2.0))
+
+
+def line_chart(title: str, note: str, steps: np.ndarray, series: Mapping[str, np.ndarray], log: bool) -> Chart:
+    def draw(axes: Axes) -> None:
+        for index, (name, values) in enumerate(series.items()):
+            style = {"color": _ACCENT, "linewidth": 2} if index == 0 else {"color": f"C{index}", "linewidth": 1}
+            axes.plot(steps, values, label=name, marker="o" if len(steps) < _BINS else None, markersize=3, **style)
+        if log:
+            axes.set_yscale("log", nonpositive="mask")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
+        if len(series) > 1:
+            axes.legend(ncols=3, loc="upper right")
+        axes.set_xlabel("step")
+
+    return Chart(title, note, _svg(draw, 5.6, 2.8))
+
+
+def _svg(draw: Callable[[Axes], None], width_in: float, height_in: float) -> str:
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((width_in, height_in))
+        left, bottom = 0.5 / width_in, 0.42 / height_in
+        axes = figure.add_axes((left, bottom, 0.96 - left, 0.96 - bottom))
+        axes.xaxis.set_major_locator(MaxNLocator(6))
+        draw(axes)
+        content = io.BytesIO()
+        figure.savefig(content, format="svg", transparent=True, metadata={"Date": None, "Creator": None})
+    return data_uri(content.getvalue(), "svg+xml")
