@@ -77,7 +77,7 @@ def _shade(
         return np.einsum("nc,ncd->nd", barycentric, values[part.faces[face_ids]])
 
     material, normals = part.material, normalized(at_hits(part.normals))
-    albedo = np.tile(material.color, (len(face_ids), 1))
+    albedo = np.tile(np.array(material.color, float), (len(face_ids), 1))
     if material.texture is not None and part.uv is not None:
         height, width = material.texture.shape[:2]
         column, row = np.floor(at_hits(part.uv) * (width, -height)).astype(int).T

@@ -1,0 +1,183 @@
+"""Which files make up each of the user's objects. No mesh is loaded, so that `hoc status` stays quick."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.files import visible_entries
+from hoc_pipeline.objects.references import GRASPS_FOLDER, files_under, folded, located, referenced_files, required
+from hoc_pipeline.objects.settings import NO_TEXTURE, ObjectSettings, read_settings
+from hoc_pipeline.vocabulary import CATEGORIES, GRASP_NAMES, Category
+
+MAX_OBJECTS = 10_000
+BLENDER_SUFFIXES = (".blend", ".fbx", ".usdz", ".usd", ".usdc", ".usda", ".dae", ".abc")
+# Where a folder holds one model in several formats, the earliest keeps the most.
+MESH_SUFFIXES = (".glb", ".gltf", ".obj", *BLENDER_SUFFIXES, ".ply", ".stl")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tga", ".bmp", ".tif", ".tiff")
+_UNREADABLE_SUFFIXES = (
+    *(".3ds", ".3mf", ".c4d", ".iges", ".igs", ".ma", ".max", ".mb", ".off", ".skp", ".step", ".stp", ".wrl", ".x3d"),
+    *(".7z", ".gz", ".rar", ".zip"),
+)
+_SETTINGS_NAMES = ("object.yaml", "object.yml")
+_GENERATED_NAME = re.compile(rf"gen_({'|'.join(CATEGORIES)})_\d+", re.IGNORECASE)
+_CONVERT = "Unpack it, or export it as GLB, OBJ, PLY or STL."
+
+
+@dataclass(frozen=True)
+class ObjectFiles:
+    """One object's files. Where there are `problems`, the other fields only say where they are."""
+
+    name: str
+    category: Category
+    mesh: Path
+    settings: Path | None = None
+    files: tuple[Path, ...] = ()  # every file that affects the container
+    grasps: dict[str, Path] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+    home: Path | None = None  # the object's own folder, if it has one
+    passed_over: tuple[Path, ...] = ()  # other mesh files in it
+
+
+def generated_names(per_category: int) -> dict[str, Category]:
+    return {f"gen_{category}_{index:02d}": category for category in CATEGORIES for index in range(per_category)}
+
+
+def find_objects(folder: Path) -> dict[str, ObjectFiles]:
+    """The objects in `inputs/objects`, by name. A bad one is listed too, with its problems."""
+    candidates: list[tuple[Path, Category]] = []
+    found = []
+    for entry in visible_entries(folder):
+        category = next((category for category in CATEGORIES if category == entry.name.lower()), None)
+        if category and entry.is_dir():
+            candidates += [(path, category) for path in _object_entries(entry)]
+        elif any(map(_is_model, files_under(entry) if entry.is_dir() else [entry])):
+            problem = f"{entry}: not in a category. Move each mesh into {folder}/box, nonstem or stem."
+            found.append(ObjectFiles(_name_of(entry), CATEGORIES[0], entry, problems=(problem,)))
+    if len(candidates) > MAX_OBJECTS:
+        raise HocError(f"{folder}: {len(candidates):,} objects, and the limit is {MAX_OBJECTS:,}. Use fewer.")
+    found += [_object_files(path, category) for path, category in candidates]
+
+    namesakes: dict[str, list[ObjectFiles]] = defaultdict(list)
+    for files in found:
+        namesakes[folded(files.name)].append(files)
+    objects = {}
+    for first, *others in namesakes.values():
+        problems = [problem for files in (first, *others) for problem in files.problems]
+        problems += [f"{first.mesh}: it has the same name as {other.mesh}. Rename one." for other in others]
+        objects[first.name] = replace(first, problems=tuple(problems))
+    return dict(sorted(objects.items()))
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix.lower() in MESH_SUFFIXES + _UNREADABLE_SUFFIXES
+
+
+def _object_entries(category_folder: Path) -> list[Path]:
+    """Loose meshes and objects' folders, less folders that only serve loose meshes and archives already unpacked."""
+    entries = visible_entries(category_folder)
+    folders = [entry for entry in entries if entry.is_dir()]
+    loose = [entry for entry in entries if entry.suffix.lower() in MESH_SUFFIXES and not entry.is_dir()]
+    names = {entry.stem for entry in loose} | {entry.name for entry in folders}
+    unreadable = [
+        entry
+        for entry in entries
+        if not entry.exists() or (entry.suffix.lower() in _UNREADABLE_SUFFIXES and entry.stem not in names)
+    ]
+
+    def is_object(folder: Path) -> bool:
+        inside = files_under(folder)
+        if any(map(_is_model, inside)):
+            return True
+        has_settings = _settings_in(folder) is not None
+        return bool(inside) and (not loose or (has_settings and folder.name not in {path.stem for path in loose}))
+
+    return sorted({*loose, *unreadable, *filter(is_object, folders)})
+
+
+def _object_files(entry: Path, category: Category) -> ObjectFiles:
+    name, problems = _name_of(entry), Problems()
+    home = entry if entry.is_dir() else entry.with_suffix("")
+    settings_path = _settings_in(home) or _settings_in(entry.parent)
+    files = ObjectFiles(name, category, entry, settings_path, home=home if home.is_dir() else None)
+    if _GENERATED_NAME.fullmatch(name):
+        problems.add(f"{entry}: names like gen_box_00 are kept for generated containers. Rename it.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in entry.name):
+        problems.add(f"{entry.parent}: the name {entry.name!a} is not printable UTF-8 text. Rename it.")
+    for path in visible_entries(home):
+        if path.name.lower().startswith("object.y") and path != settings_path and not path.name.endswith("~"):
+            problems.add(f"{path}: settings are read from one file, object.yaml. Rename or remove this one.")
+    settings = ObjectSettings()
+    with problems.collect():
+        settings = read_settings(settings_path)
+    with problems.collect():
+        mesh, *others = _meshes(entry, settings)
+        files = replace(files, mesh=mesh, passed_over=tuple(others))
+        files = replace(files, files=_affecting_files(files, settings))
+    return replace(files, grasps=_grasps(home, problems), problems=tuple(problems.messages))
+
+
+def _settings_in(folder: Path) -> Path | None:
+    return next((path for path in visible_entries(folder) if path.name.lower() in _SETTINGS_NAMES), None)
+
+
+def _meshes(entry: Path, settings: ObjectSettings) -> list[Path]:
+    """The mesh to use, then any that were passed over without being asked to."""
+    if not entry.exists():
+        raise HocError(f"{entry}: a link to something that is not there. Mend the link.")
+    if not entry.is_dir():
+        models = [entry]
+    elif settings.mesh:
+        models = [required(settings.mesh, entry / _SETTINGS_NAMES[0], entry)]
+    else:
+        models = list(filter(_is_model, files_under(entry)))
+    if not models:
+        raise HocError(f"{entry}: no mesh file. Add one, or remove the folder.")
+    meshes = [path for suffix in MESH_SUFFIXES for path in models if path.suffix.lower() == suffix]
+    if not meshes:
+        raise HocError(f"{models[0]}: not a format that hoc reads. {_CONVERT}")
+    rivals = [str(path.relative_to(entry)) for path in meshes if path.suffix.lower() == meshes[0].suffix.lower()]
+    if len(rivals) > 1:
+        raise HocError(
+            f"{entry}: {len(rivals)} meshes ({', '.join(rivals[:4])}). "
+            f"Give each object its own folder, or put `mesh: {rivals[0]}` in object.yaml."
+        )
+    return meshes
+
+
+def images_near(files: ObjectFiles) -> list[Path]:
+    """Pictures that may be the mesh's textures: those in its own folder, and those beside it with its name."""
+    namesakes = [path for path in visible_entries(files.mesh.parent) if folded(path.stem) == folded(files.mesh.stem)]
+    nearby = {*namesakes, *(files_under(files.home) if files.home else ())}
+    return sorted(path for path in nearby if path.suffix.lower() in IMAGE_SUFFIXES)
+
+
+def _affecting_files(files: ObjectFiles, settings: ObjectSettings) -> tuple[Path, ...]:
+    found = [files.mesh, files.settings, *referenced_files(files.mesh, files.home), *images_near(files)]
+    if files.mesh.suffix.lower() in BLENDER_SUFFIXES:  # only Blender can say which of them it names
+        found += [path for path in files_under(files.mesh.parent) if path.suffix.lower() in IMAGE_SUFFIXES]
+    if files.settings and settings.texture and settings.texture.lower() != NO_TEXTURE:
+        found.append(located(settings.texture, files.settings, files.home))
+    return tuple(sorted(set(filter(None, found))))
+
+
+def _grasps(home: Path, problems: Problems) -> dict[str, Path]:
+    folders = [path for path in visible_entries(home) if path.name.lower() == GRASPS_FOLDER]
+    grasps: dict[str, Path] = {}
+    for path in (path for folder in folders for path in visible_entries(folder) if _is_model(path)):
+        name = path.stem.lower()
+        if name not in GRASP_NAMES:
+            problems.add(f"{path}: not a grasp's name. Call it one of {', '.join(GRASP_NAMES)}.")
+        elif path.suffix.lower() not in MESH_SUFFIXES:
+            problems.add(f"{path}: not a format that hoc reads. {_CONVERT}")
+        elif grasps.setdefault(name, path) != path:
+            problems.add(f"{path}: {grasps[name].name} is the same grasp. Keep one.")
+    return dict(sorted(grasps.items()))
+
+
+def _name_of(entry: Path) -> str:
+    """In composed Unicode, so that an object keeps its name, seeds and frame ids when it is copied from a Mac."""
+    name = entry.name if entry.is_dir() else entry.stem
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())

@@ -1,0 +1,78 @@
+"""What the readers of mesh files share: triangles as the file gives them, limits, textures and see-through paint."""
+
+import io
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from hoc_pipeline.backgrounds.image_files import opened_image, require_pixel_limit
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.geometry.mesh import Material
+from hoc_pipeline.objects.references import EXPORT_AGAIN
+
+MAX_TRIANGLES = 2_000_000
+MAX_TEXTURE_PX = 1024  # more than a container ever covers in a frame
+PLAIN = Material(color=(0.6, 0.6, 0.6))  # for triangles with no material
+_OPAQUE_ALPHA = 0.9
+_KTX2_MAGIC = b"\xabKTX 20"
+
+Convert = Callable[[Path, Path], None]  # writes any mesh file that Blender imports as a plain GLB
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A `Part` before it is checked, in its file's own axes and units."""
+
+    vertices: np.ndarray  # (V, 3) float64
+    faces: np.ndarray  # (F, 3)
+    material: Material = PLAIN
+    normals: np.ndarray | None = None
+    uv: np.ndarray | None = None
+    colors: np.ndarray | None = None
+
+
+def require_triangle_limit(path: Path, count: int) -> None:
+    if count > MAX_TRIANGLES:
+        raise HocError(f"{path}: {count:,} triangles, and the limit is {MAX_TRIANGLES:,}. Decimate it.")
+
+
+def decode_texture(data: bytes, path: Path) -> tuple[np.ndarray, float]:
+    """(H, W, 3) uint8 within `MAX_TEXTURE_PX`, and the median alpha. `path` is the file that `data` is or was in."""
+    if data.startswith(_KTX2_MAGIC):
+        data = _tga_from_ktx2(data, path)
+    with opened_image(path, io.BytesIO(data)) as image:
+        if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        alpha = image.convert("RGBA").getchannel("A").resize((64, 64)) if image.has_transparency_data else 255
+        rgb = image.convert("RGB")
+    rgb.thumbnail((MAX_TEXTURE_PX, MAX_TEXTURE_PX), Image.Resampling.BOX)
+    return np.array(rgb), float(np.median(np.asarray(alpha))) / 255
+
+
+def _tga_from_ktx2(data: bytes, path: Path) -> bytes:
+    require_pixel_limit(path, *struct.unpack_from("<20xII", data.ljust(28, b"\0")))
+    try:
+        import alktx2
+    except ImportError:
+        raise HocError(f"{path}: KTX2 textures are read on x86-64 Linux only. Convert it to PNG.") from None
+    try:
+        return alktx2.decode_ktx2_to_bytes(data, format="tga")[0]
+    except (RuntimeError, ValueError) as error:
+        raise HocError(f"{path}: not a whole Basis Universal KTX2 texture ({error}). {EXPORT_AGAIN}") from None
+
+
+def with_alpha(material: Material, alpha: float) -> Material:
+    """Real-time models fake glass by blending. Such a material becomes real glass of about the same tint."""
+    if alpha >= _OPAQUE_ALPHA or material.transmission > 0:
+        return material
+    # A ray is tinted at four surfaces on its way through a hollow glass.
+    red, green, blue = ((1 - alpha + alpha * channel) ** 0.25 for channel in material.color)
+    return replace(as_glass(material), color=(red, green, blue))
+
+
+def as_glass(material: Material) -> Material:
+    return Material(roughness=min(material.roughness, 0.03), transmission=1.0, ior=material.ior)

@@ -1,0 +1,151 @@
+"""The other files that a mesh names. It imports no mesh library, so that `hoc status` stays quick."""
+
+import json
+import re
+import struct
+import unicodedata
+from pathlib import Path, PureWindowsPath
+from typing import Any
+from urllib.parse import unquote
+
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.files import visible_entries
+
+MAX_FILE_BYTES = 500 * 2**20
+EXPORT_AGAIN = "Copy or export it again."
+GRASPS_FOLDER = "grasps"
+_MAX_DEPTH = 4  # of sub-folders, which also ends a loop of links
+# MTL keys for each of a `Material`'s textures. A `bump` map is left out: it may hold heights or normals.
+MTL_TEXTURES = {"map_kd": "texture", "norm": "normal_texture"}
+_MTL_OPTION = re.compile(r"-(?:([os]|t|mm)((?:\s+[-+\d.e]+(?=\s)){1,3})|[a-z]+\s+\S+)\s+")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if (size := path.stat().st_size) > MAX_FILE_BYTES:
+            raise HocError(f"{path}: {size >> 20:,} MB, and the limit is {MAX_FILE_BYTES >> 20}. Simplify it.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise HocError(f"{path}: {error.strerror}.") from None
+    if not data:
+        raise HocError(f"{path}: the file is empty. {EXPORT_AGAIN}")
+    if data.startswith(b"version https://git-lfs"):
+        raise HocError(f"{path}: a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+    return data
+
+
+def read_lines(path: Path) -> str:
+    """An OBJ or MTL file with Unix line ends. Only names can hold anything but ASCII, so odd bytes are let through."""
+    return read_bytes(path).decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def files_under(folder: Path, depth: int = _MAX_DEPTH) -> list[Path]:
+    """The visible files in a folder and its sub-folders, less grasps."""
+    found = []
+    for entry in visible_entries(folder):
+        if not entry.is_dir():
+            found.append(entry)
+        elif depth and entry.name.lower() != GRASPS_FOLDER:
+            found += files_under(entry, depth - 1)
+    return found
+
+
+def folded(name: str) -> str:
+    """Equal for names that macOS or Windows would take for one."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def located(name: str, beside: Path, home: Path | None) -> Path | None:
+    """The file that `beside` calls `name`.
+
+    Exporters write paths from their own machine, in any letter case. So failing that path, it is the one file of
+    that name beside it, or else anywhere in `home`, the object's own folder.
+    """
+    written = PureWindowsPath(name.strip().strip('"'))
+    if (path := beside.parent / written.as_posix()).is_file():
+        return path
+    for entries in (visible_entries(beside.parent), files_under(home) if home else []):
+        matches = [entry for entry in entries if folded(entry.name) == folded(written.name) and entry.is_file()]
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def required(name: str, beside: Path, home: Path | None) -> Path:
+    if (path := located(name, beside, home)) is None:
+        raise HocError(f"{beside}: it needs {name}, which is missing. Put that file beside it.")
+    return path
+
+
+def material_libraries(text: str, path: Path, home: Path | None) -> list[Path]:
+    """The MTL files that an OBJ names and that exist. A line may be one name with spaces, or several names."""
+    found = []
+    for line in re.findall(r"mtllib[ \t]+(.+)", text):
+        whole = located(line, path, home)
+        found += [whole] if whole else [located(name, path, home) for name in line.split()]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def parse_mtl(path: Path) -> dict[str, dict[str, str]]:
+    """Each material's statements, by lower-case key."""
+    materials: dict[str, dict[str, str]] = {}
+    current: dict[str, str] = {}
+    for key, value in re.findall(r"^[ \t]*(\w+)[ \t]+(.*\S)", read_lines(path), re.MULTILINE):
+        if key.lower() == "newmtl":
+            current = materials.setdefault(" ".join(value.split()), {})
+        else:
+            current[key.lower()] = value
+    return materials
+
+
+def split_map_statement(value: str) -> tuple[str, dict[str, str]]:
+    """The file name in an MTL `map_*` statement, and the options before it that take numbers."""
+    options = {}
+    while match := _MTL_OPTION.match(value):
+        if match[1]:
+            options[match[1]] = match[2]
+        value = value[match.end() :]
+    return value, options
+
+
+def ply_texture_name(header: bytes) -> str | None:
+    match = re.search(rb"(?i)comment texturefile[ \t]+(.*\S)", header)
+    return match[1].decode(errors="surrogateescape") if match else None
+
+
+def split_gltf(path: Path) -> tuple[dict[str, Any], bytes]:
+    """The JSON document of a .gltf or .glb, and a .glb's binary chunk."""
+    text, binary = read_bytes(path), b""
+    if text.startswith(b"glTF"):
+        version, length, json_length = struct.unpack_from("<4xIII", text.ljust(20))
+        if length > len(text):
+            raise HocError(f"{path}: cut short, at {len(text):,} bytes. {EXPORT_AGAIN}")
+        if version != 2:
+            raise HocError(f"{path}: glTF version {version}. Export it as glTF 2.")
+        text, binary = text[20 : 20 + json_length], text[28 + json_length : length]
+    try:
+        document = json.loads(text)
+        version_text = str(document["asset"]["version"])
+    except (ValueError, KeyError, TypeError):
+        raise HocError(f"{path}: not glTF, or cut short. {EXPORT_AGAIN}") from None
+    if not version_text.startswith("2"):
+        raise HocError(f"{path}: glTF version {version_text}. Export it as glTF 2.")
+    return document, binary
+
+
+def referenced_files(mesh: Path, home: Path | None) -> list[Path]:
+    """The existing files that an OBJ, glTF or PLY names. Reading the mesh is what reports the missing ones."""
+    found: list[Path | None] = []
+    if mesh.suffix.lower() == ".obj":
+        for library in material_libraries(read_lines(mesh), mesh, home):
+            maps = [item for material in parse_mtl(library).values() for item in material.items()]
+            names = [split_map_statement(value)[0] for key, value in maps if key in MTL_TEXTURES]
+            found += [library, *(located(name, library, home) for name in names)]
+    elif mesh.suffix.lower() in (".gltf", ".glb"):
+        document = split_gltf(mesh)[0]
+        entries = [entry for key in ("buffers", "images") for entry in document.get(key) or ()]
+        uris = [str(entry["uri"]) for entry in entries if isinstance(entry, dict) and "uri" in entry]
+        found += [located(unquote(uri), mesh, home) for uri in uris if not uri.startswith("data:")]
+    elif mesh.suffix.lower() == ".ply" and (name := ply_texture_name(read_bytes(mesh).partition(b"end_header")[0])):
+        found.append(located(name, mesh, home))
+    return [path for path in found if path]

@@ -1,0 +1,85 @@
+"""Measurements of a mesh's shape that say how it stands."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import ConvexHull
+
+from hoc_pipeline.geometry.pose import frame_with_z, normalized
+from hoc_pipeline.objects.shading import area_vectors
+
+_SAMPLES = 40_000
+_FIT_SAMPLES = 4_000
+_GRID = 32  # cells across a height map: coarse enough that samples leave no gap in a wall
+_FLAT_COS = np.cos(np.radians(5))
+_OUTLIER = 0.1  # a normal that misses the axis by this share of the radius belongs to a handle or the like
+
+
+class Shape:
+    """A mesh moved and scaled to fit a unit box about the origin, in its file's axes."""
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        self.file_low, self.file_high = vertices.min(axis=0), vertices.max(axis=0)
+        self.vertices = (vertices - (self.file_low + self.file_high) / 2) / (self.file_high - self.file_low).max()
+        areas = area_vectors(self.vertices, faces)
+        # Fixed, since how a mesh stands must not depend on the workspace's seed.
+        rng = np.random.default_rng(0)
+        totals = np.cumsum(np.linalg.norm(areas, axis=1))
+        picks = np.searchsorted(totals, rng.random(_SAMPLES) * totals[-1])
+        self.points = np.einsum("nc,ncd->nd", rng.dirichlet((1, 1, 1), _SAMPLES), self.vertices[faces[picks]])
+        self.normals = normalized(areas[picks])
+
+    @cached_property
+    def hull(self) -> ConvexHull:
+        return ConvexHull(self.vertices if len(self.vertices) < _SAMPLES else self.points, qhull_options="QJ")
+
+    @cached_property
+    def hull_faces(self) -> tuple[np.ndarray, np.ndarray]:
+        """The hull's (F, 3) outward normals and (F,) areas."""
+        return self.hull.equations[:, :3], np.linalg.norm(area_vectors(self.hull.points, self.hull.simplices), axis=1)
+
+    def flat_sides(self, count: int) -> np.ndarray:
+        """(count or fewer, 3) outward normals of the largest flat sides of the hull, the largest first."""
+        normals, areas = self.hull_faces
+        seeds = normals[np.argsort(-areas, kind="stable")[:200]]
+        support = (seeds @ normals.T > _FLAT_COS) * areas
+        sides: list[np.ndarray] = []
+        for index in np.argsort(-support.sum(axis=1), kind="stable"):
+            if len(sides) < count and all(seeds[index] @ side < np.cos(np.radians(20)) for side in sides):
+                sides.append(normalized(support[index] @ normals))
+        return np.array(sides)
+
+    def flat_area(self, direction: np.ndarray) -> float:
+        """The area of the hull that faces within 15 degrees of `direction`."""
+        normals, areas = self.hull_faces
+        return float(areas[normals @ direction > np.cos(np.radians(15))].sum())
+
+    def capacity(self, up: np.ndarray) -> float:
+        """The rain that it would hold with `up` on top, as a share of its hull's volume."""
+        points = self.points @ frame_with_z(up)
+        low, cell = points.min(axis=0), np.ptp(points[:, :2], axis=0) / (_GRID - 1e-6)
+        ground = np.zeros((_GRID + 2, _GRID + 2))
+        np.maximum.at(ground, tuple(((points[:, :2] - low[:2]) / cell).astype(int).T + 1), points[:, 2] - low[2])
+        level, cross = np.where(ground > 0, ground.max(), 0), ndimage.generate_binary_structure(2, 1)
+        while (level > (drained := np.maximum(ndimage.grey_erosion(level, footprint=cross), ground))).any():
+            level = drained
+        return float((level - ground).sum() * cell.prod() / self.hull.volume)
+
+    def turning_axis(self, direction: np.ndarray, free: bool = False) -> tuple[np.ndarray, np.ndarray, float]:
+        """The line along `direction`, or near it if `free`, about which the shape is most nearly turned.
+
+        Every normal of a turned surface meets its axis. Gives the direction, a point on the line, and how far
+        normals miss it on average, as a share of the radius.
+        """
+        frame = frame_with_z(direction)
+        points, normals = self.points[:_FIT_SAMPLES] @ frame, self.normals[:_FIT_SAMPLES] @ frame
+        moments, radius = np.cross(points, normals), np.linalg.norm(points[:, :2].std(axis=0))
+        terms = np.hstack([normals[:, :2], moments[:, :2] * free])
+        miss = np.zeros(len(points))
+        for _ in range(12):
+            weights = 1 / np.hypot(1, miss / _OUTLIER)[:, None] ** 2
+            solution = np.linalg.lstsq(terms * weights, -moments[:, 2] * weights[:, 0], rcond=1e-6)[0]
+            miss = np.abs(terms @ solution + moments[:, 2]) / radius
+        point = np.array([-solution[1], solution[0], 0])
+        return frame @ normalized(np.r_[solution[2:], 1]), frame @ point, float(np.minimum(miss, 0.6).mean())
