@@ -243,4 +243,4 @@ def _refuse_unread(fields: _Fields, pattern: str, instead: str, path: Path) -> N
     """Other tools' files hold many keys of no use to us, but passing over one of these would be silently wrong."""
     for key in fields:
         if re.match(pattern, key):
-            raise HocError(f"{path}: hoc does not know the key that reads {key!r}. Write {instead}.")
+            raise HocError(f"{path}: has a key spelt like {key!r}, which hoc does not know. Write {instead}.")

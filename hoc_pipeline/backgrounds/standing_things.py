@@ -65,12 +65,12 @@ def _unmeasured_things(relief: Relief, extent: Extent) -> np.ndarray:
     marks = np.zeros_like(extent.mask)
     outline = np.zeros(marks.shape, np.uint8)
     cv2.fillConvexPoly(outline, cv2.convexHull(cv2.findNonZero(extent.mask.view(np.uint8))), (1,))
-    holes = ~relief.measured & ~extent.mask & (np.abs(extent.heights_m) < extent.tolerance_m)
+    holes = ~relief.measured & ~extent.mask & (extent.heights_m < extent.tolerance_m)
     holes &= ~relief.colored_like(extent.mask, HOLE_COLOR_SHARE)
     labels, _ = blobs(grown(shrunk(holes, relief.px(_FRINGE)), relief.px(_FRINGE)))
     for label, window in enumerate(ndimage.find_objects(labels), start=1):
         part = labels[window] == label
-        px_per_m = relief.camera.fx / float(np.median(relief.depth_m[window][part]))
+        px_per_m = relief.camera.fx * float(extent.plane.inverse_depth(relief.rays[window][part]).max())
         sized = part.sum() >= (_MIN_WIDTH_M * px_per_m) ** 2 and max(part.shape) <= _HEIGHT_M[1] * px_per_m
         if sized and outline[window][part].mean() > _MIN_SHARE_OVER_SURFACE:
             _mark(marks, part, window, round(_MARGIN_M * px_per_m) + 1)
