@@ -19,7 +19,7 @@ def blur_reach_px(rig: LightRig) -> int:
 
 
 def with_exact_outline(rgba: np.ndarray, labels: Labels) -> np.ndarray:
-    """(h, w, 4) premultiplied linear light, its sampled alpha traded for the ray-cast one, less what the photo hides."""
+    """(h, w, 4) premultiplied linear light, with the ray-cast coverage as its alpha, less what the photo hides."""
     nearby = cv2.GaussianBlur(rgba, (3, 3), 0)
     outline = np.nonzero(rgba[..., 3] != labels.coverage)
     nearby = nearby[outline]
@@ -35,7 +35,7 @@ def with_exact_outline(rgba: np.ndarray, labels: Labels) -> np.ndarray:
 def finished(
     layer: np.ndarray, backdrop: np.ndarray, rig: LightRig, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(h, w, 3) uint8 pixels of the layer over its (h, w, 3) uint8 backdrop, and the (h, w) mask of those it colours."""
+    """(h, w, 3) uint8 pixels of the layer over its (h, w, 3) uint8 backdrop, and an (h, w) mask of those it colours."""
     if rig.blur_px > 0:
         side = 2 * blur_reach_px(rig) - 1
         layer = cv2.GaussianBlur(layer, (side, side), rig.blur_px)

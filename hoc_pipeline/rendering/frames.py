@@ -7,6 +7,7 @@ import numpy as np
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_rig import LightRig
 from hoc_pipeline.backgrounds.surface import Surface
+from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.rendering.blender.devices import use_device
@@ -70,7 +71,7 @@ def render_layer(stage: Stage, subject: Subject, labels: Labels, seed: int) -> n
     samples = np.where(labels.glass_mask, np.uint16(quality.glass_samples), needed * np.uint16(quality.opaque_samples))
     for region in plan_regions(samples):
         part = region.window
-        in_image = type(window)(
+        in_image = Window(
             window.left + part.left, window.top + part.top, window.left + part.right, window.top + part.bottom
         )
         rgba[part.slices] = stage.render(in_image, region.samples)

@@ -12,12 +12,12 @@ class Quality:
     prefilter: Literal["NONE", "FAST", "ACCURATE"]
     diffuse_bounces: int
     glass_bounces: int
-    shortcuts: (
-        bool  # plain shaders, textures at the size that they are seen at, and light passing straight through glass
-    )
+    filter_width_px: float  # of Cycles' pixel filter, whose default is 1.5
+    texel_px: float  # textures are averaged down until a texel spans this much of a pixel; 0 leaves them whole
+    thin_glass: bool  # light reaches what is inside or behind glass as if the glass were not there
 
 
 QUALITIES = {
-    "default": Quality(4, 8, "FAST", "NONE", diffuse_bounces=1, glass_bounces=8, shortcuts=True),
-    "high": Quality(32, 96, "BALANCED", "NONE", diffuse_bounces=3, glass_bounces=24, shortcuts=False),
+    "default": Quality(4, 8, "FAST", "NONE", 1, 12, 1.5, 0.5, True),
+    "high": Quality(32, 96, "BALANCED", "NONE", 3, 24, 1.5, 0.0, False),
 }

@@ -41,7 +41,7 @@ def _divide(cells: np.ndarray, corner: np.ndarray) -> list[tuple[list[int], int]
     if not rows.size:
         return []
     cells = cells[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-    corner = corner + (rows.min(), columns.min())
+    corner = corner + np.array([rows.min(), columns.min()])
     best_us, best = _leading_costs_us(cells)[-1], None
     for axis, lines in enumerate((cells, cells.T)):
         costs_us = _leading_costs_us(lines)[:-1] + _leading_costs_us(lines[::-1])[-2::-1]

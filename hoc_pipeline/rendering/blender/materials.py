@@ -6,15 +6,16 @@ import bpy
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
+from hoc_pipeline.rendering.textures import shrink_steps, shrunk
 
 COLOR_ATTRIBUTE = "tint"  # not "color", which Cycles keeps for volumes and reads as black
 
 
 class Shader:
-    """A new material's node tree, built by naming each node's inputs."""
+    """The node tree of a new material, or of a world, built from nothing by naming each node's inputs."""
 
-    def __init__(self) -> None:
-        self.material = bpy.data.materials.new("material")
+    def __init__(self, world: bpy.types.World | None = None) -> None:
+        self.material = world or bpy.data.materials.new("material")
         self.material.use_nodes = True
         self.tree = self.material.node_tree
         self.tree.nodes.clear()
@@ -50,26 +51,57 @@ def add_image(rgb: np.ndarray, is_color: bool = True) -> bpy.types.Image:
     return image
 
 
+class PartShader(Shader):
+    """The nodes that give a `Material` its colour, roughness and bumps. `inputs` are named as the Principled BSDF's."""
+
+    def __init__(self, material: Material, vertex_colors: bool) -> None:
+        super().__init__()
+        self._textures: list[tuple[bpy.types.Node, np.ndarray, bool]] = []
+        self._images: dict[tuple[int, int], bpy.types.Image] = {}
+        color: Any = self.node("RGB")[0]
+        color.default_value = (*material.color, 1.0)
+        if material.texture is not None:
+            color = self.product(color, self._texture(material.texture, is_color=True))
+        if vertex_colors:
+            color = self.product(color, self.node("VertexColor", layer_name=COLOR_ATTRIBUTE)["Color"])
+        self.inputs: dict[str | int, Any] = {
+            "Base Color": color,
+            "Roughness": material.roughness,
+            "Metallic": material.metallic,
+            "Transmission Weight": material.transmission,
+            "IOR": material.ior,
+        }
+        if material.roughness_metallic_texture is not None:
+            factors = self._texture(material.roughness_metallic_texture, is_color=False)
+            scaled = self.product(factors, (0.0, material.roughness, material.metallic))
+            _, self.inputs["Roughness"], self.inputs["Metallic"] = self.node("SeparateXYZ", {0: scaled})
+        if material.normal_texture is not None:
+            bumps = self._texture(material.normal_texture, is_color=False)
+            self.inputs["Normal"] = self.node("NormalMap", {"Color": bumps})[0]
+
+    def principled(self) -> bpy.types.NodeSocket:
+        return self.node("BsdfPrincipled", self.inputs)[0]
+
+    def load_textures(self, texel_uv: float = 0.0) -> None:
+        """Gives each texture its image, with texels that span at least `texel_uv` of its side. Images are kept."""
+        for index, (node, texture, is_color) in enumerate(self._textures):
+            steps = shrink_steps(texture, texel_uv)
+            if (index, steps) not in self._images:
+                self._images[index, steps] = add_image(shrunk(texture, steps, is_color), is_color)
+            if node.image != self._images[index, steps]:  # setting it, even to itself, recompiles the shader
+                node.image = self._images[index, steps]
+
+    def data_blocks(self) -> list[bpy.types.ID]:
+        return [self.material, *self._images.values()]
+
+    def _texture(self, texture: np.ndarray, is_color: bool) -> bpy.types.NodeSocket:
+        color = self.node("TexImage")["Color"]
+        self._textures.append((color.node, texture, is_color))
+        return color
+
+
 def add_material(material: Material, vertex_colors: bool = False) -> bpy.types.Material:
-    shader = Shader()
-    color: Any = shader.node("RGB")[0]
-    color.default_value = (*material.color, 1.0)
-    if material.texture is not None:
-        color = shader.product(color, shader.node("TexImage", image=add_image(material.texture))["Color"])
-    if vertex_colors:
-        color = shader.product(color, shader.node("VertexColor", layer_name=COLOR_ATTRIBUTE)["Color"])
-    inputs: dict[str | int, Any] = {
-        "Base Color": color,
-        "Roughness": material.roughness,
-        "Metallic": material.metallic,
-        "Transmission Weight": material.transmission,
-        "IOR": material.ior,
-    }
-    if material.roughness_metallic_texture is not None:
-        factors = shader.node("TexImage", image=add_image(material.roughness_metallic_texture, is_color=False))
-        scaled = shader.product(factors["Color"], (0.0, material.roughness, material.metallic))
-        _, inputs["Roughness"], inputs["Metallic"] = shader.node("SeparateXYZ", {0: scaled})
-    if material.normal_texture is not None:
-        bumps = shader.node("TexImage", image=add_image(material.normal_texture, is_color=False))
-        inputs["Normal"] = shader.node("NormalMap", {"Color": bumps["Color"]})[0]
-    return shader.finish(shader.node("BsdfPrincipled", inputs)[0])
+    """The material as a Principled BSDF, with its textures whole."""
+    shader = PartShader(material, vertex_colors)
+    shader.load_textures()
+    return shader.finish(shader.principled())

@@ -29,12 +29,17 @@ def add_attribute(mesh: bpy.types.Mesh, name: str, kind: str, domain: str, value
     data.foreach_set(_ATTRIBUTE_FIELDS[kind], np.ravel(values).astype(np.float32))
 
 
+def add_uv(mesh: bpy.types.Mesh, corner_uv: np.ndarray) -> None:
+    """(F, 3, 2) texture coordinates."""
+    add_attribute(mesh, "uv", "FLOAT2", "CORNER", corner_uv)
+    mesh.uv_layers["uv"].active_render = True
+
+
 def part_mesh(part: Part, material: bpy.types.Material) -> bpy.types.Mesh:
     mesh = triangle_mesh(part.vertices, part.faces)
     add_attribute(mesh, "custom_normal", "FLOAT_VECTOR", "POINT", part.normals)
     if part.uv is not None:
-        add_attribute(mesh, "uv", "FLOAT2", "CORNER", part.uv[part.faces])
-        mesh.uv_layers["uv"].active_render = True
+        add_uv(mesh, part.uv.take(part.faces, axis=0))
     if part.colors is not None:
         add_attribute(
             mesh,

@@ -1,0 +1,44 @@
+"""Textures at the size that they are seen at. Cycles has no mipmaps, so print finer than a pixel is noise to it."""
+
+import cv2
+import numpy as np
+
+from hoc_pipeline.geometry.mesh import Part
+from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
+
+_STEPS_PER_OCTAVE = 3
+_MEASURED_FACES = 256
+# A larger texture is first averaged as it is stored, since making it linear would take seconds and gigabytes.
+_LINEAR_LIMIT_PX = 1024
+
+
+def uv_per_metre(part: Part) -> float:
+    """How much of the texture's side one metre of the part spans, on average."""
+    if part.uv is None:
+        return 0.0
+    faces = part.faces[:: 1 + len(part.faces) // _MEASURED_FACES * 2] if len(part.faces) > 2048 else part.faces
+    corners, uv = part.vertices[faces], part.uv[faces]
+    area = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1).sum()
+    (u1, v1), (u2, v2) = (uv[:, 1] - uv[:, 0]).T, (uv[:, 2] - uv[:, 0]).T
+    return float(np.sqrt(np.abs(u1 * v2 - u2 * v1).sum() / max(area, 1e-12)))
+
+
+def shrink_steps(texture: np.ndarray, texel_uv: float) -> int:
+    """By how many steps to shrink a texture for its texels to span `texel_uv` of its side; 0 if they are larger."""
+    factor = texel_uv * np.sqrt(texture.shape[0] * texture.shape[1])
+    return round(_STEPS_PER_OCTAVE * float(np.log2(max(factor, 1))))
+
+
+def shrunk(texture: np.ndarray, steps: int, is_color: bool) -> np.ndarray:
+    """An (H, W, 3) uint8 texture, averaged down. Colour is averaged as light."""
+    if steps == 0:
+        return texture
+    size = np.maximum(np.rint(np.array(texture.shape[1::-1]) * 2 ** (-steps / _STEPS_PER_OCTAVE)), 1).astype(int)
+    while max(texture.shape) > max(_LINEAR_LIMIT_PX, 2 * size.max()):
+        half = -(-texture.shape[1] // 2), -(-texture.shape[0] // 2)
+        texture = cv2.resize(texture, half, interpolation=cv2.INTER_AREA)
+    if not is_color:
+        return cv2.resize(texture, size.tolist(), interpolation=cv2.INTER_AREA)
+    return to_bytes(
+        srgb_from_linear(cv2.resize(linear_from_srgb(texture), size.tolist(), interpolation=cv2.INTER_AREA))
+    )
