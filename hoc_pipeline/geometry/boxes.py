@@ -80,8 +80,9 @@ def _iou_at_best_turn(predicted: Boxes, true: Boxes) -> np.ndarray:
     step = np.pi / _COARSE_TURNS
     rounds = [np.arange(_COARSE_TURNS) * step] + [np.array([-step, step]) / 2**n for n in range(1, _HALVINGS + 1)]
     for offsets in rounds:
-        for turn in best_turn + offsets[:, None]:
-            found = iou(predicted, true.turned(turn))
+        turns, rows = best_turn + offsets[:, None], np.tile(np.arange(len(true)), len(offsets))
+        ious = iou(predicted[rows], true[rows].turned(turns.ravel())).reshape(turns.shape)
+        for turn, found in zip(turns, ious, strict=True):
             best_turn, best = np.where(found > best, turn, best_turn), np.maximum(found, best)
     return best
 

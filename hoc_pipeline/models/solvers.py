@@ -135,7 +135,7 @@ def _fit_to_depth(samples: _Samples, prior_m: float, rng: np.random.Generator) -
     for _ in range(_REFITS):
         residuals = np.linalg.norm(scale * points @ rotation.T + translation - targets, axis=1)
         weights = _robust_weights(residuals, samples.weights, limit_m)
-        if weights is None:
+        if weights is None or _fixes_no_rotation(points[weights > 0]):
             return None
         scale, rotation, translation = umeyama(points, targets, weights)
     return (_UnitPose(rotation, translation / scale), float(scale)) if _plausible(scale, prior_m) else None
@@ -149,7 +149,7 @@ def _fit_to_pixels(samples: _Samples, rng: np.random.Generator) -> _UnitPose | N
         return None
     inliers = np.flatnonzero(_affine_consensus(samples, limit, rng))[:_JUDGES]
     points = samples.points[inliers]
-    if len(inliers) < _MIN_SAMPLES or np.linalg.eigvalsh(np.cov(points.T))[1] < 1e-8:  # a point or a line
+    if _fixes_no_rotation(points):
         return None
 
     # EPnP's control points collapse when only one face of a box shows. SQPnP has no such case, so it is a second start.
@@ -215,6 +215,11 @@ def _robust_weights(residuals: np.ndarray, weights: np.ndarray, limit: float) ->
         return None
     width = max(_TUKEY_MEDIANS * np.median(residuals[inliers]), _TUKEY_FLOOR * limit)
     return weights * np.maximum(1 - (residuals / width) ** 2, 0) ** 2
+
+
+def _fixes_no_rotation(points: np.ndarray) -> bool:
+    """Whether (N, 3) points are too few, or lie on one line."""
+    return len(points) < _MIN_SAMPLES or np.linalg.eigvalsh(np.cov(points.T))[1] < 1e-8
 
 
 def _plausible(diagonal_m: np.ndarray, prior_m: float) -> np.ndarray:

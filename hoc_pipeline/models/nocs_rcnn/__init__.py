@@ -1,0 +1,1 @@
+"""The paper's model: Mask R-CNN with three heads that predict NOCS."""
