@@ -1,0 +1,1 @@
+"""The default model: a finder proposes containers, and a crop network poses each one."""

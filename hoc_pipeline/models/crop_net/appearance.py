@@ -1,0 +1,85 @@
+"""New colours, prints, camera faults and depth faults for training pictures. None of them moves a label."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from hoc_pipeline.models.crop_net.clutter import smooth_noise
+from hoc_pipeline.models.crop_net.layers import CLEAR_RGBA, HAND, HOLE, LABEL, OBJECT, SENSOR, Patch
+
+# The chance of each change. They were set by looking at batches beside real photos, not tuned one by one.
+_RECOLOR, _REPRINT, _RETONE_HAND = 0.7, 0.35, 0.6
+_BLUR, _SHARPEN = 0.25, 0.25
+_DEPTH_LOST_ON_OBJECT, _DEPTH_HOLES, _DEPTH_WAVES, _DEPTH_MISALIGNED = 0.04, 0.25, 0.3, 0.2
+_SHARPENING = np.array([[0, -0.25, 0], [-0.25, 2, -0.25], [0, -0.25, 0]], np.float32)
+
+
+def recolored(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(h, w, 3) uint8 with other hues, saturation and brightness, and the same shading."""
+    saturation = rng.uniform(0, 1.4)
+    mixing = np.eye(3)[rng.permutation(3)] * saturation + (1 - saturation) / 3
+    gains = np.exp(rng.normal(0, rng.uniform(0, 0.45), (3, 1)) + rng.normal(0, 0.25))
+    return cv2.transform(rgb, mixing * gains)
+
+
+def printed(rgb: np.ndarray, texture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`rgb` with a texture of the same shape multiplied in, at about its old brightness."""
+    strength = rng.uniform(0.4, 1)
+    product = cv2.multiply(rgb, texture, scale=1 / (sum(cv2.mean(texture)) / 3 + 10))
+    return cv2.addWeighted(product, strength, rgb, 1 - strength, 0)
+
+
+def restyled(patch: Patch, texture: np.ndarray, transparent: bool, rng: np.random.Generator) -> Patch:
+    """The patch with a new look for the container and the arm. `texture` covers the patch."""
+    labels = patch.marks[..., LABEL]
+    on_object, rgb = labels == OBJECT, cv2.cvtColor(patch.rgba, cv2.COLOR_RGBA2RGB)
+    if not transparent:
+        look = recolored(rgb, rng) if rng.random() < _RECOLOR else rgb
+        look = printed(look, texture, rng) if rng.random() < _REPRINT else look
+        cv2.copyTo(look, on_object.view(np.uint8), rgb)
+    if rng.random() < _RETONE_HAND:
+        gains = np.exp(rng.normal(0, 0.08, 3) + rng.normal(0, 0.25))
+        cv2.copyTo(cv2.transform(rgb, np.diag(gains)), (labels == HAND).view(np.uint8), rgb)
+    rgba = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)
+    rgba[..., 3] = patch.rgba[..., 3]
+    if rng.random() < _DEPTH_LOST_ON_OBJECT:  # as on black, shiny or too near things
+        marks = patch.marks.copy()
+        marks[on_object, SENSOR] = HOLE
+        return replace(patch, rgba=rgba, marks=marks)
+    return replace(patch, rgba=rgba)
+
+
+def emptied(patch: Patch) -> Patch:
+    """The patch's arm alone, with no container and no shadow."""
+    gone = patch.marks[..., LABEL] != HAND
+    rgba, marks = patch.rgba.copy(), patch.marks.copy()
+    rgba[gone], marks[gone] = CLEAR_RGBA, 0
+    return replace(patch, rgba=rgba, marks=marks)
+
+
+def photographed(rgb: np.ndarray, grain: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`rgb` by another camera: white balance, exposure, tone curve, focus, and `grain` (uint8 noise about 128)."""
+    saturation, gains = rng.uniform(0.6, 1.3), np.exp(rng.normal(0, 0.07, (3, 1)) + rng.normal(0, 0.18))
+    rgb = cv2.transform(rgb, (np.eye(3) * saturation + (1 - saturation) / 3) * gains)
+    veil = rng.uniform(0, 25)
+    rgb = cv2.LUT(rgb, (veil + (255 - veil) * (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.2))).astype(np.uint8))
+    focus = rng.random()
+    if focus < _BLUR:
+        rgb = cv2.GaussianBlur(rgb, (5, 5), rng.uniform(0.3, 1.0), sigmaY=rng.uniform(0.3, 1.0))
+    elif focus < _BLUR + _SHARPEN:
+        rgb = cv2.filter2D(rgb, -1, _SHARPENING)
+    strength = 0.2 * rng.random() ** 2
+    return cv2.addWeighted(rgb, 1, grain, strength, -128 * strength)
+
+
+def degraded(depth_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Sensor depth by a worse sensor: holes, waves, and a pixel or two off from the colour image."""
+    shape = depth_m.shape[0], depth_m.shape[1]
+    if rng.random() < _DEPTH_WAVES:
+        depth_m = depth_m * (1 + smooth_noise(shape, int(rng.integers(6, 24)), rng) * rng.uniform(0, 0.003))
+    if rng.random() < _DEPTH_HOLES:
+        depth_m = depth_m * (smooth_noise(shape, int(rng.integers(4, 20)), rng) < rng.uniform(0.3, 2))
+    if rng.random() < _DEPTH_MISALIGNED:
+        depth_m = np.roll(depth_m, np.rint(rng.normal(0, 1.2, 2)).astype(int), (0, 1))
+    return depth_m

@@ -1,0 +1,54 @@
+"""Layers and input features that the finder and the crop network share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+Tensors = dict[str, Tensor]
+_NORM_MOMENTUM = 0.04  # batches are small and mixed, so their statistics are averaged over many
+
+
+def stacked(examples: Sequence[dict[str, np.ndarray]]) -> Tensors:
+    return {name: torch.from_numpy(np.stack([example[name] for example in examples])) for name in examples[0]}
+
+
+def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, relu: bool = True) -> nn.Sequential:
+    layers = [
+        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False),
+        nn.BatchNorm2d(outputs, momentum=_NORM_MOMENTUM),
+    ]
+    return nn.Sequential(*layers, nn.ReLU(inplace=True)) if relu else nn.Sequential(*layers)
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(conv(channels, channels), conv(channels, channels, relu=False))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(features + self.branch(features), inplace=True)
+
+
+def doubled(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0)
+
+
+def slopes(values: Tensor, valid: Tensor) -> list[Tensor]:
+    """Two (B, H, W) maps: the step to the next column and to the next row, 0 where either pixel is not `valid`."""
+    across = (values[:, :, 1:] - values[:, :, :-1]) * (valid[:, :, 1:] * valid[:, :, :-1])
+    down = (values[:, 1:] - values[:, :-1]) * (valid[:, 1:] * valid[:, :-1])
+    return [functional.pad(across, (0, 1)), functional.pad(down, (0, 0, 0, 1))]
+
+
+def as_channels(rgb: Tensor, maps: Sequence[Tensor]) -> Tensor:
+    """(B, H, W, 3) and K maps of (B, H, W) to (B, 3 + K, H, W), laid out with channels last."""
+    planes = torch.cat([rgb.permute(0, 3, 1, 2), torch.stack(list(maps), dim=1)], dim=1)
+    return planes.contiguous(memory_format=torch.channels_last)
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """0 when there is nothing to average."""
+    return (values * weights).sum() / weights.sum().clamp(min=1)

@@ -1,0 +1,40 @@
+"""What the crop network sees: a square view aimed at one container, the same whatever camera took the frame."""
+
+import numpy as np
+
+from hoc_pipeline.geometry.camera import Camera
+
+CROP_PX = 64
+MAP_STRIDE = 2  # dense outputs lie on every second pixel, starting with the first
+MAP_PX = CROP_PX // MAP_STRIDE
+CROP_RADII = 1.1  # the crop's half-width, in radii of the container's bounding sphere
+OUTSIDE_RGB = (128, 128, 128)
+# Low, since through glass the sensor reads what lies behind, while the hand or the base is at the right depth.
+_REFERENCE_QUANTILE = 0.2
+
+
+def crop_camera(tan_half: float) -> Camera:
+    """The camera whose half-width at unit distance is `tan_half`."""
+    focal, centre = CROP_PX / 2 / tan_half, (CROP_PX - 1) / 2
+    return Camera(focal, focal, centre, centre, CROP_PX, CROP_PX)
+
+
+def crop_inputs(rgb: np.ndarray, depth_m: np.ndarray, tan_half: float, upright: bool) -> dict[str, np.ndarray]:
+    """One crop as the network takes it. `upright` says that it was aimed and turned by an earlier estimate."""
+    return {
+        "rgb": rgb,
+        "depth_m": depth_m,
+        "reference_m": np.array(_reference_m(depth_m), np.float32),
+        "tan_half": np.array(tan_half, np.float32),
+        "upright": np.array(upright, np.float32),
+    }
+
+
+def _reference_m(depth_m: np.ndarray) -> float:
+    """A rough distance to the container, that depths are given relative to. 0 if the crop has no depth."""
+    quarter = CROP_PX // 4
+    for region in (depth_m[quarter:-quarter:2, quarter:-quarter:2], depth_m):
+        measured = np.sort(region[region > 0])
+        if len(measured) >= 8:
+            return float(measured[int(_REFERENCE_QUANTILE * len(measured))])
+    return 0.0

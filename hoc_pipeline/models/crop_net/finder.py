@@ -1,0 +1,101 @@
+"""The finder: a map of where container centres are, with each one's radius and category."""
+
+import math
+from typing import Any
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes, weighted_mean
+from hoc_pipeline.vocabulary import CATEGORIES
+
+BACKBONE = "mobilenetv3_large_100.ra_in1k"
+CELL_PX = 8
+SIDE_MULTIPLE_PX = 32
+MIN_RADIUS_PX, UNIT_RADIUS_PX, MAX_RADIUS_PX = 10.0, 24.0, 54.0  # of the bounding sphere, as trained
+_BACKBONE_BLOCKS, _BACKBONE_CHANNELS = (2, 4, 5), (40, 112, 160)  # at strides 8, 16 and 32
+_WIDTHS = (48, 96, 96)
+_IMAGENET_MEAN, _IMAGENET_SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+_SLOPE_GAIN = 100.0  # a surface at 45 degrees changes log depth by about 1/300 a pixel
+_HEAT_AT_START = 0.02
+
+
+class Finder(nn.Module):
+    """A small RGB-D network beside a frozen ImageNet backbone.
+
+    Frozen, the backbone costs a tenth as much per step, and keeps what it knows of real photos.
+    """
+
+    def __init__(self, with_backbone: bool) -> None:
+        super().__init__()
+        self.backbone = _Backbone() if with_backbone else None
+        borrowed = _BACKBONE_CHANNELS if with_backbone else ()
+        self.adapters = nn.ModuleList(
+            conv(n, width, 1, relu=False) for n, width in zip(borrowed, _WIDTHS, strict=False)
+        )
+        fine, middle, coarse = _WIDTHS
+        self.down = nn.ModuleList(
+            [
+                nn.Sequential(conv(6, 24, 4, 4), conv(24, fine, stride=2)),
+                conv(fine, middle, stride=2),
+                conv(middle, coarse, stride=2),
+            ]
+        )
+        self.at_coarse = Residual(coarse)
+        self.at_middle = nn.Sequential(conv(middle, middle), conv(middle, fine))
+        self.at_fine = conv(fine, fine)
+        self.head = nn.Conv2d(fine, 4 + len(CATEGORIES), 1)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, rgb: Tensor, depth_m: Tensor) -> Tensors:
+        """(B, H, W, 3) uint8 and (B, H, W) to maps whose cell (i, j) lies at pixel (8 i, 8 j).
+
+        `heat` is a logit. `circle` is the offset to the centre in radii, then the log radius. Only changes of log depth
+        are used, so the distance does not matter.
+        """
+        color = (rgb - depth_m.new_tensor(_IMAGENET_MEAN)) / depth_m.new_tensor(_IMAGENET_SPREAD)
+        valid = (depth_m > 0).float()
+        steps = [functional.softsign(step * _SLOPE_GAIN) * 2 for step in slopes(depth_m.clamp(min=1e-3).log(), valid)]
+        borrowed = self.backbone(color.permute(0, 3, 1, 2)) if self.backbone is not None else []
+        features, levels = as_channels(color, [valid, *steps]), []
+        for index, stage in enumerate(self.down):
+            features = stage(features)
+            if borrowed:
+                features = features + self.adapters[index](borrowed[index])
+            levels.append(features)
+        features = self.at_middle(levels[1] + doubled(self.at_coarse(levels[2])))
+        out = self.head(self.at_fine(levels[0] + doubled(features))).float()
+        return {"heat": out[:, 0] + math.log(_HEAT_AT_START), "circle": out[:, 1:4], "category": out[:, 4:]}
+
+
+def finder_losses(found: Tensors, truth: Tensors) -> Tensors:
+    # A focal loss towards the soft heat: the many easy empty cells count for little.
+    surprise = functional.binary_cross_entropy_with_logits(found["heat"], truth["heat"], reduction="none")
+    missed = surprise * (found["heat"].sigmoid() - truth["heat"]) ** 2 * truth["counts"]
+    category = functional.cross_entropy(found["category"], truth["category"], reduction="none", label_smoothing=0.05)
+    return {
+        "finder_heat": missed.sum() / len(missed) / 2,
+        "finder_circle": weighted_mean((found["circle"] - truth["circle"]).abs().sum(dim=1), truth["share"]),
+        "finder_category": 0.5 * weighted_mean(category, truth["share"]),
+    }
+
+
+class _Backbone(nn.Module):
+    """MobileNetV3 up to its classifier, frozen, under timm's names for its tensors."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        whole: Any = timm.create_model(BACKBONE, features_only=True)
+        self.conv_stem, self.bn1, self.act1 = whole.conv_stem, whole.bn1, whole.act1
+        self.blocks = whole.blocks[: _BACKBONE_BLOCKS[-1] + 1]
+        self.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> "_Backbone":
+        return super().train(False)
+
+    def forward(self, color: Tensor) -> list[Tensor]:
+        features, levels = self.act1(self.bn1(self.conv_stem(color))), []
+        for block in self.blocks:
+            levels.append(features := block(features))
+        return [levels[index] for index in _BACKBONE_BLOCKS]

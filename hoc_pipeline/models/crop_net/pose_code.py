@@ -1,0 +1,62 @@
+"""Rotation and proportions as numbers that a network can regress: equal for symmetric poses, and with no jumps.
+
+The rotation is the z axis, plus the turn about it as three harmonics. Each is zero where symmetry leaves it undefined:
+once a turn points at a handle, twice a turn at the wider side (scaled by how much wider it is, so that it fades out
+on a square box), and four times a turn at a box's faces.
+"""
+
+import numpy as np
+
+from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY
+
+CODE_SIZE = 10
+AXIS, ONCE, TWICE, FOUR_TIMES, SLENDERNESS = slice(0, 3), slice(3, 5), slice(5, 7), slice(7, 9), slice(9, 10)
+HANDLE_THRESHOLD = 0.3  # the length of `ONCE` from which a container is taken to have a front
+_MAX_LOG_RATIO = 3.0
+
+# Turns are measured in a frame carried from this typical pose (upright, seen from above) by the shortest rotation.
+# That frame is smooth everywhere but opposite the typical axis, where the container is upside down.
+_TYPICAL_AXIS = np.array([0.0, -0.8, -0.6])
+_TYPICAL_XY = np.array([[1.0, 0.0, 0.0], [0.0, -0.6, 0.8]])
+
+
+def encode(rotation: np.ndarray, size: np.ndarray, symmetry_deg: int) -> np.ndarray:
+    """(3, 3) object to view, and (3,) extents in any unit, to a (CODE_SIZE,) code. x need not be the wider side."""
+    code = np.zeros(CODE_SIZE, np.float32)
+    code[AXIS] = rotation[:, 2]
+    code[SLENDERNESS] = np.log(size[2] / np.sqrt(size[0] * size[1]))
+    if symmetry_deg != ANY_ANGLE:
+        turn = complex(*(_level_axes(rotation[:, 2]) @ rotation[:, 0]))
+        once, twice, four_times = turn * (symmetry_deg == NO_SYMMETRY), turn**2 * np.log(size[0] / size[1]), turn**4
+        code[ONCE.start : FOUR_TIMES.stop] = np.array([once, twice, four_times]).view(float)
+    return code
+
+
+def decode(code: np.ndarray, is_box: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The (3, 3) rotation, and the (3,) extents over their diagonal."""
+    code = code.astype(float)
+    axis = code[AXIS] / np.linalg.norm(code[AXIS]) if code[AXIS].any() else _TYPICAL_AXIS
+    once, twice, four_times = (complex(*code[part]) for part in (ONCE, TWICE, FOUR_TIMES))
+    has_front = abs(once) > HANDLE_THRESHOLD
+    if is_box:
+        faces = np.exp(1j * (np.angle(four_times) / 4 + np.arange(4) * np.pi / 2))
+        turn = faces[np.argmax((faces * once.conjugate() if has_front else faces**2 * twice.conjugate()).real)]
+    else:
+        turn = np.exp(1j * (np.angle(once) if has_front else np.angle(twice) / 2))
+    x = np.array([turn.real, turn.imag]) @ _level_axes(axis)
+    widening = (twice * turn.conjugate() ** 2).real
+    extents = np.exp(np.clip([widening / 2, -widening / 2, code[SLENDERNESS][0]], -_MAX_LOG_RATIO, _MAX_LOG_RATIO))
+    return np.stack([x, np.cross(axis, x), axis], axis=1), extents / np.linalg.norm(extents)
+
+
+def mirrored(code: np.ndarray) -> np.ndarray:
+    """The code of the same container in the view flipped left to right, where a turn of t becomes pi - t."""
+    return code * (-1, 1, 1, -1, 1, 1, -1, 1, -1, 1)
+
+
+def _level_axes(axis: np.ndarray) -> np.ndarray:
+    """(2, 3): the x and y that go with the unit z `axis` at a turn of zero."""
+    halfway = axis + _TYPICAL_AXIS
+    if halfway @ halfway < 1e-12:
+        return _TYPICAL_XY * [[1], [-1]]
+    return _TYPICAL_XY - 2 * np.outer(_TYPICAL_XY @ halfway, halfway) / (halfway @ halfway)

@@ -1,0 +1,70 @@
+"""The crop network's losses. They are distances rather than squares, so that an ambiguous crop pulls no harder."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hoc_pipeline.models.crop_net.blocks import Tensors, weighted_mean
+from hoc_pipeline.models.crop_net.crop_examples import NOT_A_CONTAINER, UNKNOWN
+from hoc_pipeline.models.crop_net.pose_code import AXIS, FOUR_TIMES, ONCE, SLENDERNESS, TWICE
+from hoc_pipeline.models.crop_net.poser import Poser
+from hoc_pipeline.vocabulary import CATEGORIES
+
+# Rotation weighs most: 5 degrees is a far tighter bound than 5 cm.
+_WEIGHTS = {
+    "category": 0.7,
+    "mask": 1.5,
+    "relief": 1.5,
+    "height": 2.0,
+    "axis": 2.0,
+    "turn": 1.0,
+    "proportions": 1.5,
+    "centre": 1.5,
+    "distance": 0.7,
+    "quality": 0.2,
+}
+_FAIR_TURN_RAD, _FAIR_SHIFT = 0.25, 1.0  # errors at which the quality has fallen to 1 / e; the second in half-widths
+
+
+def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
+    category, tan_half = truth["category"], truth["tan_half"]
+    present = (category != UNKNOWN) & (category != NOT_A_CONTAINER)
+    is_box, has_depth = category == CATEGORIES.index("box"), truth["reference_m"] > 0
+
+    def code_error(part: slice) -> Tensor:
+        return (out["code"][:, part] - truth["code"][:, part]).norm(dim=1)
+
+    def error(name: str) -> Tensor:
+        return (out[name] - truth[name]).abs()
+
+    true_axis = truth["code"][:, AXIS]
+    axis_error, faces_error = (out["fitted_axis"] - true_axis).norm(dim=1), code_error(FOUR_TIMES) * is_box
+    depth_error = (out["distance_m"] / truth["distance_m"]).log().abs() / tan_half * has_depth
+    quality = torch.exp(-(axis_error + faces_error / 4) / _FAIR_TURN_RAD - depth_error / _FAIR_SHIFT).detach()
+    per_crop = {
+        "axis": code_error(AXIS) + axis_error,
+        "turn": faces_error + code_error(ONCE),
+        "proportions": code_error(TWICE) + code_error(SLENDERNESS) + error("span") + 0.3 * error("log_diagonal"),
+        "centre": error("centre").sum(dim=1),
+        "distance": depth_error.log1p(),
+        "quality": functional.binary_cross_entropy_with_logits(out["quality"], quality, reduction="none"),
+    } | _dense_errors(poser, out, truth)
+    losses = {name: weighted_mean(errors, present) for name, errors in per_crop.items()}
+    surprise = functional.cross_entropy(out["category"], category.clamp(min=0), reduction="none", label_smoothing=0.02)
+    losses["category"] = weighted_mean(surprise, category != UNKNOWN)
+    return {name: weight * losses[name] for name, weight in _WEIGHTS.items()}
+
+
+def _dense_errors(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
+    """(B,) for each of the mask, the relief and the height."""
+    visible = truth["surface_m"] > 0
+    ratio = torch.where(visible, truth["surface_m"] / truth["distance_m"][:, None], 1)
+    relief = ratio.log() / truth["tan_half"][:, None]
+    from_centre = poser.surface_points(relief, truth["tan_half"]) - functional.pad(truth["centre"], (0, 1))[:, None]
+    height = (from_centre * truth["code"][:, None, AXIS]).sum(dim=2)
+    share = visible / visible.sum(dim=1, keepdim=True).clamp(min=1)
+    return {
+        "mask": functional.binary_cross_entropy_with_logits(out["mask"], visible.float(), reduction="none").mean(dim=1),
+        "relief": ((out["relief"] - relief).abs() * share).sum(dim=1),
+        "height": ((out["height"] - height).abs() * share).sum(dim=1),
+    }

@@ -1,0 +1,73 @@
+"""What a model gives the shared training loop, and what it gets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from hoc_pipeline.dataset.frame import Backdrop, Frame
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.models.detection import Detection
+from hoc_pipeline.models.params import TrainParams
+
+Config = dict[str, Any]  # plain JSON data
+Batch = Any  # CPU tensors, nested in dicts and lists
+Batches = Callable[[np.random.Generator], Batch]
+
+
+class Frames(Protocol):
+    """The part of `dataset.reader.Dataset` that training uses."""
+
+    @property
+    def manifest(self) -> pa.Table: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> Frame: ...
+
+    def backdrop(self, name: str) -> Backdrop: ...
+
+
+class PoseModel(torch.nn.Module, ABC):
+    """A trainable `Detector`. Building one from its config needs no network."""
+
+    def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
+        super().__init__()
+        self.config = config
+        self.prior_diagonals_m = prior_diagonals_m
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @classmethod
+    @abstractmethod
+    def configure(cls, params: TrainParams) -> Config:
+        """All that the constructor needs. It is stored with the weights, so it holds no paths."""
+
+    @abstractmethod
+    def load_pretrained(self, params: TrainParams) -> None:
+        """Called once before the first step, and not when training resumes."""
+
+    @abstractmethod
+    def batches(self, frames: Frames, params: TrainParams, seed: int) -> Batches:
+        """A picklable maker of batches. A batch depends on the generator alone, so a resumed run sees the same ones."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
+        """Named, weighted scalar losses, the same names every step. It runs under autocast, and the loop sums them."""
+
+    @abstractmethod
+    def optimizer(self) -> torch.optim.Optimizer:
+        """Covers every parameter that is ever trained. Its state holds only tensors."""
+
+    @abstractmethod
+    def schedule(self, optimizer: torch.optim.Optimizer, step: int, steps: int) -> None:
+        """Sets learning rates, and freezes or frees parameters, before step number `step` (from 0)."""
+
+    @abstractmethod
+    def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
+        """See `Detector`. The model is in eval mode; the method turns off gradients and picks its own precision."""

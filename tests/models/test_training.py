@@ -1,0 +1,116 @@
+import csv
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.models import training
+from hoc_pipeline.models.crop_net.model import CropNet
+from hoc_pipeline.models.tensor_files import read_tensors
+from tests.models.block_frames import TINY, blocks, train_tiny
+
+ROOT = Path(__file__).resolve().parents[2]
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+
+pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="runs are byte-identical only on a CPU")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="module")
+def plain_run(one_thread, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    return folder, train_tiny(folder)
+
+
+def outputs(folder):
+    return {path.name: path.read_bytes() for path in (folder / "out").iterdir()}
+
+
+def steps_taken(monkeypatch):
+    taken, schedule = [], CropNet.schedule
+    monkeypatch.setattr(CropNet, "schedule", lambda *args: (taken.append(args[2]), schedule(*args)))
+    return taken
+
+
+def test_curves_have_a_number_in_every_cell(plain_run):
+    folder, summary = plain_run
+    rows = list(csv.DictReader((folder / "out" / "curves.csv").read_text().splitlines()))
+    assert [row["step"] for row in rows] == ["1", "2", "3", "4"]
+    for row in rows:
+        terms = [float(value) for name, value in row.items() if name not in ("step", "loss", "val_score")]
+        assert float(row["loss"]) == pytest.approx(sum(terms), abs=1e-3)
+    assert (summary["loss"], summary["val_score"]) == (float(rows[-1]["loss"]), float(rows[-1]["val_score"]))
+
+
+def test_a_killed_run_resumes_to_the_same_bytes(plain_run, tmp_path, monkeypatch):
+    command = [sys.executable, "-m", "tests.models.block_frames", tmp_path, "--die"]
+    assert subprocess.run(command, cwd=ROOT, env=ONE_THREAD).returncode == -signal.SIGKILL
+    assert not (tmp_path / "out").exists()
+    taken = steps_taken(monkeypatch)
+    train_tiny(tmp_path)
+    assert taken == [2, 3]
+    assert outputs(tmp_path) == outputs(plain_run[0])
+
+    taken.clear()
+    train_tiny(tmp_path, seed=1)
+    assert taken == [0, 1, 2, 3], "another run's checkpoint was taken up"
+
+
+def test_workers_and_a_damaged_checkpoint_change_nothing(plain_run, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    (tmp_path / "scratch" / "checkpoint.safetensors").write_bytes(b"cut short")
+    train_tiny(tmp_path, TINY.model_copy(update={"workers": 2}))
+    assert outputs(tmp_path) == outputs(plain_run[0])
+
+
+def test_the_weights_that_validate_best_are_kept(tmp_path, monkeypatch):
+    scores, heads = iter([10.0, 30.0, 20.0, 5.0]), []
+
+    def scripted_score(model, _frames):
+        heads.append(model.poser.whole_head.weight.detach().clone())
+        return next(scores)
+
+    monkeypatch.setattr(training, "STEPS_PER_VALIDATION", 1)
+    monkeypatch.setattr(training, "validation_score", scripted_score)
+    summary = train_tiny(tmp_path)
+    kept = read_tensors(tmp_path / "out" / "weights.safetensors")[0]["poser.whole_head.weight"]
+    assert (summary["best_step"], summary["val_score"]) == (2, 30.0)
+    assert [torch.equal(kept, head) for head in heads] == [False, True, False, False]
+
+
+def test_two_processes_under_torchrun_train_one_model(plain_run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    command = [sys.executable, *launch, "-m", "tests.models.block_frames", tmp_path]
+    subprocess.run(command, cwd=ROOT, env=ONE_THREAD | loopback, check=True)
+    first, second = (json.loads((tmp_path / f"summary{rank}.json").read_text()) for rank in (0, 1))
+    assert first == second
+    assert first["processes"] == 2
+    # The first process draws the same batches as a lone one, so only the second's gradients can make a difference.
+    assert outputs(tmp_path)["weights.safetensors"] != outputs(plain_run[0])["weights.safetensors"]
+
+
+def test_no_training_frames_is_an_error(tmp_path):
+    with pytest.raises(HocError, match=r"splits\.yaml"):
+        training.train(blocks(0), blocks(1), TINY, 0, tmp_path, tmp_path)
+
+
+def test_a_category_with_no_frames_still_gets_a_prior():
+    priors = training.prior_diagonals_m(blocks(2))
+    assert priors["box"] > priors["stem"] > priors["nonstem"]
