@@ -103,7 +103,7 @@ class Builder:
         future = self._workers.submit(unit, [self._futures[key] for key in upstream if key in self._futures])
         self._futures[unit.key] = future
         self._progress.expect(unit)
-        future.add_done_callback(lambda _: self._progress.finish(unit))
+        future.add_done_callback(lambda ended: self._progress.finish(unit, made=ended.status == "finished"))
 
     def _wait(self, unit: Unit) -> None:
         if unit.key in self._futures:

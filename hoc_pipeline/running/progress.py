@@ -24,8 +24,8 @@ class Progress:
     def expect(self, unit: Unit) -> None:
         self._add(unit, 0, unit.work)
 
-    def finish(self, unit: Unit) -> None:
-        self._add(unit, unit.work, 0)
+    def finish(self, unit: Unit, made: bool) -> None:
+        self._add(unit, *((unit.work, 0) if made else (0, -unit.work)))
 
     def close(self) -> None:
         with self._lock:
@@ -40,7 +40,7 @@ class Progress:
             if self._bar is not None and self._shown is not None:
                 finished, self._bar.total = self._counts[self._shown]
                 self._bar.update(finished - self._bar.n)
-            if done:
+            if expected <= 0:
                 self._show(next((phase for phase, (n, total) in self._counts.items() if n < total), None))
 
     def _show(self, phase: tuple[str, str] | None) -> None:
