@@ -34,17 +34,17 @@ def measure(folder: Path) -> dict[str, float]:
     rig = light_rig(background, surface, None)
     seconds = time.process_time() - start
 
-    sun, true_white = rig.lights[0], np.array(truth["white"])
+    sun = rig.lights[0]
     towards = -np.array(sun.direction)
     white = np.add(rig.ambient, np.multiply(sun.color, sun.strength * (towards @ surface.normal) / np.pi))
     return {
         "main light, degrees": angle_deg(towards, truth["towards_main_light"]),
         "  always from above": angle_deg(truth["normal"], truth["towards_main_light"]),
-        "tint, degrees in RGB": angle_deg(white, true_white),
-        "  always neutral": angle_deg(np.ones(3), true_white),
-        "  the photo's mean colour": angle_deg(linear_from_srgb(background.rgb).mean(axis=(0, 1)), true_white),
-        "exposure, stops": abs(np.log2(white @ LUMINANCE / (true_white @ LUMINANCE))),
-        "  always 1": abs(np.log2(true_white @ LUMINANCE)),
+        "tint, degrees in RGB": angle_deg(white, truth["tint"]),
+        "  always neutral": angle_deg(np.ones(3), truth["tint"]),
+        "  the photo's mean colour": angle_deg(linear_from_srgb(background.rgb).mean(axis=(0, 1)), truth["tint"]),
+        "exposure, stops": abs(np.log2(white @ LUMINANCE / truth["white"])),
+        "  always 1": abs(np.log2(truth["white"])),
         "blur, pixels": abs(rig.blur_px - truth["blur_px"]),
         "grain, 8-bit levels": 255 * abs(rig.grain - truth["grain"]),
         "camera height, mm": 1000 * abs(surface.camera_height_m - truth["camera_height_m"]),

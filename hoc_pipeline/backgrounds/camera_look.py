@@ -6,16 +6,20 @@ import numpy as np
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE
 from hoc_pipeline.images import linear_from_srgb
 
-# Cameras balance white well enough that a colour this far from grey, in log units, is more likely paint than light.
-TINT_PRIOR = 0.3
-# The search for the tint settles on the commonest near-grey within this distance of its last guess.
-TINT_BANDWIDTH = 0.14
-# With less than this share of near-grey pixels, the tint fades to none.
-MIN_GREY_SHARE = 0.002
+# After a camera's own white balance, the light is within about this much of neutral, in log units: from warm to
+# cool, and from green to magenta. Colours much farther out are paint.
+WARMTH_PRIOR = 0.13
+MAGENTA_PRIOR = 0.12
+# A colour's vote is its area to this power, so that one painted wall does not outvote many small white things.
+AREA_EXPONENT = 0.4
+# A pixel's vote is its brightness to this power, since the palest things are the likeliest to be white.
+BRIGHTNESS_EXPONENT = 3
+# Neutral gets a vote of its own, which decides when the photo holds nothing near grey.
+NEUTRAL_VOTE = 0.1
 # Automatic exposure puts a white card at about this radiance. The photo's brightest matt surfaces, taken to have
 # BRIGHT_ALBEDO, say the rest: they count for BRIGHT_WEIGHT, since a scene may hold nothing pale.
-USUAL_WHITE = 0.8
-BRIGHT_ALBEDO = 0.75
+USUAL_WHITE = 0.85
+BRIGHT_ALBEDO = 0.7
 BRIGHT_WEIGHT = 0.6
 BRIGHT_PERCENTILE = 97
 # The edge width that a sharp, anti-aliased render has already.
@@ -23,38 +27,38 @@ RENDER_BLUR_PX = 0.45
 MAX_BLUR_PX = 2.5
 MIN_EDGE_PIXELS = 30
 _BLOCK_PX = 12
+_CHROMA_EDGES = np.linspace(-0.82, 0.82, 42)
 
 
-def white_point(rgb: np.ndarray, surface_mask: np.ndarray) -> np.ndarray:
+def white_point(rgb: np.ndarray) -> np.ndarray:
     """(3,) linear: the radiance that a white card on the surface would have in this photo."""
     step = max(1, max(rgb.shape) // 160)
     linear = linear_from_srgb(cv2.blur(rgb, (step, step))[::step, ::step]).reshape(-1, 3)
     bright = max(float(np.percentile(linear @ LUMINANCE, BRIGHT_PERCENTILE)), 0.01)
     level = (bright / BRIGHT_ALBEDO) ** BRIGHT_WEIGHT * USUAL_WHITE ** (1 - BRIGHT_WEIGHT)
-    return level * _tint(linear, bright, surface_mask[::step, ::step].ravel())
+    return level * _tint(linear, bright)
 
 
-def _tint(linear: np.ndarray, bright: float, on_surface: np.ndarray) -> np.ndarray:
-    """(3,) at unit luminance, from (N, 3) pixels: the commonest colour among the pale, nearly grey ones.
+def _tint(linear: np.ndarray, bright: float) -> np.ndarray:
+    """(3,) at unit luminance, from (N, 3) pixels: the middle of the pale, nearly grey colours.
 
     The mean colour would turn a wooden table into orange light.
     """
-    logs = np.log(linear + 1e-3)
-    chroma = logs - logs.mean(axis=1, keepdims=True)
-    weight = np.minimum(linear @ LUMINANCE / bright, 1) * np.exp(-(chroma**2).sum(axis=1) / (2 * TINT_PRIOR**2))
-    weight *= linear.max(axis=1) < 0.98  # clipped pixels have lost their colour
-    # The surface is one paint however much of the photo it fills, so it gets no more say than all the rest.
-    weight[on_surface] *= min(1.0, (weight[~on_surface].sum() + 1) / (weight[on_surface].sum() + 1))
-    doubt = MIN_GREY_SHARE * len(linear)
-    tint = weight @ chroma / (weight.sum() + doubt)
-    for _ in range(4):
-        near = weight * np.exp(-((chroma - tint) ** 2).sum(axis=1) / (2 * TINT_BANDWIDTH**2))
-        tint = near @ chroma / (near.sum() + doubt)
-    return np.exp(tint) / (np.exp(tint) @ LUMINANCE)
+    weights = np.minimum(linear @ LUMINANCE / bright, 1.3) ** BRIGHTNESS_EXPONENT
+    weights *= linear.max(axis=1) < 0.98  # clipped pixels have lost their colour
+    red, green, blue = np.log(linear + 1e-3).T
+    area = np.histogram2d(red - green, blue - green, _CHROMA_EDGES, weights=weights)[0] / len(linear)
+    centres = (_CHROMA_EDGES[1:] + _CHROMA_EDGES[:-1]) / 2
+    redness, blueness = np.meshgrid(centres, centres, indexing="ij")
+    warmth, magenta = (redness - blueness) / 2, (redness + blueness) / 2
+    prior = np.exp(-((warmth / WARMTH_PRIOR) ** 2 + (magenta / MAGENTA_PRIOR) ** 2) / 2)
+    votes = prior * cv2.GaussianBlur(area, (0, 0), 0.7) ** AREA_EXPONENT
+    tint = np.exp(np.array([(votes * redness).sum(), 0, (votes * blueness).sum()]) / (votes.sum() + NEUTRAL_VOTE))
+    return tint / (tint @ LUMINANCE)
 
 
 def estimate_blur_px(rgb: np.ndarray) -> float:
-    """The Gaussian sigma that makes a sharp render's edges as wide as the photo's sharper ones.
+    """The Gaussian sigma that makes a sharp render's edges as wide as the photo's.
 
     A step of width s has a peak slope in proportion to 1 / s, so the slopes after two known blurs give s.
     """
@@ -64,8 +68,8 @@ def estimate_blur_px(rgb: np.ndarray) -> float:
     edges = (cv2.Canny(cv2.GaussianBlur(grey, (0, 0), coarse_px), 25, 50, L2gradient=True) > 0) & (coarse > 3)
     if edges.sum() < MIN_EDGE_PIXELS:
         return 0.0
-    # Shadows and shading make soft edges in the sharpest photo, and thin lines seem sharper than any step.
-    ratio = max(float(np.percentile(fine[edges] / coarse[edges], 65)) ** 2, 1.01)
+    # The median, since shadows make soft edges in the sharpest photo, and thin lines seem sharper than any step.
+    ratio = max(float(np.median(fine[edges] / coarse[edges])) ** 2, 1.01)
     # A central difference spreads an edge like a box two pixels wide, whose variance is a third.
     width_squared = (coarse_px**2 - ratio * fine_px**2) / (ratio - 1) - 1 / 3
     return float(np.sqrt(np.clip(width_squared - RENDER_BLUR_PX**2, 0, MAX_BLUR_PX**2)))

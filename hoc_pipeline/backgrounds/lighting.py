@@ -24,7 +24,7 @@ _WORKING_HEIGHTS_M = (0.05, 0.3)
 
 def light_rig(background: Background, surface: Surface, lights_file: Path | None) -> LightRig:
     given = read_lights_file(lights_file) if lights_file else GivenLights()
-    white = white_point(background.rgb, surface.mask)
+    white = white_point(background.rgb)
     if given.lights is None:
         lights, ambient = _estimated(background, surface, white)
     else:

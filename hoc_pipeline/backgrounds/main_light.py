@@ -21,7 +21,7 @@ SHARPNESS = 20.0
 # With no shadow to measure, the light is taken to be broad and to give this share of what the surface gets.
 USUAL_SHARE = 0.45
 USUAL_ANGLE_DEG = 40.0
-SHARE_LIMITS = (0.25, 0.75)
+SHARE_LIMITS = (0.25, 0.68)
 # Shadows that correlate this well with the photo are believed in full.
 TRUSTED_CORRELATION = 0.5
 # The angular diameter of a light whose shadows are best matched after each blur, in grid cells.

@@ -16,21 +16,23 @@ SENSOR_MARGIN_PX = 16
 MAX_RANGE_M = 10.0
 BASELINE_M = 0.05
 # Stereo errs by a fixed disparity, so its depth error is this times the square of the range.
-NOISE_AT_1M_M = 0.003
+NOISE_AT_1M_M = 0.0039
 # Units and exposures differ, so each frame's noise is scaled by a log-normal factor.
 NOISE_SPREAD = 0.25
 # The matching window makes neighbouring pixels err and fail together.
-PATCH_RAD = 0.022
+PATCH_RAD = 0.026
 OUTLINE_JITTER_RAD = 0.001
 # Matching fails on the far side of a step in inverse depth, as far out as the window still holds the near side.
-EDGE_REACH_RAD = 0.011
-EDGE_STEP_PER_M = 0.05
-EDGE_STEP_SPREAD = 0.7
-DROPOUT_SHARE = 0.012
+EDGE_REACH_RAD = 0.014
+EDGE_STEP_PER_M = 0.07
+EDGE_STEP_SPREAD = 0.5
+# The near side loses a thinner rim, along about half of its outline.
+RIM_RAD = 0.004
+DROPOUT_SHARE = 0.008
 # Beta distributions, drawn once a frame: the share of glass with no reading, and the share of the other
 # glass that reads what is behind it. What remains reads somewhere between the two.
-GLASS_MISSING_BETA = (5.0, 1.7)
-GLASS_SEE_THROUGH_BETA = (4.0, 2.0)
+GLASS_MISSING_BETA = (4.5, 1.6)
+GLASS_SEE_THROUGH_BETA = (3.0, 2.6)
 GLASS_PATCH_RAD = 0.035
 # Cubic interpolation of unit white noise has this standard deviation.
 _CUBIC_STD = 0.86
@@ -86,15 +88,22 @@ def _jittered_pixels(camera: Camera, rng: np.random.Generator) -> tuple[np.ndarr
 def _edge_holes(front_m: np.ndarray, scene_m: np.ndarray, luck: np.ndarray, camera: Camera) -> np.ndarray:
     """(h, w) bool: pixels lost beside the foreground's depth steps, and on its steepest slopes."""
     front_per_m, scene_per_m = (np.divide(1, z, out=np.zeros_like(z), where=z > 0) for z in (front_m, scene_m))
-    side = 2 * min(max(1, round(EDGE_REACH_RAD * camera.fx)), SENSOR_MARGIN_PX) + 1
-    nearest_per_m = cv2.dilate(front_per_m, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
-    mismatched = nearest_per_m - scene_per_m > EDGE_STEP_PER_M * np.exp(-EDGE_STEP_SPREAD * luck)
+    least_step_per_m = EDGE_STEP_PER_M * np.exp(-EDGE_STEP_SPREAD * luck)
+    mismatched = cv2.dilate(front_per_m, _disc(EDGE_REACH_RAD, camera)) - scene_per_m > least_step_per_m
+    # A hole behind the foreground says nothing of how far away its background is.
+    farthest_per_m = cv2.erode(np.where(scene_m > 0, scene_per_m, np.float32(np.inf)), _disc(RIM_RAD, camera))
+    mismatched |= (front_per_m - farthest_per_m > least_step_per_m) & (luck > 0)
 
     # The second camera is to the right, so a pixel is hidden from it if foreground to its right lands left of it there.
     columns, disparity = np.arange(camera.width, dtype=np.float32), np.float32(BASELINE_M * camera.fx)
     front_lands = np.where(front_m > 0, columns - disparity * front_per_m, np.float32(np.inf))
     leftmost = np.minimum.accumulate(front_lands[:, ::-1], axis=1)[:, ::-1]
     return mismatched | (leftmost < columns - disparity * scene_per_m - 1)
+
+
+def _disc(radius_rad: float, camera: Camera) -> np.ndarray:
+    side = 2 * min(max(1, round(radius_rad * camera.fx)), SENSOR_MARGIN_PX) + 1
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
 
 
 def _through_glass(surface_m: np.ndarray, behind_m: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import DEPTH_UNIT_M, depth_to_stored
-from hoc_pipeline.backgrounds.light_rig import incident
+from hoc_pipeline.backgrounds.light_rig import LUMINANCE, incident
 from hoc_pipeline.backgrounds.starter.developing import develop
 from hoc_pipeline.backgrounds.starter.scene import StarterScene, describe_starter
 from hoc_pipeline.files import write_json
@@ -49,6 +49,9 @@ def _truth(scene: StarterScene, camera: Camera, rgb: np.ndarray, albedo: np.ndar
     rotation, position_m = scene.room_from_camera[:3, :3], scene.room_from_camera[:3, 3]
     focus_m = (scene.focus_m - position_m) @ rotation
     near_focus = np.linalg.norm(camera.rays() - focus_m / focus_m[2], axis=-1) < _WHITE_PATCH_RAD
+    arriving = [(light, *incident(light, scene.focus_m)) for light in scene.lights]
+    direct = sum(np.multiply(light.color, irradiance * towards[2] / np.pi) for light, towards, irradiance in arriving)
+    tint = ((direct + np.array(scene.ambient)) * scene.look.white_balance) ** scene.look.contrast
     return {
         "format": FORMAT_VERSION,
         "setting": scene.setting,
@@ -56,9 +59,11 @@ def _truth(scene: StarterScene, camera: Camera, rgb: np.ndarray, albedo: np.ndar
         "camera_height_m": position_m[2] - scene.focus_m[2],
         "focus_m": focus_m.tolist(),
         "main_light": scene.lights[0].kind,
-        "towards_main_light": (incident(scene.lights[0], scene.focus_m)[0] @ rotation).tolist(),
-        # A white card at the focus, by the table's pixels over its albedo. Glare inflates it on a dark table.
-        "white": (linear_from_srgb(rgb[near_focus]).sum(axis=0) / albedo[near_focus].sum(axis=0)).tolist(),
+        "towards_main_light": (arriving[0][1] @ rotation).tolist(),
+        # The colour of the light at the focus as the camera draws it, before walls bounce their own into it.
+        "tint": (tint / (tint @ LUMINANCE)).tolist(),
+        # The luminance of a white card there, by the table's pixels over its albedo. Glare inflates it.
+        "white": float((linear_from_srgb(rgb[near_focus]).sum(axis=0) / albedo[near_focus].sum(axis=0)) @ LUMINANCE),
         "blur_px": scene.look.blur_px,
         "grain": scene.look.grain,
     }
@@ -70,7 +75,7 @@ def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray
     cycles = blender.cycles
     cycles.samples, cycles.use_adaptive_sampling, cycles.use_light_tree = SAMPLES, False, False
     cycles.max_bounces, cycles.sample_clamp_indirect, cycles.caustics_reflective = BOUNCES, 3.0, False
-    cycles.denoising_quality, cycles.denoising_prefilter, cycles.filter_width = "FAST", "FAST", 1.2
+    cycles.denoising_quality, cycles.denoising_prefilter = "FAST", "FAST"
     blender.view_layers[0].use_pass_z = blender.view_layers[0].cycles.denoising_store_passes = True
 
     set_camera(camera, scene.room_from_camera)

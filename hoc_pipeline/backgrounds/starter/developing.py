@@ -29,13 +29,13 @@ class Look:
 
 def draw_look(rng: Rng, light_color: np.ndarray) -> Look:
     """White balance takes out most of the light's colour, and adds a cast of its own."""
-    gains = light_color ** -rng.uniform(0.6, 1) * np.exp(rng.normal(0, 0.035, 3))
+    gains = light_color ** -rng.uniform(0.5, 1) * np.exp(rng.normal(0, 0.045, 3))
     return Look(
         white_balance=as_vector(gains),
         mean_luminance=rng.uniform(0.17, 0.32),
         contrast=rng.uniform(1, 1.2),
         vignetting=rng.uniform(0, 2),
-        blur_px=rng.uniform(0.2, 0.75),
+        blur_px=rng.uniform(0.25, 0.75),
         grain=rng.uniform(0.003, 0.014),
         jpeg_quality=int(rng.integers(85, 98)),
     )
