@@ -8,15 +8,7 @@ import numpy as np
 
 from hoc_pipeline.errors import HocError, Problems
 from hoc_pipeline.evaluation.matching import Comparison, Matches, compare
-from hoc_pipeline.evaluation.printing import (
-    COLUMNS,
-    IOU_COLUMNS,
-    POSE_COLUMNS,
-    PROTOCOL_LABELS,
-    PROTOCOLS,
-    Protocol,
-    Table,
-)
+from hoc_pipeline.evaluation.printing import COLUMNS, IOU_COLUMNS, POSE_COLUMNS, PROTOCOLS, Protocol, Table
 from hoc_pipeline.evaluation.records import PoseRecord, read_predictions, read_truths, require_metres
 from hoc_pipeline.vocabulary import CATEGORIES
 
@@ -26,7 +18,6 @@ _DECIMALS = 3
 @dataclass(frozen=True)
 class Score:
     table: Table
-    protocol: Protocol
     truths: int
     predictions: int
     passed_over: int  # predictions in ignore regions, which count neither way
@@ -36,7 +27,7 @@ class Score:
     def notes(self) -> list[str]:
         """What to print with the table."""
         notes = [
-            f"AP in percent, {PROTOCOL_LABELS[self.protocol]}: {self.predictions} predictions, {self.truths} truths.",
+            f"Predictions: {self.predictions}. Truths: {self.truths}.",
             f"Predictions passed over for lying in ignore regions: {self.passed_over}.",
         ]
         if self.on_other_frames:
@@ -72,7 +63,7 @@ def score_records(
     comparison = compare(truths, predictions, protocol)
     frames = {truth.frame for truth in truths}
     strays = sum(prediction.frame not in frames for prediction in predictions)
-    return Score(metric_table(comparison), protocol, len(truths), len(predictions), comparison.passed_over, strays)
+    return Score(metric_table(comparison), len(truths), len(predictions), comparison.passed_over, strays)
 
 
 def metric_table(comparison: Comparison, frames: Collection[str] | None = None) -> Table:

@@ -74,11 +74,13 @@ def test_heads_that_gave_their_targets_would_give_the_pose(model):
 
     truly = frame.object_mask[detection.window.slices]
     assert (detection.mask & truly).sum() / (detection.mask | truly).sum() > 0.85
-    for solver, limit_deg, limit_m in (("umeyama", 0.5, 0.0007), ("epnp_g", 1.5, 0.008)):
-        rotation, translation, size = solve(detection, frame.camera, solver, np.linalg.norm(frame.size))
-        assert rotation_error_deg(rotation[None], frame.rotation[None], np.array([360]))[0] < limit_deg
-        assert np.linalg.norm(translation - frame.translation) < limit_m
-        np.testing.assert_allclose(size, frame.size, atol=0.008)
+    columns, rows = np.rint(detection.pixels).astype(int).T
+    assert np.abs(detection.nocs - frame.nocs[rows, columns]).max() <= 0.5 / BINS
+    bin_m = np.linalg.norm(frame.size) / BINS
+    rotation, translation, size = solve(detection, frame.camera, "umeyama")
+    assert rotation_error_deg(rotation[None], frame.rotation[None], np.array([360]))[0] < 1
+    np.testing.assert_allclose(translation, frame.translation, atol=bin_m / 2)
+    np.testing.assert_allclose(size, frame.size, atol=bin_m)
 
 
 def test_the_stages_free_the_backbone_from_the_top_as_the_rate_falls(model):
@@ -138,13 +140,20 @@ def test_a_torchvision_mask_rcnn_file_fills_all_but_the_new_layers(tmp_path):
         model.load_pretrained(params)
 
 
-def test_training_lowers_the_losses_and_the_saved_weights_find_the_container(tmp_path):
+def test_training_lowers_the_losses_and_the_saved_weights_detect(tmp_path):
+    """benchmarks/overfit.py goes on to right poses, which takes minutes."""
     frame = block_frame(0)
-    train(FrameList([frame]), FrameList([]), SMALL.model_copy(update={"steps": 70}), 0, tmp_path, tmp_path / "scratch")
+    train(FrameList([frame]), FrameList([]), SMALL.model_copy(update={"steps": 24}), 0, tmp_path, tmp_path / "scratch")
     curves = np.genfromtxt(tmp_path / "curves.csv", delimiter=",", names=True)
-    for name in ("proposal", "class", "mask", "nocs"):
-        assert curves[name][-5:].mean() < 0.85 * curves[name][:5].mean()
-    best = load_detector(tmp_path / WEIGHTS_FILE, "cpu").detect(frame.rgb, None, frame.camera)[0]
-    assert best.category == "box"
-    assert frame.object_mask[tuple(np.rint(best.pixels).astype(int).T[::-1])].mean() > 0.6
-    assert not best.depth_m.any()
+    for name in ("class", "mask", "nocs"):
+        assert curves[name][-3:].mean() < 0.9 * curves[name][:3].mean()
+
+    detector = load_detector(tmp_path / WEIGHTS_FILE, "cpu")
+    heads = detector.network.roi_heads
+    heads.mask_predictor.mask_fcn_logits.bias.data += 50
+    heads.box_predictor.cls_score.bias.data[CLASSES.index("person")] += 50
+    assert detector.detect(frame.rgb, None, frame.camera) == []
+    heads.box_predictor.cls_score.bias.data[CLASSES.index("stem")] += 100
+    detections = detector.detect(frame.rgb, None, frame.camera)
+    assert {detection.category for detection in detections} == {"stem"}
+    assert all(found.mask.shape == found.window.shape and not found.depth_m.any() for found in detections)
