@@ -10,6 +10,7 @@ import anny
 import cv2
 import numpy as np
 import trimesh
+from scipy import ndimage
 
 from hoc_pipeline.geometry.pose import frame_with_z, normalized, pose_matrix
 from hoc_pipeline.hands.points import farthest_points, scatter
@@ -223,8 +224,10 @@ def bake() -> list[Arm]:
     facing, palmar, flush = skin_maps(reference, shapes[REFERENCE], faces, weights)
 
     mask = cv2.imread(str(Path(anny.__file__).parent / "data/mpfb2/textures/mpfb_fingernails.jpg"))[::-1, :, 0]
-    columns, rows = (corner_uv.mean(axis=1) * mask.shape[::-1]).astype(int).T
-    nail_faces = np.concatenate([mask[rows, columns] > 127, np.zeros(len(end), bool)])
+    columns, rows = np.moveaxis(corner_uv * mask.shape[::-1] - 0.5, -1, 0)
+    # The mask's soft edge runs along the nails' outlines, so a corner counts once it is at all pale.
+    on_nail = ndimage.map_coordinates(mask, [rows, columns], order=1) > 30
+    nail_faces = np.concatenate([on_nail.all(axis=1), np.zeros(len(end), bool)])
     corner_uv = laid_out(corner_uv, corner_uv[:, 0, 1] < 0.5)
     # The end takes one texel at the cut, where skin.png is plain.
     end_uv = corner_uv[faces[: len(corner_uv)] == loop[len(loop) // 2]][0]

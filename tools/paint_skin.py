@@ -14,7 +14,9 @@ WIDTH, HEIGHT = 400, 320  # about 1.3 mm a texel on the fingers
 HAND_SHARE = 0.8  # of the width; the forearm has the rest
 OVERSAMPLING = 2
 # The share of red, green and blue that a full-strength mark takes away.
-CREASE, VEIN, BLOTCH, FRECKLE = np.array([(0.36, 0.5, 0.52), (0.2, 0.12, 0.04), (0.05, 0.14, 0.15), (0.25, 0.35, 0.45)])
+CREASE, VEIN, BLOTCH, FRECKLE = np.array(
+    [(0.3, 0.42, 0.44), (0.13, 0.095, 0.035), (0.05, 0.14, 0.15), (0.25, 0.35, 0.45)]
+)
 # Curves as (x, y) in the hand frame, in units of the distance from the wrist to the middle knuckle.
 PALM_LINES = (
     [(0.46, 0.7), (0.25, 0.73), (0.05, 0.8), (-0.12, 0.93)],
@@ -86,7 +88,8 @@ def paint_skin(arm: Arm) -> np.ndarray:
             creases += 0.8 * on_digit * palm * np.exp(-np.square(along_m / 0.001))
     places = (points[..., :2] + wobble_m[..., None]) / arm.joints[9, 1]
     creases += 0.8 * palm * _strokes(places, PALM_LINES, 0.009) * smoothstep(0.8, 0.5, digits[..., 0])
-    veins = back * _strokes(places + 0.02 * _noise(points, 0.016)[..., None], VEINS, 0.022)
+    veins = back * _strokes(places + 0.02 * _noise(points, 0.016)[..., None], VEINS, 0.026)
+    veins *= 0.7 + 0.3 * _noise(points, 0.02)  # they dive and surface
     blotches = 0.5 + 0.25 * _noise(points, 0.012) + 0.25 * _noise(points, 0.004) + 0.2 * _noise(points, 0.0013)
     freckles = back * smoothstep(1.05, 1.3, _noise(points, 0.0021))
 

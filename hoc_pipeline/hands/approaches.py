@@ -14,9 +14,9 @@ Style = Literal["side", "end", "pinch"]
 MAX_SPAN_M = 0.135  # the largest hand cannot close on more
 _SLAB_M = 0.004
 _STEM_WIDTH_M = 0.024  # anything thinner is pinched
-_MIN_STEM_M = 0.03  # room for two fingertips
+_MIN_STEM_M = 0.035  # room for two fingertips
 _MIN_WRAP_M = 0.04  # the height of wall that a hand can close around
-_MIN_SIDE_HEIGHT_M = 0.105  # on anything shorter, a hand at the side is at the top and the bottom at once
+_MIN_SIDE_HEIGHT_M = 0.095  # on anything shorter, a hand at the side is at the top and the bottom at once
 _UP = np.array([0, 0, 1.0])
 
 
@@ -86,7 +86,8 @@ class Planner:
         self.stem = outline.longest_run((outline.widths < _STEM_WIDTH_M) & (category == "stem"))
         above = outline.heights >= self.stem[1]
         above |= not above.any()
-        self.body = outline.longest_run(above & (outline.widths >= 0.62 * outline.widths[above].max()))
+        narrowest_m = (0.88 if self.flat else 0.62) * outline.widths[above].max()
+        self.body = outline.longest_run(above & (outline.widths >= narrowest_m))
 
     def approaches(self, kind: str, rng: np.random.Generator) -> list[Approach]:
         """For "top", "bottom" or "natural". Those that no hand could span are left out."""
@@ -101,14 +102,14 @@ class Planner:
         rim = [] if self.flat else [self._end(-1, high - 0.003, rng, on_edge=True)]
         flared = self.outline.width_at(high - 0.002) - self.outline.width_at(high - 0.017) > 0.012
         ends = rim + ends if flared else ends + rim
-        side = [self._side(high - rng.uniform(0.02, 0.027), rng)] if high - low >= _MIN_WRAP_M else []
-        return side + ends if prefers_side and high - low >= 0.8 * _MIN_SIDE_HEIGHT_M else ends + side
+        side = [self._side(high - rng.uniform(0.024, 0.031), rng)] if high - low >= _MIN_WRAP_M else []
+        return side + ends if prefers_side and high - low >= _MIN_SIDE_HEIGHT_M else ends + side
 
     def _bottom(self, prefers_side: bool, rng: np.random.Generator) -> list[Approach]:
         base, height_m = self.outline.bottom_m, self.outline.top_m - self.outline.bottom_m
         if self.stem[1] > self.stem[0]:
             foot = [self._end(1, base + 0.002, rng, on_edge=True)]
-            pinch = self._pinch(rng.uniform(0.4, 0.6), rng)
+            pinch = self._pinch(rng.uniform(0.5, 0.65), rng)
             return pinch + foot if prefers_side else foot + pinch
         rise_m = min(rng.uniform(0.018, 0.032), 0.33 * height_m)
         ends = [self._end(1, base + rise_m, rng), self._end(1, base + rise_m / 2, rng)]

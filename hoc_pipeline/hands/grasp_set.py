@@ -15,23 +15,24 @@ from hoc_pipeline.hands.distance_field import DistanceField
 from hoc_pipeline.hands.fitting import fit
 from hoc_pipeline.hands.grasp import FreeTurn, Grasp, GraspSet, Measures
 from hoc_pipeline.hands.posed_arm import PosedArm
+from hoc_pipeline.hands.preshapes import draw_nudge
 from hoc_pipeline.hands.quality import faults, measure, sleeve_touches
 from hoc_pipeline.hands.rig import load_arms
-from hoc_pipeline.hands.skeleton import HINGES
 from hoc_pipeline.hands.solid import Solid
 from hoc_pipeline.hands.user_grasp import user_grasp
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.seeds import derive_rng
 from hoc_pipeline.vocabulary import GRASP_NAMES
 
-ROUNDS = 5  # through all the approaches, before a grasp is given up
-TRIES_PER_APPROACH = 2  # in each round
+ROUNDS = 4  # through all the approaches, before a grasp is given up
+TRIES_PER_APPROACH = 3  # in each round
 NUDGE_DEG = 2.5  # in the first round; later ones stray farther
 MAX_SLOPE_DEG = 40.0  # of the forearm: someone who offers a container holds it roughly level
 MAX_ELBOW_DROP_M = 0.16  # below the container's base
-# No two of these are a facet apart on a mesh with a usual number of sides.
-TRIAL_TURNS_DEG = (67.0, 139.0, 251.0)
-ROUND_WITHIN_M = 0.0015
+# Steps of the golden angle fill the circle evenly, and never fall in step with a mesh's facets.
+TRIAL_TURNS_DEG = 137.508 * np.arange(1, 25)
+# (how far from round a container is, how many of those turns a grasp must pass at to be free to take any).
+TRIALS_BY_ROUNDNESS = ((0.0003, 2), (0.0015, 24))
 _MIRROR_X, _MIRROR_Y = np.diag([-1.0, 1, 1]), np.diag([1.0, -1, 1])
 
 
@@ -49,10 +50,8 @@ def fit_grasps(
     user_meshes = user_meshes or {}
     search = _Search(container, seed)
     outcomes: dict[str, _Hold | str] = {}
-    for name in reversed(GRASP_NAMES):  # right hands first
-        if name not in user_meshes:
-            right = outcomes.get(name.replace("left", "right"))
-            outcomes[name] = (isinstance(right, _Hold) and search.mirrored(right)) or search.fitted(name)
+    for kind in ("top", "natural", "bottom"):
+        outcomes |= search.pair([name for name in (f"right_{kind}", f"left_{kind}") if name not in user_meshes])
 
     found = GraspSet({}, {}, {}, {})
     for name in GRASP_NAMES:
@@ -83,6 +82,16 @@ class _Search:
         image = Solid(self.solid.vertices @ _MIRROR_Y.astype(np.float32), self.solid.faces[:, ::-1])
         return Planner(image, self.container.category), DistanceField(image)
 
+    def pair(self, names: list[str]) -> dict[str, _Hold | str]:
+        """Up to two hands' grasps of one kind. Once one is found, the other is its mirror image if that passes."""
+        outcomes: dict[str, _Hold | str] = {}
+        for name in names:
+            hold = outcomes[name] = self.fitted(name)
+            others = [other for other in names if not isinstance(outcomes.get(other), _Hold)]
+            if isinstance(hold, _Hold) and others and (image := self.mirrored(hold)):
+                return outcomes | {others[0]: image}
+        return outcomes
+
     def fitted(self, name: str) -> _Hold | str:
         """The first fit that passes, or why there is none."""
         side, kind = name.split("_")
@@ -102,12 +111,12 @@ class _Search:
             return f"the container is over {100 * MAX_SPAN_M:.1f} cm across there, which no hand can span"
         return f"none of {tries} fits passed; in the best, {' and '.join(fewest)}"
 
-    def mirrored(self, right: _Hold) -> _Hold | None:
+    def mirrored(self, hold: _Hold) -> _Hold | None:
         for mirror in (_MIRROR_Y, _MIRROR_X):
-            posed = right.posed.moved(mirror)
+            posed = hold.posed.moved(mirror)
             measures, found = self.examined(posed)
             if not found:
-                return _Hold(posed, measures, right.style)
+                return _Hold(posed, measures, hold.style)
         return None
 
     def examined(self, posed: PosedArm) -> tuple[Measures, list[str]]:
@@ -115,18 +124,23 @@ class _Search:
         return measures, faults(measures) + ["a sleeve would touch the container"] * sleeve_touches(posed, self.solid)
 
     @cached_property
-    def is_round(self) -> bool:
-        """Whatever its stated symmetry: a straw or a spout could slip between the trial turns."""
+    def trial_turns_deg(self) -> list[float]:
+        """Empty unless the mesh is round, whatever its stated symmetry: a straw could slip between the trials."""
+        if self.container.symmetry_deg != ANY_ANGLE:
+            return []
         samples = self.solid.samples[:: len(self.solid.samples) // 1500 + 1]
-        turned = samples @ rotation_about(2, np.radians(TRIAL_TURNS_DEG))
-        return bool(self.solid.distances(turned.reshape(-1, 3)).max() <= ROUND_WITHIN_M)
+        turned = samples @ rotation_about(2, np.radians(TRIAL_TURNS_DEG[:3]))
+        error_m = self.solid.distances(turned.reshape(-1, 3)).max()
+        return TRIAL_TURNS_DEG[
+            : next((count for most_m, count in TRIALS_BY_ROUNDNESS if error_m <= most_m), 0)
+        ].tolist()
 
     def as_grasp(self, name: str, posed: PosedArm) -> Grasp:
         def holds(turn_deg: float) -> bool:
             return not self.examined(posed.moved(rotation_about(2, np.radians(turn_deg))))[1]
 
         free_turn: FreeTurn = "none"
-        if self.container.symmetry_deg == ANY_ANGLE and self.is_round and all(map(holds, TRIAL_TURNS_DEG)):
+        if self.trial_turns_deg and all(map(holds, self.trial_turns_deg)):
             free_turn = "any"
         elif self.container.symmetry_deg != NO_SYMMETRY and holds(180):
             free_turn = "half"
@@ -137,7 +151,7 @@ def _attempts(planner: Planner, kind: str, rng: np.random.Generator) -> Iterator
     """An arm, an approach and a nudge. Each round draws new places, and a retry draws a new hand."""
     for round_index in range(ROUNDS):
         for approach, _ in itertools.product(planner.approaches(kind, rng), range(TRIES_PER_APPROACH)):
-            nudge_rad = np.radians(rng.normal(0, NUDGE_DEG * (1 + round_index), len(HINGES)))
+            nudge_rad = draw_nudge(approach, rng, NUDGE_DEG * (1 + round_index))
             yield _arm_for(approach.width_m, rng), approach, nudge_rad
 
 

@@ -33,6 +33,8 @@ _PULLS = {
 _FACING = np.array([2.0, 3, 3, 2.5, 1.5])  # a thumb meets things with the side of its pad
 _CENTRING = 0.25
 _EDGE_HEIGHT = np.array([0.6, 0.5, 0.5, 0.35, 0.1])
+_PINCH_SIDES = np.array([-1.0, 1, 1, 0, 0])
+_PINCH_LINE = 1.2
 _UPRIGHT = 22.0  # per radian that the knuckles leave the container's side
 _SLOPE = 30.0
 _DIGITS_APART = 2.0
@@ -71,7 +73,7 @@ def _markers(arm: Arm) -> Markers:
     sleeve = transform_points(arm.hand_from_forearm, loosest_sleeve(arm))
     chains = arm.joints[1:].reshape(5, 4, 3)
     ranks = np.array([0, 1, 1, 1, 2, 2, 2])
-    shares = np.array([0.8, 0, 0.33, 0.67, 0, 0.35, 0.68])[:, None]
+    shares = np.array([0.8, 0, 0.33, 0.67, 0, 0.37, 0.74])[:, None]
     cores = (chains[:, ranks] * (1 - shares) + chains[:, ranks + 1] * shares).reshape(-1, 3)
     points = np.vstack([arm.balls, sleeve, arm.pads, cores])
     core_weights = one_bone[DIGIT_BONES[:, ranks].ravel()]
@@ -162,13 +164,20 @@ class Objective:
         outwards = gradients[state.markers.pads]
         if self.approach.on_edge:
             outwards = outwards * (1, 1, 0)
-        weights = _FACING * ((1, 1, 1, 0, 0) if self.approach.style == "pinch" else 1)
+        weights = _FACING
+        if self.approach.style == "pinch":  # about a thin stem the gradient swings too fast to follow
+            outwards, weights = np.outer(_PINCH_SIDES, self.approach.closing), _FACING * np.abs(_PINCH_SIDES)
         residuals = weights[:, None] * (normals + normalized(outwards))
         return residuals.ravel(), (weights[:, None, None] * jacobian).reshape(15, -1)
 
     def _place(self, state: _State) -> Rows:
         """Holds the thumb and the fingers opposite each other about the approach's centre."""
         approach, pads = self.approach, state.markers.pads
+        if approach.style == "pinch":  # the ball that leads as each digit closes, which is the one to meet the stem
+            tips = state.markers.regions[:5]
+            leads = -_PINCH_SIDES[:, None] * (state.points[tips] @ approach.closing)
+            astray = np.linalg.norm(state.points[tips] - state.points[pads, None], axis=-1)
+            pads = tips[np.arange(5), (leads - 0.3 * astray).argmax(axis=1)]
         offsets_mm, motion = MM * (state.points[pads] - approach.centre), state.motion(pads)
         across = np.cross(approach.closing, approach.reach)
         jaws = np.array([0.5, 0.2, 0.3, 0, 0])
@@ -183,6 +192,8 @@ class Objective:
         ]
         if approach.on_edge:
             terms += [(weights, approach.reach) for weights in np.diag(_EDGE_HEIGHT)]
+        if approach.style == "pinch":  # a stem rolls out from between pads that are not in line with it
+            terms += [(weights, approach.reach) for weights in _PINCH_LINE * np.eye(3, 5)]
         mixes = np.array([np.outer(weights, direction).ravel() for weights, direction in terms])
         return mixes @ offsets_mm.ravel(), mixes @ motion.reshape(15, -1)
 

@@ -5,16 +5,17 @@ import numpy as np
 from hoc_pipeline.geometry.pose import normalized, pose_matrix
 from hoc_pipeline.hands.approaches import Approach
 from hoc_pipeline.hands.rig import BALL_RADIUS_M, Arm, bone_poses, skinned
-from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES, FINGERS, angles_from_degrees
+from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES, FINGERS, HINGES, angles_from_degrees
 
 PAD_WEIGHTS = np.eye(len(BONES))[DIGIT_BONES[:, 2]]
 _CLEARANCE_M = 0.004
+_TOGETHER_DEG = (-7, 4, 10, 10)  # the spread that lays the fingers side by side
 
 
 def _shape(thumb: tuple[float, ...], base: tuple[float, ...], mid: tuple[float, ...], fan: float) -> np.ndarray:
     """`fan` is 0 for fingers side by side and 1 for the rest pose's spread."""
     degrees = dict(zip((f"thumb_{h}" for h in ("oppose", "open", "twist", "mid", "tip")), thumb, strict=True))
-    for finger, at_base, at_mid, together in zip(FINGERS, base, mid, (-7, 5, 12, 16), strict=True):
+    for finger, at_base, at_mid, together in zip(FINGERS, base, mid, _TOGETHER_DEG, strict=True):
         degrees |= {f"{finger}_base": at_base, f"{finger}_spread": (1 - fan) * together}
         degrees |= {f"{finger}_mid": at_mid, f"{finger}_tip": 0.5 * at_mid}
     return angles_from_degrees(degrees)
@@ -34,9 +35,19 @@ _CLAW = (
     _shape((36, -10, 22, 8, 4), (34, 34, 36, 36), (28, 30, 30, 26), 0.6),
 )
 _PINCH = (
-    _shape((34, 0, 22, 6, 6), (18, 24, 34, 40), (30, 32, 46, 48), 0.3),
-    _shape((36, -14, 24, 12, 10), (36, 42, 46, 50), (38, 38, 56, 56), 0.2),
+    _shape((30, 6, 20, 0, 0), (10, 16, 22, 22), (20, 22, 36, 38), 0.3),
+    _shape((30, -8, 22, 4, 2), (28, 34, 36, 36), (24, 26, 44, 46), 0.2),
 )
+
+
+def draw_nudge(approach: Approach, rng: np.random.Generator, noise_deg: float) -> np.ndarray:
+    """(hinges,) radians to add to a preshape: one person's way of holding things, and noise on every hinge."""
+    # A hand that grips from the side is cocked back at the wrist.
+    degrees = {"wrist_extend": 0 if approach.style == "end" else rng.uniform(8, 34)}
+    at_knuckles, fan = rng.uniform(-6, 12), rng.uniform(-0.35, 0.15)
+    for finger, together in zip(FINGERS, _TOGETHER_DEG, strict=True):
+        degrees |= {f"{finger}_base": at_knuckles, f"{finger}_mid": -at_knuckles, f"{finger}_spread": -fan * together}
+    return angles_from_degrees(degrees) + np.radians(rng.normal(0, noise_deg, len(HINGES)))
 
 
 def _jaws(arm: Arm, angles_rad: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ def preview_grasps(container: Container, grasp_set: GraspSet, size_px: int = 160
         parts, azimuth_deg, centre = container.parts, -60.0, np.zeros(3)
         if grasp := grasp_set.grasps.get(name):
             parts += dress(grasp, derive_seed(container.name, name)).parts
-            turn_deg = 65 if name.startswith("right") else -65
+            turn_deg = 100 if name.startswith("right") else -100
             azimuth_deg = float(np.degrees(np.arctan2(grasp.forearm[1], grasp.forearm[0]))) + turn_deg
             centre = 0.35 * grasp.vertices.mean(axis=0)
         view = preview_parts(parts, size_px, azimuth_deg, 15, (centre, container.size.max() + 0.13))
