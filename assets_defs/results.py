@@ -1,25 +1,25 @@
 """From the builder's stamps to Dagster's results: data versions, metadata and check verdicts."""
 
-import base64
 from collections.abc import Sequence
-from typing import Any
 
 import dagster as dg
 
+from assets_defs.metadata import asset_metadata
 from assets_defs.partitions import background_of
 from assets_defs.resources import WorkspaceResource, user_errors_as_failures
 from hoc_pipeline.errors import HocError
-from hoc_pipeline.images import encode_image
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.running.builder import Builder
-from hoc_pipeline.running.overview import overview
 from hoc_pipeline.stamps import digest, require_passed
 
-CHECK_NAME = "expectations"
+_CHECK_NAME = "expectations"
+_RESULT_COLUMNS = dg.TableSchema(
+    [dg.TableColumn("expectation"), dg.TableColumn("passed", "bool"), dg.TableColumn("offenders")]
+)
 
 
 def expectations_of(asset: str, description: str) -> list[dg.AssetCheckSpec]:
-    return [dg.AssetCheckSpec(CHECK_NAME, asset=asset, blocking=True, description=description)]
+    return [dg.AssetCheckSpec(_CHECK_NAME, asset=asset, blocking=True, description=description)]
 
 
 def materialized(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
@@ -31,37 +31,27 @@ def materialized(context: dg.AssetExecutionContext, workspace: WorkspaceResource
         if background is not None and background not in builder.plan.backgrounds:
             raise HocError(f"There is no background {background!r} any more. Reload the definitions.")
         builder.ensure(units)
-        metadata = _metadata(builder, asset, units) if units else {}
+        metadata = asset_metadata(builder, asset, units)
     checks = [_verdict(builder, units)] if context.selected_asset_check_keys else []
     fingerprints = sorted(unit.fingerprint for unit in units)
     version = fingerprints[0] if len(fingerprints) == 1 else digest(fingerprints)
     return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(version), check_results=checks)
 
 
-def _metadata(builder: Builder, asset: str, units: Sequence[Unit]) -> dict[str, Any]:
-    made = [builder.seconds[unit.key] for unit in units if unit.key in builder.seconds]
-    seen = overview(builder.plan.workspace, asset, {unit: builder.stamp(unit) for unit in units})
-    metadata: dict[str, Any] = {}
-    if seen.picture is not None:
-        jpeg = base64.b64encode(encode_image(seen.picture, ".jpg")).decode()
-        metadata["preview"] = dg.MetadataValue.md(f"![preview](data:image/jpeg;base64,{jpeg})")
-    if seen.table is not None:
-        metadata["table"] = dg.MetadataValue.md(seen.table)
-    return metadata | seen.facts | {"outputs": len(units), "made_now": len(made), "seconds": round(sum(made, 0.0), 2)}
-
-
 def _verdict(builder: Builder, units: Sequence[Unit]) -> dg.AssetCheckResult:
-    for unit in units:
+    results = []
+    for unit in (unit for unit in units if unit.stage.checked):
+        stamp = builder.stamp(unit)
+        results += stamp.summary["expectations"]
         with builder.problems.collect():
-            require_passed(unit.output(builder.plan.workspace), builder.stamp(unit))
-    results = [result for unit in units for result in builder.stamp(unit).summary.get("expectations", ())]
+            require_passed(unit.output(builder.plan.workspace), stamp)
     failed = [result for result in results if not result["passed"]]
     rows = [
         dg.TableRecord({"expectation": r["expectation"], "passed": r["passed"], "offenders": ", ".join(r["offenders"])})
         for r in results
     ]
     return dg.AssetCheckResult(
-        check_name=CHECK_NAME,
+        check_name=_CHECK_NAME,
         passed=not failed,
         description=f"{len(results) - len(failed)} of {len(results)} expectations met",
         metadata={
@@ -69,8 +59,3 @@ def _verdict(builder: Builder, units: Sequence[Unit]) -> dg.AssetCheckResult:
             "results": dg.MetadataValue.table(rows, _RESULT_COLUMNS),
         },
     )
-
-
-_RESULT_COLUMNS = dg.TableSchema(
-    [dg.TableColumn("expectation"), dg.TableColumn("passed", "bool"), dg.TableColumn("offenders")]
-)

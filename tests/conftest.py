@@ -37,3 +37,19 @@ def built(tmp_path_factory, worker_id):
 def workspace(built, tmp_path):
     """A copy of `built`, in another place."""
     return Workspace(shutil.copytree(built.root, tmp_path / "work space", symlinks=True))
+
+
+@pytest.fixture
+def page():
+    """A tab in headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        tab = browser.new_page(viewport={"width": 1500, "height": 950})
+        tab.set_default_timeout(90_000)
+        yield tab
+        browser.close()

@@ -19,7 +19,7 @@ from hoc_pipeline.stamps import checksum
 
 BIN = Path(sys.executable).parent
 PHOTO = "Café table, [left]...1"
-HOSTILE = "<img src=x onerror=alert(1)> \"é\" & co"
+HOSTILE = '<img src=x onerror=alert(1)> "é" & co'
 CAMERA = Camera(fx=250, fy=235, cx=133.5, cy=88.25, width=256, height=192)
 
 

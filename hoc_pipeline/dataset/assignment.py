@@ -45,7 +45,7 @@ def read_assignment(path: Path) -> Assignment:
 def write_assignment(assignment: Assignment, path: Path) -> None:
     text, yaml = io.StringIO(), YAML()
     yaml.indent(sequence=4, offset=2)
-    yaml.dump(assignment.model_dump(mode="json"), text)
+    yaml.dump(assignment.model_dump(mode="json", exclude_none=True), text)
     write_text(path, HEADER + text.getvalue())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from hoc_pipeline.dataset.assignment import HEADER
 from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import validated, write_text
+from hoc_pipeline.files import read_text, validated, write_text
 from hoc_pipeline.params import Params
 from hoc_pipeline.setup.params_file import params_text, with_values
 from hoc_pipeline.setup.presets import PRESETS
@@ -28,7 +28,7 @@ TEMPLATES = {
 
 
 def init_workspace(folder: Path, preset: str = "quick", values: Mapping[str, Any] | None = None) -> Workspace:
-    """The folder may exist and hold `inputs/`. No file in it is overwritten."""
+    """The folder may exist and hold `inputs/`. Ignore files get our lines added; no other file is touched."""
     workspace = Workspace(folder.resolve())
     params = validated(Params, with_values({}, {**PRESETS[preset], **(values or {})}), "--set")
     if workspace.params_file.exists():
@@ -41,8 +41,12 @@ def init_workspace(folder: Path, preset: str = "quick", values: Mapping[str, Any
         if not (workspace.inputs / name).exists():
             texts[f"inputs/{name}/.gitkeep"] = ""
     for name, text in texts.items():
-        if not (workspace.root / name).exists():
-            write_text(workspace.root / name, text)
+        path = workspace.root / name
+        if not path.exists():
+            write_text(path, text)
+        elif name.endswith("ignore"):
+            theirs = read_text(path).splitlines()
+            write_text(path, "\n".join([*theirs, *(line for line in text.splitlines() if line not in theirs), ""]))
     write_text(workspace.params_file, params_text(params))
     _ensure_git(workspace.root)
     return workspace

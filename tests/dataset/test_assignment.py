@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hoc_pipeline.dataset.assignment import Assignment, read_assignment, settled, write_assignment
+from hoc_pipeline.dataset.params import SplitParams
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.vocabulary import CATEGORIES
+
+OBJECTS = {f"{category}{index}": category for category in CATEGORIES for index in range(16)}
+PAPER = SplitParams(val_per_category=2, test_per_category=2)
+
+
+@given(st.integers(), st.permutations(list(OBJECTS)))
+def test_the_draw_has_the_papers_counts_whatever_the_order(seed, names):
+    drawn = settled(Assignment(), {name: OBJECTS[name] for name in names}, [], PAPER, seed)
+    assert drawn == settled(Assignment(), OBJECTS, [], PAPER, seed)
+    assert (len(drawn.train), len(drawn.val), len(drawn.test)) == (36, 6, 6)
+    assert sorted(OBJECTS[name] for name in drawn.test) == sorted(CATEGORIES * 2)
+    assert {*drawn.train, *drawn.val, *drawn.test} == set(OBJECTS)
+
+
+def test_later_objects_are_trained_on():
+    drawn = settled(Assignment(), OBJECTS, [], PAPER, 0)
+    assert settled(drawn, OBJECTS | {"new": "box"}, [], PAPER, 0) == drawn
+    assert drawn.splits_of("desk", "new") == ["train"]
+
+
+def test_a_larger_test_split_keeps_what_was_held_out():
+    drawn = settled(Assignment(), OBJECTS, [], PAPER, 0)
+    grown = settled(drawn, OBJECTS, [], SplitParams(val_per_category=2, test_per_category=3), 0)
+    assert grown.val == drawn.val
+    assert set(grown.test) > set(drawn.test)
+    assert len(grown.test) == 9
+
+
+def test_one_of_each_category_is_left_to_train_on():
+    drawn = settled(Assignment(), {"a": "box", "b": "stem", "c": "stem"}, [], PAPER, 0)
+    assert (len(drawn.train), len(drawn.val), len(drawn.test)) == (2, 0, 1)
+
+
+def test_held_out_backgrounds_meet_only_test_objects():
+    drawn = settled(Assignment(), OBJECTS, ["a", "b", "c"], SplitParams(test_backgrounds=1), 0)
+    for background in "abc":
+        found = {split for name in OBJECTS for split in drawn.splits_of(background, name)}
+        assert found == ({"test"} if background in drawn.test_backgrounds else {"train", "val"})
+
+
+@given(st.lists(st.sampled_from(["007", "1e3", "null", "no", "a: b", "[x], #y", "é", "~", "'"]), unique=True))
+def test_any_name_survives_the_file(tmp_path_factory, names):
+    path = tmp_path_factory.mktemp("splits") / "splits.yaml"
+    write_assignment(written := Assignment(test=names, drawn_for=PAPER), path)
+    assert read_assignment(path) == written
+
+
+def test_a_file_as_a_person_types_it(tmp_path):
+    path = tmp_path / "splits.yaml"
+    path.write_bytes(b"\xef\xbb\xbfval:\r\n\r\ntest: [007, my cup]\r\n")
+    typed = read_assignment(path)
+    assert settled(typed, OBJECTS, [], PAPER, 0) == Assignment(test=("007", "my cup"))
+    path.write_text("tset: [a]")
+    with pytest.raises(HocError, match=r"splits\.yaml: tset: unknown key"):
+        read_assignment(path)

@@ -1,0 +1,98 @@
+import shutil
+
+import pytest
+
+from hoc_pipeline import HocError, open_dataset
+from hoc_pipeline.dataset import shards
+from hoc_pipeline.planning.plan import plan_workspace
+from hoc_pipeline.planning.staleness import pending
+from hoc_pipeline.running.verify import verify
+from hoc_pipeline.stamps import describe_files, read_stamp, write_stamp
+from hoc_pipeline.workspace import Workspace
+from tests.workspaces import HOSTILE, PHOTO, add_box, add_photo, build, dataset_bytes, hoc, set_params
+
+SUN = "lights:\n  - type: sun\n    strength: 3\n    direction: [0.3, 1, 0.2]\n"
+
+
+def rendered(made):
+    return {name for stage, name in made if stage == "renders"}
+
+
+def test_partial_rebuilds_equal_a_clean_build_by_one_worker(workspace, tmp_path):
+    splits = workspace.splits_file.read_text()
+    (workspace.inputs / "backgrounds" / PHOTO / "lights.yaml").write_text(SUN)
+    made = build(workspace)
+    assert {name.split("/")[0] for name in rendered(made)} == {PHOTO}
+    assert {stage for stage, _ in made} == {"lights", "renders", "manifest", "splits"}
+
+    add_box(workspace, "tea", (0.08, 0.06, 0.12))
+    assert rendered(build(workspace)) == {f"{PHOTO}/tea", "starter_00/tea"}
+    assert workspace.splits_file.read_text() == splits
+    assert {frame.split for frame in open_dataset(workspace) if frame.object == "tea"} == {"train"}
+
+    shutil.rmtree(workspace.inputs / "objects" / "box" / HOSTILE)
+    assert {stage for stage, _ in build(workspace)} == {"manifest", "splits"}
+    assert not [path for path in workspace.data.rglob("*onerror*")]
+
+    clean = Workspace(shutil.copytree(workspace.root, tmp_path / "clean", ignore=shutil.ignore_patterns("data")))
+    set_params(clean, {"cluster.workers": 1})
+    build(clean)
+    assert dataset_bytes(clean) == dataset_bytes(workspace)
+
+
+def test_verify_finds_damage_and_the_next_build_repairs_it(built, workspace):
+    assert verify(workspace).frames == 56
+    cut, altered = (workspace.path("renders", f"{PHOTO}/gen_{name}_00") for name in ("box", "stem"))
+    cut.write_bytes(cut.read_bytes()[:-100])
+    content = bytearray(altered.read_bytes())
+    content[len(content) // 2] ^= 1
+    altered.write_bytes(content)
+
+    result = hoc(workspace, "verify", check=False)
+    assert result.returncode == 1
+    assert str(cut) in result.stderr
+    assert str(altered) in result.stderr
+    assert len(rendered(build(workspace))) == 2
+    assert dataset_bytes(workspace) == dataset_bytes(built)
+
+
+def test_verify_finds_a_wrong_label_behind_a_right_checksum(workspace):
+    path = workspace.path("renders", f"{PHOTO}/gen_box_00")
+    frames = [frame for frame in open_dataset(workspace) if frame.id.startswith(f"{PHOTO}/gen_box_00/")]
+    frames[2].foreground.object_depth_m[:] *= 1.002
+    stamp = read_stamp(path)
+    shards.write_shard(path, [(frame, shards.Placement()) for frame in frames], stamp.fingerprint)
+    stamp.files.update(describe_files(path))
+    write_stamp(path, stamp)
+    with pytest.raises(HocError, match=f"{frames[2].grasp}/0: .* off the mesh"):
+        verify(workspace)
+
+
+def test_a_failed_expectation_stops_training_in_later_runs_too(workspace):
+    weights = workspace.weights_file.read_bytes()
+    workspace.splits_file.write_text("train: [gen_box_00]\ntest: [gen_box_00]\n")
+    for command in ("build", "train"):
+        result = hoc(workspace, command, check=False)
+        assert result.returncode == 1
+        assert "no object is in two splits: gen_box_00 (train), gen_box_00 (test)" in result.stderr
+    for later in (lambda: build(workspace, "train"), lambda: open_dataset(workspace)):
+        with pytest.raises(HocError, match="no object is in two splits"):
+            later()
+    assert workspace.weights_file.read_bytes() == weights
+
+
+def test_bad_inputs_are_all_named_and_the_other_work_is_kept(workspace):
+    broken = add_photo(workspace, "a broken one") / "depth.png"
+    broken.write_bytes(broken.read_bytes()[:200])
+    (add_photo(workspace, "b no camera") / "camera.json").unlink()
+    add_photo(workspace, "c far away", height_m=1.7, pitch_deg=75)
+    add_photo(workspace, "d fine", seed=1)
+
+    result = hoc(workspace, "build", check=False)
+    assert result.returncode == 1
+    assert str(broken) in result.stderr
+    assert "b no camera: no camera file" in result.stderr
+    assert "'c far away' has no free surface within 1.6 m" in result.stderr
+    left = {unit.background for unit in pending(plan_workspace(workspace))}
+    assert left == {"a broken one", "b no camera", "c far away", None}
+    assert len(open_dataset(workspace)) == 56  # the last whole dataset still opens

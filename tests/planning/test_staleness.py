@@ -1,0 +1,74 @@
+import json
+import shutil
+
+import pytest
+
+from hoc_pipeline.planning.plan import plan_from_stored_dataset, plan_workspace
+from hoc_pipeline.planning.staleness import pending
+from tests.workspaces import HOSTILE, PHOTO, add_photo, hoc, set_params
+
+LEARNING = {"model", "predictions", "evaluation", "report"}
+
+
+def stale(workspace):
+    return {unit.key: reason for unit, reason in pending(plan_workspace(workspace)).items()}
+
+
+def shards(keys):
+    return {name for stage, name in keys if stage == "renders"}
+
+
+def test_moving_the_workspace_and_touching_its_files_rebuilds_nothing(workspace):
+    for path in (workspace.params_file, *workspace.inputs.rglob("*")):
+        path.touch()
+    (workspace.inputs / "backgrounds" / PHOTO / "Thumbs.db").write_text("x")
+    output = hoc(workspace, "build").stdout
+    assert output.startswith("Nothing is stale.")
+    assert "15deg10cm" in output
+    assert str(workspace.path("report") / "index.html") in output
+
+
+@pytest.mark.parametrize(
+    ("values", "stages"),
+    [
+        ({"train.steps": 3}, LEARNING),
+        ({"render.quality": "high"}, {"renders", "manifest", "splits"} | LEARNING),
+        ({"poses.on_table": 2}, {"poses", "renders", "manifest", "splits"} | LEARNING),
+        ({"cluster.workers": 7, "schedule.keep": 9, "render.device": "optix", "train.workers": 3}, set()),
+    ],
+)
+def test_a_param_makes_stale_only_what_reads_it(workspace, values, stages):
+    set_params(workspace, values)
+    assert {stage for stage, _ in stale(workspace)} == stages
+
+
+def test_a_generation_leaves_validation_and_test_frames_alone(workspace):
+    set_params(workspace, {"generation": 1})
+    assert {name.split("/")[1] for name in shards(stale(workspace))} == {"gen_box_00", "gen_nonstem_00"}
+
+
+def test_a_new_photo_changes_no_existing_shard(workspace):
+    add_photo(workspace, "another")
+    assert {name.split("/")[0] for name in shards(stale(workspace))} == {"another"}
+
+
+def test_status_gives_reasons(workspace):
+    (workspace.inputs / "objects" / "box" / HOSTILE / "object.yaml").write_text("up: y\n")
+    set_params(workspace, {"train.steps": 5})
+    workspace.path("renders", "starter_00/gen_box_00").write_bytes(b"")
+    report = json.loads(hoc(workspace, "status", "--json").stdout)
+    reasons = {(entry["asset"], entry["name"]): entry["reason"] for entry in report["stale"]}
+    assert reasons["objects", HOSTILE].endswith("object.yaml changed")
+    assert "train.steps changed from 2 to 5" in reasons["trained_weights", ""]
+    assert reasons["render_shards", "starter_00/gen_box_00"] == "gen_box_00.parquet is missing or damaged"
+    assert not report["up_to_date"]
+    assert report["seconds"] > 0
+
+
+def test_training_without_the_inputs_has_the_same_fingerprints(workspace):
+    whole = plan_workspace(workspace)
+    shutil.rmtree(workspace.inputs)
+    alone = plan_from_stored_dataset(workspace)
+    assert {key: unit.fingerprint for key, unit in alone.units.items()} == {
+        key: whole.units[key].fingerprint for key in alone.units
+    }
