@@ -20,6 +20,8 @@ AMBIENT_SHARE_LIMITS = (0.15, 0.6)
 MIN_GIVEN_SHARE = 0.002
 # Containers stand and are held around these heights above the surface.
 _WORKING_HEIGHTS_M = (0.05, 0.3)
+# A light more than 10 degrees below the horizon is under the surface.
+_BELOW_SINE = -0.17
 
 
 def light_rig(background: Background, surface: Surface, lights_file: Path | None) -> LightRig:
@@ -61,8 +63,9 @@ def _ranked(
     points_m = [p + height * surface.normal for p in free_m[:: 1 + len(free_m) // 50] for height in _WORKING_HEIGHTS_M]
     radiances = []
     for light in lights:
-        arriving = [incident(light, point_m) for point_m in points_m]
-        irradiance = np.mean([value * max(float(towards @ surface.normal), MIN_SINE) for towards, value in arriving])
+        towards, facing = zip(*(incident(light, point_m) for point_m in points_m), strict=True)
+        sines = np.array(towards) @ surface.normal
+        irradiance = np.mean(np.array(facing) * np.maximum(sines, MIN_SINE) * (sines > _BELOW_SINE))
         radiances.append(float(irradiance * (LUMINANCE @ light.color) / np.pi))
     order = np.argsort(np.negative(radiances), kind="stable")
     return tuple(lights[index] for index in order), sum(radiances) / float(white @ LUMINANCE)
