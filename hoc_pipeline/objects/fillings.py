@@ -48,8 +48,8 @@ def _heap(cavity: np.ndarray, level: float, material: Material, gap: float, rng:
     points = revolved(profile)[:, ::2]
     crown = points[-len(top) :]
     bumps = rng.uniform(0, 0.0012, crown.shape[:2])
-    bumps[:, -1], bumps[0], bumps[-1] = bumps[:, 0], 0, 0
-    bumps[[0, -1], -1] = 0
+    bumps[[0, -1]] = 0
+    bumps[:, -1] = bumps[:, 0]
     crown[..., 2] += bumps + rng.uniform(0, 0.1) * (top[0, 0] - top[:, :1])
 
     # The side is wrapped in a whole number of tiles, and the top is printed from above.
@@ -65,15 +65,15 @@ def _scattered(rng: np.random.Generator, color: tuple[int, int, int], length: fl
     """A repeating picture of pieces lying on one another, the lower ones darker."""
     px = _TILE_PX / _TILE_M
     count = int(3.5 * _TILE_M**2 / (length * width))
-    image = np.full((_TILE_PX, _TILE_PX, 3), np.multiply(color, 0.45), np.uint8)
+    image = np.full((_TILE_PX, _TILE_PX, 3), np.multiply(color, 0.6), np.uint8)
     centres, angles = rng.uniform(0, _TILE_PX, (count, 2)), rng.uniform(0, np.pi, count)
     halves = np.stack([np.cos(angles), np.sin(angles)], axis=1) * (length - width) * px / 2
-    shades = np.linspace(0.68, 1, count) * rng.uniform(0.94, 1, count)
+    shades = np.linspace(0.8, 1, count) * rng.uniform(0.94, 1, count)
     for centre, half, shade in zip(centres, halves, shades, strict=True):
         wrap_x, wrap_y = np.where(centre < _TILE_PX / 2, _TILE_PX, -_TILE_PX)
         for shift in ((0, 0), (wrap_x, 0), (0, wrap_y), (wrap_x, wrap_y)):
             start, end = np.rint([centre + shift - half, centre + shift + half]).astype(int).tolist()
-            for girth, tone in ((1, 0.8), (0.65, 1)):
+            for girth, tone in ((1, 0.86), (0.65, 1)):
                 ink = [channel * shade * tone for channel in color]
                 cv2.line(image, start, end, ink, round(width * px * girth), cv2.LINE_AA)
     return Material(texture=image, roughness=0.65)

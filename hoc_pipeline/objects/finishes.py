@@ -44,7 +44,7 @@ def metal(rng: np.random.Generator) -> Material:
 
 
 def glass(rng: np.random.Generator, plastic: bool = False) -> Material:
-    """Clear, or one time in five tinted. The tint is faint because it multiplies at each of four surfaces."""
-    tint = hsv(rng.random(), rng.uniform(0.06, 0.2), 1.0) if rng.random() < 0.2 else (253, 254, 253)
+    """Clear, or one time in six tinted. The tint is faint because it multiplies at each of four surfaces."""
+    tint = hsv(rng.random(), rng.uniform(0.03, 0.12), 1.0) if rng.random() < 0.17 else (253, 254, 253)
     roughness = rng.uniform(0.03, 0.12) if plastic else rng.uniform(0, 0.02)
     return Material(painted(tint, 0).color, roughness=roughness, transmission=1.0, ior=1.49 if plastic else 1.5)

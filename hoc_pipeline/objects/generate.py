@@ -13,7 +13,7 @@ from hoc_pipeline.objects.cups import CUP_KINDS, make_cup
 from hoc_pipeline.objects.stemware import STEM_KINDS, make_stemware
 from hoc_pipeline.objects.vessel import Vessel
 from hoc_pipeline.objects.water import Water
-from hoc_pipeline.seeds import derive_rng
+from hoc_pipeline.seeds import derive_rng, derive_seed
 from hoc_pipeline.vocabulary import Category
 
 # The number that ends a name picks the kind, so that even a few instances are a mix. No box, four cups in ten and
@@ -32,7 +32,8 @@ _KIND_CYCLES: dict[Category, list[str]] = {
     ],
 }
 _OPAQUE_STEM_EVERY = 5
-_FILLING_CHANCES = {"none": 0.46, "water": 0.22, "rice": 0.16, "pasta": 0.16}
+# Fillings take turns too, from a place that the seed picks. Seven shares no factor with the cycles above.
+_FILLING_CYCLE = ("none", "water", "rice", "none", "water", "pasta", "none")
 _FILL_RANGE = (0.35, 0.8)  # of the cavity's depth
 
 
@@ -59,14 +60,12 @@ def generate_container(name: str, category: Category, seed: int) -> Container:
         symmetry_deg = default_symmetry_deg(category, size)
     transparent = parts[0].material.transmission > 0
     empty = Container(name, category, _moved(parts, -centre), size, symmetry_deg, transparent, True, kind, np.eye(4))
-    return empty if vessel is None else _filled(empty, vessel, centre, derive_rng(seed, "filling", name))
+    filling = _FILLING_CYCLE[(index + derive_seed(seed, "fillings", category)) % len(_FILLING_CYCLE)]
+    return empty if vessel is None or filling == "none" else _filled(empty, vessel, centre, filling, rng)
 
 
-def _filled(empty: Container, vessel: Vessel, centre: np.ndarray, rng: np.random.Generator) -> Container:
-    filling = str(rng.choice(list(_FILLING_CHANCES), p=list(_FILLING_CHANCES.values())))
+def _filled(empty: Container, vessel: Vessel, centre: np.ndarray, filling: str, rng: np.random.Generator) -> Container:
     level = float(np.interp(rng.uniform(*_FILL_RANGE), (0, 1), vessel.cavity[[0, -1], 1]))
-    if filling == "none":
-        return empty
     if filling == "water":
         water = Water(fillings.wetted_profile(vessel) - (0, centre[2]), float(-centre[0]), float(level - centre[2]))
         return replace(empty, filling=filling, water=water)

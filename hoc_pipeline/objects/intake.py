@@ -11,11 +11,12 @@ from hoc_pipeline.geometry.pose import pose_matrix, transform_points
 from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M, Container
 from hoc_pipeline.objects.discovery import BLENDER_SUFFIXES, ObjectFiles, images_near
 from hoc_pipeline.objects.mesh_files import read_pieces
-from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, as_glass, decode_texture
-from hoc_pipeline.objects.placing import glass_share, merged_pieces, placed_parts
+from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, as_glass, decode_texture, merged_pieces
+from hoc_pipeline.objects.placing import glass_share, placed_parts
 from hoc_pipeline.objects.references import folded, read_bytes, required
 from hoc_pipeline.objects.settings import HEIGHT_LIMITS_M, NO_TEXTURE, UNITS_M, ObjectSettings, read_settings
 from hoc_pipeline.objects.shape import Shape
+from hoc_pipeline.objects.twins import without_twins
 from hoc_pipeline.objects.upright import AmbiguousError, Stance, stand, stand_as_given
 from hoc_pipeline.seeds import derive_rng
 from hoc_pipeline.vocabulary import Category
@@ -40,7 +41,7 @@ def read_container(files: ObjectFiles, seed: int, convert: Convert) -> Container
         raise HocError("\n".join(files.problems))
     settings = read_settings(files.settings)
     pieces, texture_notes = _textured(read_pieces(files.mesh, files.home, convert), files, settings)
-    pieces = _with_transparency(pieces, settings.transparent)
+    pieces = _with_transparency(without_twins(pieces), settings.transparent)
     vertices, faces = merged_pieces(pieces)
     stance = _stance(Shape(vertices, faces), files, settings)
     upright = vertices @ stance.rotation.T

@@ -15,7 +15,7 @@ from hoc_pipeline.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.objects.gltf import read_gltf
-from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, decode_texture, require_triangle_limit
+from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, decode_texture, require_triangle_limit, trimmed
 from hoc_pipeline.objects.references import EXPORT_AGAIN, ply_texture_name, read_bytes, required
 from hoc_pipeline.objects.shading import area_vectors
 from hoc_pipeline.objects.wavefront import read_obj
@@ -97,18 +97,17 @@ def _read_stl(path: Path) -> list[Piece]:
 
 
 def _checked(piece: Piece, path: Path) -> Piece:
-    """The piece less its faces of no area and the vertices that no face uses, which would stretch its box."""
+    """The piece less its faces of no area and its unused vertices."""
     if piece.faces.size and piece.faces.min() < 0:
         raise IndexError("a face has a negative vertex number")
     if not np.isfinite(piece.vertices[piece.faces]).all():
         raise HocError(f"{path}: some vertices are not finite numbers. {EXPORT_AGAIN}")
     faces = piece.faces[area_vectors(piece.vertices, piece.faces).any(axis=1)]
-    used, renumbered = np.unique(faces, return_inverse=True)
     normals, uv, colors = (
-        None if values is None else np.nan_to_num(np.asarray(values, float)[used], posinf=0, neginf=0)
+        None if values is None else np.nan_to_num(np.asarray(values, float), posinf=0, neginf=0)
         for values in (piece.normals, piece.uv, piece.colors)
     )
     material = piece.material
     if material is PLAIN and colors is not None:
         material = replace(PLAIN, color=(1.0, 1.0, 1.0))
-    return Piece(piece.vertices[used].astype(float), renumbered.reshape(-1, 3), material, normals, uv, colors)
+    return trimmed(Piece(piece.vertices.astype(float), faces, material, normals, uv, colors))

@@ -1,18 +1,17 @@
 """What the readers of mesh files share: triangles as the file gives them, limits, textures and see-through paint."""
 
 import io
-import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import opengl_basisu
 from PIL import Image
 
 from hoc_pipeline.backgrounds.image_files import opened_image, require_pixel_limit
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.objects.references import EXPORT_AGAIN
 
 MAX_TRIANGLES = 2_000_000
 MAX_TEXTURE_PX = 1024  # more than a container ever covers in a frame
@@ -40,11 +39,26 @@ def require_triangle_limit(path: Path, count: int) -> None:
         raise HocError(f"{path}: {count:,} triangles, and the limit is {MAX_TRIANGLES:,}. Decimate it.")
 
 
+def merged_pieces(pieces: Sequence[Piece]) -> tuple[np.ndarray, np.ndarray]:
+    """Like `merged_triangles`, but in float64, since a file's coordinates may be far from its origin."""
+    offsets = np.cumsum([0] + [len(piece.vertices) for piece in pieces[:-1]])
+    faces = [piece.faces + offset for piece, offset in zip(pieces, offsets, strict=True)]
+    return np.concatenate([piece.vertices for piece in pieces]), np.concatenate(faces)
+
+
+def trimmed(piece: Piece) -> Piece:
+    """The piece less the vertices that no face uses, which would stretch its box."""
+    used, faces = np.unique(piece.faces, return_inverse=True)
+    normals, uv, colors = (
+        None if values is None else values[used] for values in (piece.normals, piece.uv, piece.colors)
+    )
+    return Piece(piece.vertices[used], faces.reshape(-1, 3), piece.material, normals, uv, colors)
+
+
 def decode_texture(data: bytes, path: Path) -> tuple[np.ndarray, float]:
     """(H, W, 3) uint8 within `MAX_TEXTURE_PX`, and the median alpha. `path` is the file that `data` is or was in."""
-    if data.startswith(_KTX2_MAGIC):
-        data = _tga_from_ktx2(data, path)
-    with opened_image(path, io.BytesIO(data)) as image:
+    opened = _ktx2_image(data, path) if data.startswith(_KTX2_MAGIC) else opened_image(path, io.BytesIO(data))
+    with opened as image:
         if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         alpha = image.convert("RGBA").getchannel("A").resize((64, 64)) if image.has_transparency_data else 255
@@ -53,16 +67,13 @@ def decode_texture(data: bytes, path: Path) -> tuple[np.ndarray, float]:
     return np.array(rgb), float(np.median(np.asarray(alpha))) / 255
 
 
-def _tga_from_ktx2(data: bytes, path: Path) -> bytes:
-    require_pixel_limit(path, *struct.unpack_from("<20xII", data.ljust(28, b"\0")))
+def _ktx2_image(data: bytes, path: Path) -> Image.Image:
     try:
-        import alktx2
-    except ImportError:
-        raise HocError(f"{path}: KTX2 textures are read on x86-64 Linux only. Convert it to PNG.") from None
-    try:
-        return alktx2.decode_ktx2_to_bytes(data, format="tga")[0]
-    except (RuntimeError, ValueError) as error:
-        raise HocError(f"{path}: not a whole Basis Universal KTX2 texture ({error}). {EXPORT_AGAIN}") from None
+        texture = opengl_basisu.open(data)
+        require_pixel_limit(path, texture.width, texture.height)
+        return Image.fromarray(texture.transcode(opengl_basisu.Target.RGBA8).data)
+    except opengl_basisu.BasisuError as error:
+        raise HocError(f"{path}: not a whole Basis Universal KTX2 texture ({error}). Use a PNG instead.") from None
 
 
 def with_alpha(material: Material, alpha: float) -> Material:

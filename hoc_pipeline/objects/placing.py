@@ -8,18 +8,11 @@ import trimesh
 
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import normalized, transform_points
-from hoc_pipeline.objects.pieces import Piece
+from hoc_pipeline.objects.pieces import Piece, merged_pieces
 from hoc_pipeline.objects.shading import area_vectors, shaded_part, welded_ids
 
 _GLASS_WALL_M = 0.0015
 _OPEN_EDGE_M = 0.05  # glass with more free edge than this is a sheet, not a solid with a crack
-
-
-def merged_pieces(pieces: Sequence[Piece]) -> tuple[np.ndarray, np.ndarray]:
-    """Like `merged_triangles`, but in float64, since a file's coordinates may be far from its origin."""
-    offsets = np.cumsum([0] + [len(piece.vertices) for piece in pieces[:-1]])
-    faces = [piece.faces + offset for piece, offset in zip(pieces, offsets, strict=True)]
-    return np.concatenate([piece.vertices for piece in pieces]), np.concatenate(faces)
 
 
 def glass_share(parts: Sequence[Part]) -> float:

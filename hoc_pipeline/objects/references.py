@@ -143,7 +143,8 @@ def referenced_files(mesh: Path, home: Path | None) -> list[Path]:
             found += [library, *(located(name, library, home) for name in names)]
     elif mesh.suffix.lower() in (".gltf", ".glb"):
         document = split_gltf(mesh)[0]
-        entries = [entry for key in ("buffers", "images") for entry in document.get(key) or ()]
+        lists = [document[key] for key in ("buffers", "images") if isinstance(document.get(key), list)]
+        entries = [entry for listed in lists for entry in listed]
         uris = [str(entry["uri"]) for entry in entries if isinstance(entry, dict) and "uri" in entry]
         found += [located(unquote(uri), mesh, home) for uri in uris if not uri.startswith("data:")]
     elif mesh.suffix.lower() == ".ply" and (name := ply_texture_name(read_bytes(mesh).partition(b"end_header")[0])):

@@ -38,7 +38,8 @@ def shaded_part(
     whole = np.all(places != np.roll(places, 1, axis=1), axis=1)
     faces, places = faces[whole], places[whole]
     areas = area_vectors(vertices, faces)
-    groups = _smooth_groups(places, normalized(areas), crease_deg)
+    face_normals = normalized(areas / np.abs(areas).max(initial=1e-30))
+    groups = _smooth_groups(places, face_normals, crease_deg)
 
     # Weighting by area keeps a large face flat beside its bevel; by angle, it ignores how quads were split.
     onward = normalized(vertices[np.roll(faces, -1, axis=1)] - vertices[faces])
@@ -48,7 +49,13 @@ def shaded_part(
     lengths = np.linalg.norm(sums, axis=1, keepdims=True)
     normals = np.divide(sums, lengths, out=np.tile((0, 0, 1.0), (len(sums), 1)), where=lengths > 0)
 
-    keys = faces.ravel().astype(np.int64) * len(sums) + groups
+    # Around the tip of a cone every edge is blunt, and yet no one normal suits its faces.
+    flat = np.repeat(face_normals, 3, axis=0)
+    astray = np.sum(normals[groups] * flat, axis=1) < np.cos(np.radians(crease_deg))
+    groups[astray] = len(normals) + np.arange(astray.sum())
+    normals = np.vstack([normals, flat[astray]])
+
+    keys = faces.ravel().astype(np.int64) * len(normals) + groups
     _, corners, new_faces = np.unique(keys, return_index=True, return_inverse=True)
     source = faces.ravel()[corners]
     return Part(

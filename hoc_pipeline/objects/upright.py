@@ -148,7 +148,7 @@ def _box_up(shape: Shape, axes: np.ndarray, hint: np.ndarray | None) -> tuple[np
     if len(longest) != 1:
         raise AmbiguousError("no side of the box is clearly the longest")
     up = axes[longest[0]]
-    note = f"stood with its longest side upright (about {axis_name(up)}); set `up` in object.yaml if that is wrong"
+    note = f"stood on end, with about {axis_name(up)} up; if its print is the wrong way up, set `up` in object.yaml"
     return up, (note,)
 
 
