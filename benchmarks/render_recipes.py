@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import bpy
@@ -19,9 +19,9 @@ from hoc_pipeline.rendering.blender.lamps import add_light, set_ambient
 from hoc_pipeline.rendering.blender.meshes import add_part
 from hoc_pipeline.rendering.blender.session import place, render_linear, reset_scene
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.frames import render_layer
+from hoc_pipeline.rendering.layer import render_layer
 from hoc_pipeline.rendering.labels import Labels, cast_labels
-from hoc_pipeline.rendering.quality import Quality
+from hoc_pipeline.rendering.quality import QUALITIES, Quality
 from hoc_pipeline.rendering.subject import Poser, Subject
 from hoc_pipeline.rendering.surroundings import surroundings_of
 from hoc_pipeline.sampling.scene import Scene
@@ -50,7 +50,7 @@ class Shot:
         return cast_labels(self.subject, self.background.camera, self.surface.scene_depth_m, margin_px=2)
 
     def stage(self, quality: Quality) -> Stage:
-        return Stage(self.background.camera, surroundings_of(self.background, self.surface), self.rig, quality)
+        return Stage(surroundings_of(self.background, self.surface, self.rig), quality)
 
     def psnr_db(self, layer: np.ndarray, reference: np.ndarray) -> float:
         """Of two (h, w, 4) premultiplied layers, each over the photo, in sRGB, on the visible container and arm."""
@@ -70,27 +70,19 @@ class Timed:
 
 def ours(shot: Shot, quality: Quality) -> np.ndarray:
     """The layer that a build makes for this frame, before blur and grain."""
-    return render_layer(shot.stage(quality), shot.subject, shot.labels, shot.scene.appearance_seed)
+    return render_layer(
+        shot.stage(quality), shot.background.camera, shot.subject, shot.labels, shot.scene.appearance_seed
+    )
 
 
 def our_reference(shot: Shot, samples: int) -> np.ndarray:
-    """Our scene with no shortcuts: solid glass, whole textures, many bounces, no clamping, and Cycles' own alpha."""
-    stage = shot.stage(
-        Quality(
-            opaque_samples=samples,
-            glass_samples=samples,
-            denoiser="HIGH",
-            prefilter="ACCURATE",
-            diffuse_bounces=8,
-            glass_bounces=32,
-            filter_width_px=1.5,
-            texel_px=0.0,
-            thin_glass=False,
-        )
-    )
-    stage.show(shot.subject, _REFERENCE_SEED)
-    bpy.context.scene.cycles.sample_clamp_indirect = 0
-    return stage.render(shot.labels.window, samples)
+    """Our scene as plain Cycles draws it: solid glass, whole textures, its own pixel filter, alpha and best denoiser."""
+    stage = shot.stage(replace(QUALITIES["high"], glass_bounces=32, shortcuts=False))
+    stage.show(shot.subject, shot.background.camera.cropped(shot.labels.window), _REFERENCE_SEED)
+    scene = bpy.context.scene
+    scene.render.use_border = False
+    scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.sample_clamp_indirect = samples, True, 0
+    return render_linear()
 
 
 def bop_preset(shot: Shot) -> Timed:

@@ -5,7 +5,6 @@ import numpy as np
 
 from hoc_pipeline.backgrounds.light_rig import LightRig
 from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
-from hoc_pipeline.rendering.labels import Labels
 
 _LEAST_ALPHA = 1 / 256  # less than this changes no byte
 _BLUR_REACH_SIGMAS = 3
@@ -16,20 +15,6 @@ _COLOR_GRAIN_SHARE = 0.4
 def blur_reach_px(rig: LightRig) -> int:
     """How far beyond its mask a foreground can colour pixels: the pixel filter, then the blur."""
     return 1 + int(np.ceil(_BLUR_REACH_SIGMAS * rig.blur_px))
-
-
-def with_exact_outline(rgba: np.ndarray, labels: Labels) -> np.ndarray:
-    """(h, w, 4) premultiplied linear light, with the ray-cast coverage as its alpha, less what the photo hides."""
-    nearby = cv2.GaussianBlur(rgba, (3, 3), 0)
-    outline = np.nonzero(rgba[..., 3] != labels.coverage)
-    nearby = nearby[outline]
-    layer = rgba.copy()
-    layer[outline] += (
-        nearby * ((labels.coverage[outline] - rgba[..., 3][outline]) / np.maximum(nearby[:, 3], 1e-6))[:, None]
-    )
-    # A highlight far above white would otherwise spread into a halo when it is blurred.
-    alpha = layer[..., 3] * labels.unhidden
-    return cv2.max(cv2.min(layer, cv2.merge([alpha] * 4)), (0.0,) * 4)
 
 
 def finished(

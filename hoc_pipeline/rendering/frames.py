@@ -7,23 +7,22 @@ import numpy as np
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_rig import LightRig
 from hoc_pipeline.backgrounds.surface import Surface
-from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.rendering.blender.devices import use_device
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.compositing import blur_reach_px, finished, with_exact_outline
+from hoc_pipeline.rendering.compositing import blur_reach_px, finished
 from hoc_pipeline.rendering.foreground import Foreground, shaded
 from hoc_pipeline.rendering.labels import Labels, cast_labels
+from hoc_pipeline.rendering.layer import render_layer
 from hoc_pipeline.rendering.params import RenderParams
 from hoc_pipeline.rendering.quality import QUALITIES
-from hoc_pipeline.rendering.regions import plan_regions
 from hoc_pipeline.rendering.sensor import SENSOR_MARGIN_PX, sense
 from hoc_pipeline.rendering.shadows import ShadowCaster
-from hoc_pipeline.rendering.subject import Poser, Subject
+from hoc_pipeline.rendering.subject import Poser
 from hoc_pipeline.rendering.surroundings import surroundings_of
 from hoc_pipeline.sampling.scene import Scene
-from hoc_pipeline.seeds import derive_rng, derive_seed
+from hoc_pipeline.seeds import derive_rng
 
 
 def render_frames(
@@ -37,14 +36,14 @@ def render_frames(
     device_index: int = 0,
 ) -> Iterator[Foreground]:
     """The foreground of each scene, in order. Blender has one scene, so finish with one shard before the next."""
-    stage = Stage(background.camera, surroundings_of(background, surface), rig, QUALITIES[params.quality])
+    stage = Stage(surroundings_of(background, surface, rig), QUALITIES[params.quality])
     use_device(params.device, device_index)
     poser, shadows = Poser(container, grasps, surface.normal), ShadowCaster(background.camera, surface, rig)
     margin_px = max(SENSOR_MARGIN_PX, blur_reach_px(rig))
     for scene in scenes:
         subject = poser.pose(scene)
         labels = cast_labels(subject, background.camera, surface.scene_depth_m, margin_px)
-        layer = render_layer(stage, subject, labels, scene.appearance_seed)
+        layer = render_layer(stage, background.camera, subject, labels, scene.appearance_seed)
         shade = shadows.shade(subject)
         backdrop = shaded(background.rgb, shade)[labels.window.slices]
         rgb, painted = finished(layer, backdrop, rig, derive_rng(scene.appearance_seed, "grain"))
@@ -60,22 +59,6 @@ def render_frames(
             sensor_depth_m=_sensor_depth(labels, background, derive_rng(scene.appearance_seed, "sensor")),
             skin_tone=subject.skin_tone,
         )
-
-
-def render_layer(stage: Stage, subject: Subject, labels: Labels, seed: int) -> np.ndarray:
-    """(h, w, 4) premultiplied linear light over the labels' window, before blur and grain."""
-    stage.show(subject, derive_seed(seed, "cycles"))
-    quality, window = stage.quality, labels.window
-    needed = (labels.coverage > 0) & labels.unhidden
-    rgba = np.zeros((*window.shape, 4), np.float32)
-    samples = np.where(labels.glass_mask, np.uint16(quality.glass_samples), needed * np.uint16(quality.opaque_samples))
-    for region in plan_regions(samples):
-        part = region.window
-        in_image = Window(
-            window.left + part.left, window.top + part.top, window.left + part.right, window.top + part.bottom
-        )
-        rgba[part.slices] = stage.render(in_image, region.samples)
-    return with_exact_outline(rgba, labels)
 
 
 def _sensor_depth(labels: Labels, background: Background, rng: np.random.Generator) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What each `render.quality` asks of Cycles."""
+"""What each `render.quality` asks of Cycles. `python -m benchmarks` measures both."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,18 +6,19 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Quality:
-    opaque_samples: int
+    # Grid points along a pixel's side, for an opaque container and for glass, at about a metre.
+    supersampling: float
+    glass_supersampling: float
+    # Paths from each grid point, off and on glass.
+    samples: int
     glass_samples: int
-    denoiser: Literal["FAST", "BALANCED", "HIGH"]
-    prefilter: Literal["NONE", "FAST", "ACCURATE"]
-    diffuse_bounces: int
+    denoiser: Literal["fast", "balanced"]
     glass_bounces: int
-    filter_width_px: float  # of Cycles' pixel filter, whose default is 1.5
-    texel_px: float  # textures are averaged down until a texel spans this much of a pixel; 0 leaves them whole
-    thin_glass: bool  # light reaches what is inside or behind glass as if the glass were not there
+    # Thin glass, textures averaged down to the grid, a coarser grid close up, and ambient light for deep bounces.
+    shortcuts: bool
 
 
 QUALITIES = {
-    "default": Quality(4, 8, "FAST", "NONE", 1, 12, 1.5, 0.5, True),
-    "high": Quality(32, 96, "BALANCED", "NONE", 3, 24, 1.5, 0.0, False),
+    "default": Quality(1.5, 1.75, samples=1, glass_samples=1, denoiser="fast", glass_bounces=12, shortcuts=True),
+    "high": Quality(3, 3, samples=4, glass_samples=12, denoiser="balanced", glass_bounces=32, shortcuts=False),
 }

@@ -7,12 +7,11 @@ import numpy as np
 from hoc_pipeline.geometry.camera import Window
 
 # Cycles' costs in microseconds, as measured on one core. Only their ratios matter.
-_RENDER_US = 7000.0
-_DENOISED_PIXEL_US = 2.2
+_RENDER_US = 3000.0
+_PIXEL_US = 0.4
 _EMPTY_SAMPLE_US = 0.35
 _HIT_SAMPLE_US = 2.2
-_DENOISER_BLOCK_PX = 16  # it pads an image to a multiple of this
-_CELL_PX = 4
+_CELL_PX = 6
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ def _leading_costs_us(cells: np.ndarray) -> np.ndarray:
     left = np.minimum.accumulate(np.where(occupied, needed.argmax(axis=1), width))
     right = np.maximum.accumulate(np.where(occupied, width - needed[:, ::-1].argmax(axis=1), 0))
     bottom = np.maximum.accumulate(occupied * np.arange(1, len(cells) + 1))
-    sides_px = np.stack([bottom, right - left]) * _CELL_PX
-    denoised_px = (-(-sides_px // _DENOISER_BLOCK_PX) * _DENOISER_BLOCK_PX).prod(axis=0)
+    area_px = bottom * (right - left) * _CELL_PX**2
     hit_px = needed.sum(axis=1).cumsum() * _CELL_PX**2
-    sample_us = hit_px * _HIT_SAMPLE_US + (sides_px.prod(axis=0) - hit_px) * _EMPTY_SAMPLE_US
-    return _RENDER_US + denoised_px * _DENOISED_PIXEL_US + np.maximum.accumulate(cells.max(axis=1)) * sample_us
+    sample_us = hit_px * _HIT_SAMPLE_US + (area_px - hit_px) * _EMPTY_SAMPLE_US
+    return _RENDER_US + area_px * _PIXEL_US + np.maximum.accumulate(cells.max(axis=1)) * sample_us

@@ -16,6 +16,7 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
 from hoc_pipeline.images import to_bytes
 from hoc_pipeline.rendering.subject import Subject
+from hoc_pipeline.rendering.surroundings import angular_radius_rad
 
 GLASS_OPACITY = 0.35  # clear things reflect a little light and bend more of it aside
 # Light bounces off the subject and its surroundings, so no shadow removes all that it blocks.
@@ -28,6 +29,7 @@ _LONGEST_THROW_M = 0.8  # a grazing light meets something else before it meets t
 _IN_FRONT_RAMP_M = 0.05
 _BELOW_SURFACE_FADE_M = 0.3  # the table itself shades what is under it
 _LEAST_SHARE = 0.02  # of the light on the surface; weaker lights cast nothing that shows
+_NEAREST_LAMP_M = 0.3  # keeps a lamp outside the subject
 _GAMMA = 2.2
 _PAD_CELLS = 3
 # The sky as broad lights: (tilt from up, turn about up, share, softness). One is enough for what floats. What stands
@@ -175,11 +177,12 @@ def _lamp_beam(light: Light, centre_m: np.ndarray) -> _Beam:
     towards, irradiance = incident(light, centre_m)
     irradiance *= float(LUMINANCE @ light.color)
     # A disc's standard deviation along one axis is half its radius.
+    softness = float(np.tan(angular_radius_rad(light, centre_m))) / 2
     if light.kind == "sun":
-        return _Beam(towards, irradiance, float(np.tan(np.radians(min(light.angle_deg, 120)) / 2)) / 2)
-    distance_m = max(float(np.linalg.norm(light.position_m - centre_m)), 0.3)
-    diameter_m = float(np.mean(light.size_m)) if light.kind == "area" else light.size_m[0]
-    return _Beam(towards, irradiance, min(diameter_m / distance_m / 4, 1), 1 / distance_m)
+        return _Beam(towards, irradiance, softness)
+    return _Beam(
+        towards, irradiance, softness, 1 / max(float(np.linalg.norm(light.position_m - centre_m)), _NEAREST_LAMP_M)
+    )
 
 
 def _sky_beams(parts: tuple[tuple[float, ...], ...], up: np.ndarray, irradiance: float) -> list[_Beam]:

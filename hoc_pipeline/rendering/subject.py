@@ -37,6 +37,10 @@ class Body:
         pose = self.camera_from_body.astype(np.float32)
         return pose[:3, :3] @ self.shape.vertices.T + pose[:3, 3:]
 
+    @property
+    def mean_depth_m(self) -> float:
+        return max(float(self.points_m[2].mean()), 0.0)
+
     def distances(self, origins_m: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How many lengths of its direction each (..., 3) camera-frame ray runs before it hits; inf for a miss."""
         return self.shape.triangles.cast(*self._local(origins_m, directions))["t_hit"]
@@ -51,8 +55,12 @@ class Body:
 
 @dataclass(frozen=True)
 class Subject:
-    bodies: tuple[Body, ...]
+    bodies: tuple[Body, ...]  # the container's first
     skin_tone: float | None  # None on the table
+
+    @property
+    def has_glass(self) -> bool:
+        return any(body.shape.clear for body in self.bodies)
 
 
 class Poser:

@@ -36,7 +36,19 @@ class Shader:
         """Two colours or vectors, multiplied."""
         return self.node("VectorMath", {0: a, 1: b}, operation="MULTIPLY")[0]
 
+    def dot(self, a: Any, b: Any) -> bpy.types.NodeSocket:
+        return self.node("VectorMath", {0: a, 1: b}, operation="DOT_PRODUCT")["Value"]
+
+    def math(self, operation: str, *operands: Any) -> bpy.types.NodeSocket:
+        return self.node("Math", dict(enumerate(operands)), operation=operation)[0]
+
+    def mix(self, share: Any, first: Any, second: Any) -> bpy.types.NodeSocket:
+        """Two surfaces, with `share` of the second. One whose share is 0 is not evaluated."""
+        return self.node("MixShader", {0: share, 1: first, 2: second})[0]
+
     def finish(self, surface: bpy.types.NodeSocket) -> bpy.types.Material:
+        # Our glowing surfaces are broad and dim, so bounce rays find them without being aimed.
+        self.material.cycles.emission_sampling = "NONE"
         self.node("OutputMaterial", {"Surface": surface})
         return self.material
 

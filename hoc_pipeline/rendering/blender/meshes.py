@@ -55,3 +55,13 @@ def part_mesh(part: Part, material: bpy.types.Material) -> bpy.types.Mesh:
 def add_part(part: Part, material: bpy.types.Material | None = None) -> bpy.types.Object:
     """Adds the part at the origin, with a new shader for its own material unless one is given."""
     return add_object(part_mesh(part, material or add_material(part.material, part.colors is not None)))
+
+
+def keep_bvh(mesh: bpy.types.Mesh) -> bpy.types.Object:
+    """Adds a copy that no ray meets. Cycles gives a mesh that is used twice a BVH of its own, and keeps it."""
+    twin = add_object(mesh)
+    twin.location = (0, 0, -100)
+    # It stays visible to volume scattering, of which there is none, since a wholly hidden object is not counted.
+    for kind in ("camera", "diffuse", "glossy", "transmission", "shadow"):
+        setattr(twin, f"visible_{kind}", False)
+    return twin

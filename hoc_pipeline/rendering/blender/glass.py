@@ -1,0 +1,78 @@
+"""Glass that is clean at one sample, and never black.
+
+A path through real glass tosses a coin at each surface between reflection and refraction, and at a few samples that
+is speckle. Thin glass always refracts, through the true solid shape, and adds the reflection as a formula: Fresnel's
+share of the surroundings and the lamps. Only grazing rays, whose reflection is strong, still toss the coin. Light on
+its way to something else passes straight through, dimmed, so there are no caustics to resolve.
+"""
+
+import bpy
+import numpy as np
+
+from hoc_pipeline.geometry.mesh import Material
+from hoc_pipeline.rendering.blender.environment import unseen_radiance
+from hoc_pipeline.rendering.blender.materials import PartShader
+from hoc_pipeline.rendering.surroundings import Surroundings
+
+_FROSTED_ROUGHNESS = 0.12
+# These four were tuned for PSNR against solid glass.
+_GRAZING_REFLECTANCE = 0.14
+_GLINT_SHARE = 0.7  # the glints of a thick wall's two faces do not coincide
+_PASSING_SHARE = 0.95  # of light that meets a face head on
+_PRESSED_SHARE = 0.75  # of its light that something keeps when it touches glass
+_PRESSED_M = 0.008
+
+
+def thin_glass(shader: PartShader, material: Material, surroundings: Surroundings) -> bpy.types.NodeSocket:
+    tint = shader.node("Gamma", {"Color": shader.inputs["Base Color"], "Gamma": 0.5})[0]  # half at each face
+    smooth = material.transmission == 1 and material.metallic == 0 and material.roughness < _FROSTED_ROUGHNESS
+    seen = _smooth_glass(shader, tint, material.ior, surroundings) if smooth else shader.principled()
+
+    slant = shader.math("POWER", shader.node("LayerWeight", {"Blend": 0.5})["Facing"], 5)  # Schlick's Fresnel term
+    share = _PASSING_SHARE * material.transmission
+    passing = shader.product(tint, shader.math("MULTIPLY_ADD", slant, -share, share))
+    path = shader.node("LightPath")
+    lighting = shader.math("MAXIMUM", path["Is Shadow Ray"], path["Is Diffuse Ray"])
+    if material.transmission < 1:  # what does not pass is still there to bounce light
+        lighting = path["Is Shadow Ray"]
+    return shader.mix(lighting, seen, shader.node("BsdfTransparent", {"Color": passing})[0])
+
+
+def _smooth_glass(
+    shader: PartShader, tint: bpy.types.NodeSocket, ior: float, surroundings: Surroundings
+) -> bpy.types.NodeSocket:
+    mirror = shader.node("TexCoord")["Reflection"]
+    radiance = unseen_radiance(shader, mirror, surroundings)
+    for glint in surroundings.glints:
+        inside = shader.math("GREATER_THAN", shader.dot(mirror, glint.towards), glint.cos_radius)
+        terms = {0: inside, 1: np.multiply(glint.radiance, _GLINT_SHARE), 2: radiance}
+        radiance = shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]
+
+    # A wall's two faces reflect nearly the same thing, so the face that a ray enters by stands for both.
+    fresnel = shader.node("Fresnel", {"IOR": ior})[0]
+    reflected = shader.math(
+        "MULTIPLY", fresnel, shader.math("MULTIPLY_ADD", shader.node("NewGeometry")["Backfacing"], -1.9, 1.9)
+    )
+    refraction = shader.node("BsdfRefraction", {"Color": tint, "Roughness": 0.0, "IOR": ior})[0]
+    facing = shader.mix(reflected, refraction, shader.node("Emission", {"Color": radiance})[0])
+    grazing = shader.node("BsdfGlass", {"Roughness": 0.0, "IOR": ior}, distribution="GGX")[0]
+    return shader.mix(shader.math("GREATER_THAN", fresnel, _GRAZING_REFLECTANCE), facing, grazing)
+
+
+def never_black(
+    shader: PartShader, glass: bpy.types.NodeSocket, bounces: int, surroundings: Surroundings
+) -> bpy.types.NodeSocket:
+    """A path that runs out of bounces inside a wall is what makes black rims. It takes the mean of all directions."""
+    spent = shader.math("GREATER_THAN", shader.node("LightPath")["Ray Depth"], bounces - 0.5)
+    mean = np.mean([surroundings.ambient, surroundings.ground], axis=0)
+    return shader.mix(spent, glass, shader.node("Emission", {"Color": (*mean, 1.0)})[0])
+
+
+def dim_against_glass(shader: PartShader) -> None:
+    """Darkens rice or a finger where it is seen touching thin glass. Solid glass would trap part of its light."""
+    path = shader.node("LightPath")
+    near = shader.math("LESS_THAN", path["Ray Length"], _PRESSED_M)
+    kept = shader.math(
+        "MULTIPLY_ADD", shader.math("MULTIPLY", path["Is Transmission Ray"], near), _PRESSED_SHARE - 1, 1
+    )
+    shader.inputs["Base Color"] = shader.product(shader.inputs["Base Color"], kept)
