@@ -39,12 +39,12 @@ class Shot:
 
 
 def gallery(dataset: Dataset, seed: int) -> list[Shot]:
-    chosen = _varied_rows(dataset.manifest, seed)
+    chosen = varied_rows(dataset.manifest, seed)
     shots = {row: _shot(dataset[row]) for row in sorted(chosen)}  # in stored order, which opens each shard once
     return [shots[row] for row in chosen]
 
 
-def _varied_rows(manifest: pa.Table, seed: int) -> list[int]:
+def varied_rows(manifest: pa.Table, seed: int) -> list[int]:
     """Each pick is a frame whose traits, alone and in pairs, were picked least so far, so that filters find some."""
     codes = [
         manifest[column].fill_null(ON_TABLE).combine_chunks().dictionary_encode().indices.to_numpy().astype(np.int64)

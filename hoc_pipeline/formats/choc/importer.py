@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from hoc_pipeline.dataset.assignment import Assignment, read_assignment, write_assignment
 from hoc_pipeline.errors import HocError
@@ -24,12 +23,8 @@ def import_choc(release: Path, workspace: Workspace, workers: int | None = None)
     """Takes in whichever parts of the release are there. Returns counts, and `notes` for the user."""
     parts, recorded = open_release(Path(release).resolve()), read_assignment(workspace.splits_file)
     try:
-        workspace.state.mkdir(exist_ok=True)
-        with FileLock(workspace.state / "import.lock").acquire(blocking=False):
-            inputs = import_inputs(parts, workspace)
-            frames = import_frames(parts, workspace.imported, workers) if parts.frames_folder else None
-    except Timeout:
-        raise HocError(f"{workspace.root}: another import is running. Wait for it to end.") from None
+        inputs = import_inputs(parts, workspace)
+        frames = import_frames(parts, workspace.imported, workers) if parts.frames_folder else None
     except OSError as error:
         place = error.filename or workspace.inputs
         raise HocError(f"{place}: {error.strerror or error}. Mend that and import again to resume.") from None
