@@ -54,10 +54,12 @@ def settled(
 ) -> Assignment:
     """`recorded` if it stands. Otherwise the nearest assignment with the counts that `params` asks for.
 
-    A file with held-out names and no `drawn_for` was written by the user, and stands.
+    A file with held-out names and no `drawn_for` was written by the user, and stands. One that we drew stands until
+    the params change or all its test objects are gone.
     """
     by_user = recorded.drawn_for is None and (recorded.val or recorded.test or recorded.test_backgrounds)
-    if by_user or recorded.drawn_for == params or not categories:
+    nothing_left_to_test = recorded.test and not set(recorded.test) & set(categories)
+    if by_user or not categories or (recorded.drawn_for == params and not nothing_left_to_test):
         return recorded
     val: list[str] = []
     test: list[str] = []

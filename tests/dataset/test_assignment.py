@@ -34,6 +34,11 @@ def test_a_larger_test_split_keeps_what_was_held_out():
     assert len(grown.test) == 9
 
 
+def test_it_is_drawn_again_when_every_test_object_is_gone():
+    drawn = settled(Assignment(), OBJECTS, [], PAPER, 0)
+    assert settled(drawn, {"a": "box", "b": "box"}, [], PAPER, 0).test in (("a",), ("b",))
+
+
 def test_one_of_each_category_is_left_to_train_on():
     drawn = settled(Assignment(), {"a": "box", "b": "stem", "c": "stem"}, [], PAPER, 0)
     assert (len(drawn.train), len(drawn.val), len(drawn.test)) == (2, 0, 1)

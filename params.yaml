@@ -1,0 +1,52 @@
+seed: 0  # Fixes objects, grasps, starter scenes, splits, poses and training.
+generation: 0  # Draws the training frames afresh; validation and test frames stay.
+source: "rendered"  # Whether the dataset is rendered here, or is the frames that `hoc import` took in.
+
+backgrounds:
+  starter: 4  # Generated scenes added to your photos; 0 for none.
+  long_side: 640  # Larger photos are scaled down to this many pixels on their long side.
+
+objects:
+  generated_per_category: 6  # Generated containers added to your meshes in each category; 0 for none.
+
+poses:
+  per_grasp: 1  # Hand-held frames for each background, object and grasp.
+  on_table: 1  # Frames with no hand for each background and object.
+  max_height_m: 0.4  # How far above the surface a container is held.
+  max_tilt_deg: 45.0  # The limit of a held container's pitch, and of its roll.
+  max_yaw_deg: 45.0  # How far the forearm may point away from the camera.
+  max_distance_m: 1.6  # The farthest part of the surface that is used.
+
+render:
+  quality: "default"  # `high` takes more samples and a larger denoiser, and several times as long.
+  device: "cpu"  # Where Cycles runs: cpu, optix, cuda, hip or metal. One GPU per worker.
+
+split:
+  val_per_category: 1  # Objects of each category that choose the weights.
+  test_per_category: 1  # Objects of each category that are only scored.
+  test_backgrounds: 0  # Backgrounds kept for the test objects alone. With 0, all splits share them all.
+
+train:
+  model: "crop_net"  # crop_net (the default) or nocs_rcnn (the paper's baseline)
+  steps: 1000  # Optimiser steps
+  batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
+  pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
+  workers: null  # Processes that prepare batches; null picks by device. Changes no result
+  rcnn_backbone: "resnet101"  # The backbone of nocs_rcnn
+  rcnn_long_side: 640  # The long side, in pixels, of what nocs_rcnn sees
+  rcnn_channels: 256  # The width of nocs_rcnn's pyramid and heads
+  rcnn_learning_rate: 0.001  # The rate of nocs_rcnn's first stage; each later stage takes a tenth
+  coco: null  # A COCO folder to mix into nocs_rcnn's training
+  open_images: null  # An Open Images folder to mix into nocs_rcnn's training
+
+evaluate:
+  ccm: null  # Folder of the annotated CCM videos, absolute or from the workspace, to also score on real frames.
+
+cluster:
+  workers: null  # Local worker processes; empty for one per core.
+  scheduler: null  # A Dask scheduler's address, to use its workers in place of local ones.
+
+schedule:
+  cron: "0 2 * * 6"  # When the schedule, once on, makes a generation.
+  timezone: "UTC"  # The IANA time zone of `cron`.
+  keep: 3  # Earlier generations that stay on disk.

@@ -1,0 +1,28 @@
+"""The checkout is a workspace, and its generated files match their sources."""
+
+import re
+from pathlib import Path
+
+from hoc_pipeline.params import read_params
+from hoc_pipeline.setup.init import TEMPLATES
+from hoc_pipeline.workspace import Workspace
+from tools import params_page
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_it_has_the_files_that_init_writes():
+    for name in ("dagster.yaml", "workspace.yaml", "dvc.yaml"):
+        assert (ROOT / name).read_text().replace("./run ", "hoc ") == TEMPLATES[name].read_text()
+    assert set(TEMPLATES[".gitignore"].read_text().split()) <= set((ROOT / ".gitignore").read_text().split())
+    assert read_params(Workspace.at(ROOT)).train.steps > 0
+
+
+def test_the_params_page_is_current():
+    assert params_page.PAGE.read_text() == params_page.page(), "run `python -m tools.params_page`"
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
