@@ -19,8 +19,8 @@ from hoc_pipeline.rendering.blender.lamps import add_light, set_ambient
 from hoc_pipeline.rendering.blender.meshes import add_part
 from hoc_pipeline.rendering.blender.session import place, render_linear, reset_scene
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.layer import render_layer
 from hoc_pipeline.rendering.labels import Labels, cast_labels
+from hoc_pipeline.rendering.layer import render_layer
 from hoc_pipeline.rendering.quality import QUALITIES, Quality
 from hoc_pipeline.rendering.subject import Poser, Subject
 from hoc_pipeline.rendering.surroundings import surroundings_of
@@ -76,7 +76,7 @@ def ours(shot: Shot, quality: Quality) -> np.ndarray:
 
 
 def our_reference(shot: Shot, samples: int) -> np.ndarray:
-    """Our scene as plain Cycles draws it: solid glass, whole textures, its own pixel filter, alpha and best denoiser."""
+    """Our scene as plain Cycles draws it: solid glass, whole textures, and its own filter, alpha and denoiser."""
     stage = shot.stage(replace(QUALITIES["high"], glass_bounces=32, shortcuts=False))
     stage.show(shot.subject, shot.background.camera.cropped(shot.labels.window), _REFERENCE_SEED)
     scene = bpy.context.scene

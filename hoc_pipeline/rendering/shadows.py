@@ -32,6 +32,7 @@ _LEAST_SHARE = 0.02  # of the light on the surface; weaker lights cast nothing t
 _NEAREST_LAMP_M = 0.3  # keeps a lamp outside the subject
 _GAMMA = 2.2
 _PAD_CELLS = 3
+_WIDEST_SIGMA_CELLS = 32
 # The sky as broad lights: (tilt from up, turn about up, share, softness). One is enough for what floats. What stands
 # on the surface hides the sky with its walls, which only tilted lights see.
 _SKY_ABOVE = ((0.0, 0.0, 1.0, 0.7),)
@@ -158,19 +159,24 @@ def _spread(cells: np.ndarray, sigma_cells: np.ndarray, u: np.ndarray, v: np.nda
 
     A cell is shared between the two nearest levels of a pyramid, each of which blurs by one of its own cells.
     """
-    level = np.log2(np.maximum(sigma_cells, 1), dtype=np.float32)
+    level = np.log2(np.clip(sigma_cells, 1, _WIDEST_SIGMA_CELLS), dtype=np.float32)
     used = level[cells[..., 0] > 0]
-    total = np.zeros((*u.shape, cells.shape[2]), np.float32)
-    for index in range(int(used.min()), int(np.ceil(used.max())) + 1) if used.size else ():
-        step = 2**index
+    finest, coarsest = (int(used.min()), int(np.ceil(used.max()))) if used.size else (0, 0)
+    pad = _PAD_CELLS << coarsest
+    total = np.zeros((*(-(-side >> coarsest) + 2 * _PAD_CELLS for side in level.shape), cells.shape[2]), np.float32)
+    for index in range(coarsest, finest - 1, -1):
+        step = 1 << index
+        if index < coarsest:
+            total = cv2.resize(total, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR)
         layer = cells * np.maximum(1 - np.abs(level - index), 0)[..., None]
-        for axis in (0, 1):
-            layer = np.add.reduceat(layer, np.arange(0, layer.shape[axis], step), axis=axis) / np.float32(step)
-        layer = cv2.copyMakeBorder(layer, *[_PAD_CELLS] * 4, cv2.BORDER_CONSTANT, value=(0,))
-        layer = cv2.GaussianBlur(layer, (0, 0), 0.9, borderType=cv2.BORDER_CONSTANT)
-        x, y = (w * np.float32(1 / step) + np.float32(_PAD_CELLS - 0.5) for w in (u, v))
-        total += cv2.remap(layer, x, y, cv2.INTER_LINEAR)
-    return total
+        below, right = (-side % step for side in level.shape)
+        layer = cv2.copyMakeBorder(layer, 0, below, 0, right, cv2.BORDER_CONSTANT)
+        layer = cv2.resize(layer, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+        layer = cv2.copyMakeBorder(layer, *[_PAD_CELLS] * 4, cv2.BORDER_CONSTANT)
+        start = pad // step - _PAD_CELLS
+        total[start : start + layer.shape[0], start : start + layer.shape[1]] += cv2.GaussianBlur(layer, (5, 5), 0.9)
+    x, y = (w * np.float32(2.0**-finest) + np.float32((pad >> finest) - 0.5) for w in (u, v))
+    return cv2.remap(total, x, y, cv2.INTER_LINEAR)
 
 
 def _lamp_beam(light: Light, centre_m: np.ndarray) -> _Beam:

@@ -7,7 +7,7 @@ from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 _STEPS_PER_OCTAVE = 3
-_MEASURED_FACES = 256
+_MEASURED_FACES = 1024
 # A larger texture is first averaged as it is stored, since making it linear would take seconds and gigabytes.
 _LINEAR_LIMIT_PX = 1024
 
@@ -16,7 +16,7 @@ def uv_per_metre(part: Part) -> float:
     """How much of the texture's side one metre of the part spans, on average."""
     if part.uv is None:
         return 0.0
-    faces = part.faces[:: 1 + len(part.faces) // _MEASURED_FACES * 2] if len(part.faces) > 2048 else part.faces
+    faces = part.faces[:: 1 + len(part.faces) // _MEASURED_FACES]
     corners, uv = part.vertices[faces], part.uv[faces]
     area = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1).sum()
     (u1, v1), (u2, v2) = (uv[:, 1] - uv[:, 0]).T, (uv[:, 2] - uv[:, 0]).T

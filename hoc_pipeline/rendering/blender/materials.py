@@ -63,13 +63,34 @@ def add_image(rgb: np.ndarray, is_color: bool = True) -> bpy.types.Image:
     return image
 
 
+class Images:
+    """Blender's copies of textures, at each size that has been asked for, kept while the same array is in use."""
+
+    def __init__(self) -> None:
+        self._copies: dict[int, tuple[np.ndarray, dict[tuple[int, bool], bpy.types.Image]]] = {}
+        self._asked: set[int] = set()
+
+    def get(self, texture: np.ndarray, steps: int, is_color: bool) -> bpy.types.Image:
+        self._asked.add(id(texture))
+        # Holding the array keeps its id from being used again.
+        _, sizes = self._copies.setdefault(id(texture), (texture, {}))
+        if (steps, is_color) not in sizes:
+            sizes[steps, is_color] = add_image(shrunk(texture, steps, is_color), is_color)
+        return sizes[steps, is_color]
+
+    def release_unused(self) -> list[bpy.types.Image]:
+        """Forgets, and gives for removal, the images of textures that nobody has asked for since the last call."""
+        unused = [key for key in self._copies if key not in self._asked]
+        self._asked = set()
+        return [image for key in unused for image in self._copies.pop(key)[1].values()]
+
+
 class PartShader(Shader):
     """The nodes that give a `Material` its colour, roughness and bumps. `inputs` are named as the Principled BSDF's."""
 
     def __init__(self, material: Material, vertex_colors: bool) -> None:
         super().__init__()
         self._textures: list[tuple[bpy.types.Node, np.ndarray, bool]] = []
-        self._images: dict[tuple[int, int], bpy.types.Image] = {}
         color: Any = self.node("RGB")[0]
         color.default_value = (*material.color, 1.0)
         if material.texture is not None:
@@ -94,17 +115,12 @@ class PartShader(Shader):
     def principled(self) -> bpy.types.NodeSocket:
         return self.node("BsdfPrincipled", self.inputs)[0]
 
-    def load_textures(self, texel_uv: float = 0.0) -> None:
-        """Gives each texture its image, with texels that span at least `texel_uv` of its side. Images are kept."""
-        for index, (node, texture, is_color) in enumerate(self._textures):
-            steps = shrink_steps(texture, texel_uv)
-            if (index, steps) not in self._images:
-                self._images[index, steps] = add_image(shrunk(texture, steps, is_color), is_color)
-            if node.image != self._images[index, steps]:  # setting it, even to itself, recompiles the shader
-                node.image = self._images[index, steps]
-
-    def data_blocks(self) -> list[bpy.types.ID]:
-        return [self.material, *self._images.values()]
+    def load_textures(self, images: Images, texel_uv: float = 0.0) -> None:
+        """Gives each texture its image, with texels that span at least `texel_uv` of its side."""
+        for node, texture, is_color in self._textures:
+            image = images.get(texture, shrink_steps(texture, texel_uv), is_color)
+            if node.image != image:  # setting it, even to itself, recompiles the shader
+                node.image = image
 
     def _texture(self, texture: np.ndarray, is_color: bool) -> bpy.types.NodeSocket:
         color = self.node("TexImage")["Color"]
@@ -115,5 +131,5 @@ class PartShader(Shader):
 def add_material(material: Material, vertex_colors: bool = False) -> bpy.types.Material:
     """The material as a Principled BSDF, with its textures whole."""
     shader = PartShader(material, vertex_colors)
-    shader.load_textures()
+    shader.load_textures(Images())
     return shader.finish(shader.principled())

@@ -9,7 +9,7 @@ from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.environment import add_surroundings
 from hoc_pipeline.rendering.blender.glass import dim_against_glass, never_black, thin_glass
 from hoc_pipeline.rendering.blender.lamps import add_light
-from hoc_pipeline.rendering.blender.materials import PartShader
+from hoc_pipeline.rendering.blender.materials import Images, PartShader
 from hoc_pipeline.rendering.blender.meshes import keep_bvh, part_mesh
 from hoc_pipeline.rendering.blender.session import add_object, place, render_channels, reset_scene
 from hoc_pipeline.rendering.quality import Quality
@@ -33,6 +33,7 @@ class Stage:
         self.quality, self._surroundings = quality, surroundings
         self._scene = reset_scene()
         self._props: dict[Part, _Prop] = {}
+        self._images = Images()
         render, cycles = self._scene.render, self._scene.cycles
         render.use_persistent_data = render.film_transparent = render.use_border = render.use_crop_to_border = True
         cycles.use_adaptive_sampling = cycles.use_light_tree = cycles.use_denoising = False
@@ -58,9 +59,11 @@ class Stage:
             texel_m = _TEXEL_POINTS * body.mean_depth_m / camera.fx if self.quality.shortcuts else 0
             for part in body.shape.parts:
                 prop = self._props.pop(part, None) or _Prop(part, self._shader(part, subject), lasting=not body.is_arm)
-                prop.pose(body.camera_from_body, texel_m)
+                prop.pose(body.camera_from_body, self._images, texel_m)
                 shown[part] = prop
-        bpy.data.batch_remove([block for prop in self._props.values() for block in prop.data_blocks()])
+        # The old goes only once the new is there: Cycles knows an image by its address, which could be used again.
+        gone = [block for prop in self._props.values() for block in prop.data_blocks()]
+        bpy.data.batch_remove(gone + self._images.release_unused())
         self._props = shown
 
     def render(self, window: Window, samples: int) -> dict[str, np.ndarray]:
@@ -93,9 +96,9 @@ class _Prop:
         mesh = part_mesh(part, shader.material)
         self._objects = [add_object(mesh), *([keep_bvh(mesh)] if lasting else [])]
 
-    def pose(self, camera_from_part: np.ndarray, texel_m: float) -> None:
+    def pose(self, camera_from_part: np.ndarray, images: Images, texel_m: float) -> None:
         place(self._objects[0], camera_from_part)
-        self._shader.load_textures(texel_m * self._uv_per_m)
+        self._shader.load_textures(images, texel_m * self._uv_per_m)
 
     def data_blocks(self) -> list[bpy.types.ID]:
-        return [*self._objects, self._objects[0].data, *self._shader.data_blocks()]
+        return [*self._objects, self._objects[0].data, self._shader.material]
