@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 import OpenEXR
 from PIL import Image, UnidentifiedImageError
@@ -88,7 +89,10 @@ def _read_stored(path: Path) -> np.ndarray:
     if suffix == ".png" or _pillow_opens(path):
         with opened_image(path) as image:
             image.verify()
-    return read_image(path)
+    try:
+        return read_image(path)
+    except cv2.error:
+        raise HocError(f"{path}: not a kind of image that hoc reads as depth. Save it with one channel.") from None
 
 
 def _pillow_opens(path: Path) -> bool:

@@ -18,6 +18,7 @@ _TALL_BAND_M = 0.1  # just above the tallest container. Whatever is higher still
 _WALL_LENGTH_M = 0.45  # an upright plane longer than this is not a box's side
 _WALL_TOLERANCE_M = 0.015
 _WALLS_TRIED = 6
+_MIN_WALL_SIDE = 0.05  # of the long side
 _UPRIGHT_SIN = 0.3
 _MIN_TOLERANCES = 2.5  # lower bumps, where the depth is poor, are the sensor's
 _FRINGE, _BRIDGED_GAP = 0.003, 0.01  # of the long side: ragged edges to shave off, and holes to join across
@@ -94,14 +95,14 @@ def _walls(relief: Relief, extent: Extent, raised: np.ndarray) -> np.ndarray:
         if abs(plane.normal @ up) > _UPRIGHT_SIN:
             continue
         tolerance_m = _WALL_TOLERANCE_M + 3 * plane.noise_inverse_m * plane.distance_m * relief.depth_m
-        offsets_m = plane.heights_m(relief)
-        near = raised & (np.abs(offsets_m) < tolerance_m)
-        flat = near & (relief.normals @ plane.normal.astype(np.float32) > AGREE_COS)
-        along_m = relief.points_m(flat) @ np.cross(plane.normal, up)
-        # Counted in occupied cells, or a row of boxes far apart would make a wall.
-        cells, counts = np.unique(np.floor(along_m / _CELL_M), return_counts=True)
-        if len(cells) and np.sum(counts > counts.mean() / 10) * _CELL_M > _WALL_LENGTH_M:
-            walls |= near
+        # Piece by piece, or a monitor would take with it every cup that happens to be in line with its screen.
+        labels, counts = blobs(relief.spread(raised & (np.abs(plane.heights_m(relief)) < tolerance_m)))
+        flat = raised & (relief.normals @ plane.normal.astype(np.float32) > AGREE_COS)
+        for label in 1 + np.flatnonzero(counts[1:] > relief.px(_MIN_WALL_SIDE) ** 2):
+            piece = labels == label
+            along_m = relief.points_m(piece & flat) @ np.cross(plane.normal, up)
+            if len(along_m) and np.ptp(np.percentile(along_m, (1, 99))) > _WALL_LENGTH_M:
+                walls |= piece
     return walls
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from hoc_pipeline.backgrounds.planes import AGREE_COS, Plane, refitted
 from hoc_pipeline.backgrounds.relief import Relief, blob_share, blobs, grown, shrunk
@@ -14,11 +15,15 @@ _TOLERANCE_M = (0.005, 0.02)
 _SLIVER = 0.004  # of the long side: where the plane slices a wall or a chair, it leaves a band about twice this wide
 _HOLE_RADIUS = 0.03  # of the long side: a larger hole may hide anything
 _MIN_PIECE_SHARE = 0.001  # of the image
+_MAX_PIECE_GAP_M = 0.4  # clutter hides about this much; farther off, it is other furniture of the same height
+_PIECE_SAMPLES = 3000
 _MAX_DEPTH_M = 10.0  # towards the horizon everything is within tolerance
 _GROWTH_ROUNDS = 3
 # Cables, papers and coasters are within a poor sensor's noise, yet tilt the fit. They seldom have the table's colour.
 _BARE_COLOR_SHARE = 0.7
 HOLE_COLOR_SHARE = 0.99  # a hole in any other colour is a thing that the sensor could not see
+_PLAIN_COLOR_SHARE = 0.9
+_THIN_THING_TOLERANCES = 0.4  # a patch's mean height is known far better than one pixel's
 _SPECK_SIDE = 0.04  # of the long side
 _SPECK_HEIGHT_M = 0.04
 
@@ -44,7 +49,8 @@ def extent_of(plane: Plane, relief: Relief, marked: np.ndarray | None = None) ->
     in_reach = plane.inverse_depth(relief.rays) > 1 / _MAX_DEPTH_M
     level = (np.abs(heights_m) < tolerance_m) & in_reach
     level |= _sensor_errors(relief, level, heights_m, tolerance_m, facing) & in_reach
-    if marked is not None:  # the user has said what the holes are
+    if marked is not None:  # the user has said what the holes are, and what lies outside the mask has no say
+        level |= ~relief.measured & ~relief.spread(marked) & in_reach
         return Extent(plane, level & marked, heights_m, tolerance_m)
 
     # A hole counts when surface is what lies nearest, lies on its other side too, and looks the same.
@@ -59,7 +65,28 @@ def extent_of(plane: Plane, relief: Relief, marked: np.ndarray | None = None) ->
         flat_px >= blob_share(labels, counts, relief.measured) / 3
     )
     is_piece[0] = False
-    return Extent(plane, is_piece[labels], heights_m, tolerance_m)
+    return Extent(plane, _main_pieces(plane, relief, labels * is_piece[labels]), heights_m, tolerance_m)
+
+
+def thin_things(relief: Relief, extent: Extent) -> np.ndarray:
+    """(H, W) bool: cutlery, plates and cables. They pass for the surface in depth, but not in depth and colour both."""
+    labels, counts = blobs(extent.mask & ~relief.colored_like(extent.mask, _PLAIN_COLOR_SHARE))
+    rise = np.bincount(labels.ravel(), (extent.heights_m / extent.tolerance_m).ravel()) / np.maximum(counts, 1)
+    is_thing = (rise > _THIN_THING_TOLERANCES) & (counts > relief.px(4 * _SLIVER) ** 2)
+    return is_thing[labels] & (labels > 0)
+
+
+def _main_pieces(plane: Plane, relief: Relief, labels: np.ndarray) -> np.ndarray:
+    """(H, W) bool: the largest of the labelled pieces, and those near it in the plane."""
+    pixels = np.flatnonzero(labels)
+    if not len(pixels):
+        return labels > 0
+    pixels = pixels[:: 1 + len(pixels) // _PIECE_SAMPLES]
+    pieces, rays = labels.ravel()[pixels], relief.rays.reshape(-1, 3)[pixels]
+    points_m = rays / plane.inverse_depth(rays)[:, None]
+    main = pieces == np.bincount(pieces).argmax()
+    near = KDTree(points_m[main]).query(points_m[~main])[0] < _MAX_PIECE_GAP_M
+    return np.isin(labels, [pieces[main][0], *np.unique(pieces[~main][near])])
 
 
 def _tolerance_m(plane: Plane, relief: Relief) -> np.ndarray:

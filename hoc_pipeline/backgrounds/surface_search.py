@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import Background
-from hoc_pipeline.backgrounds.planes import Plane, planes_in
+from hoc_pipeline.backgrounds.planes import INLIER_INVERSE_M, Plane, planes_in
 from hoc_pipeline.backgrounds.relief import Relief, distance_to, relief_of
 from hoc_pipeline.backgrounds.scene_depth import scene_depth_of
 from hoc_pipeline.backgrounds.standing_things import standing_things
 from hoc_pipeline.backgrounds.surface import Surface
-from hoc_pipeline.backgrounds.surface_extent import Extent, extent_of
+from hoc_pipeline.backgrounds.surface_extent import Extent, extent_of, thin_things
 from hoc_pipeline.errors import HocError
 
 # A photo does not record gravity, so the camera is taken to be roughly upright. Seen from straight above, a table is
@@ -37,6 +37,7 @@ class _Candidate:
     room: np.ndarray  # (H, W) bool: on the surface, within range and clear of its edges
     room_px: int
     room_m2: float
+    inlier_px: int  # by one threshold for all, since a poor fit widens its own tolerance and so its room
 
 
 def find_surface(background: Background) -> Surface:
@@ -51,10 +52,14 @@ def find_surface(background: Background) -> Surface:
     extent = chosen.extent
     things = standing_things(relief, extent)
     ignore = things if background.ignore_mask is None else background.ignore_mask
+    free = chosen.room & ~ignore & ~thin_things(relief, extent)
+    if not free.any():
+        raise HocError(
+            f"photo {background.name}: its ignore marks cover all of the surface. "
+            "Mark only the unlabelled containers, in white on black, in ignore.png or ignore.json."
+        )
     scene_depth_m = scene_depth_of(relief, extent, things)
-    return Surface(
-        extent.plane.normal, extent.plane.distance_m, extent.mask, chosen.room & ~ignore, ignore, scene_depth_m
-    )
+    return Surface(extent.plane.normal, extent.plane.distance_m, extent.mask, free, ignore, scene_depth_m)
 
 
 def _candidate(plane: Plane, relief: Relief, marked: np.ndarray | None = None) -> _Candidate:
@@ -62,7 +67,8 @@ def _candidate(plane: Plane, relief: Relief, marked: np.ndarray | None = None) -
     inverse_m = extent.plane.inverse_depth(relief.rays)
     clear = distance_to(~extent.mask) > _CLEARANCE_M * relief.camera.fx * inverse_m
     room = extent.mask & clear & (inverse_m > 1 / MAX_RANGE_M)
-    return _Candidate(extent, room, int(room.sum()), extent.plane.area_m2(relief, room))
+    inliers = room & relief.measured & (np.abs(1 / relief.depth_m - inverse_m) < INLIER_INVERSE_M)
+    return _Candidate(extent, room, int(room.sum()), extent.plane.area_m2(relief, room), int(inliers.sum()))
 
 
 def _faces_up(normals: np.ndarray, slack_deg: float = 0.0) -> np.ndarray:
@@ -83,6 +89,7 @@ def _best_candidate(name: str, relief: Relief) -> _Candidate:
     usable = [each for each in large if each.room_m2 >= _MIN_ROOM_M2 and _faces_up(each.extent.plane.normal)]
     if not usable:
         raise HocError(f"photo {name}: {_why_none(relief, large)}")
+    usable = [each for each in usable if not any(_is_better_fit(other, each) for other in usable)]
 
     # Where planes disagree about up, a leaning screen or a wall under a raised camera is the one that is less upright.
     up = max(usable, key=lambda each: each.room_px * each.extent.plane.normal[1] ** 2).extent.plane.normal
@@ -95,6 +102,12 @@ def _best_candidate(name: str, relief: Relief) -> _Candidate:
 def _same(plane: Plane, other: Plane) -> bool:
     """Within 2 degrees and 1 cm: one surface, found again in what noise left of it."""
     return bool(plane.normal @ other.normal > 0.9994) and abs(plane.distance_m - other.distance_m) < 0.01
+
+
+def _is_better_fit(rival: _Candidate, candidate: _Candidate) -> bool:
+    """Whether the two share a surface, and `rival` lies closer to it."""
+    shared_px = np.count_nonzero(rival.room & candidate.room)
+    return rival.inlier_px > candidate.inlier_px and shared_px > min(rival.room_px, candidate.room_px) / 3
 
 
 def _rise_m(upper: _Candidate, lower: _Candidate) -> float:

@@ -99,6 +99,26 @@ def test_a_thing_with_no_depth_is_marked():
     assert surface.ignore_mask[pixels["carton"]].mean() > 0.95
 
 
+def test_a_carton_in_line_with_a_screen_is_still_marked():
+    background, pixels, _ = photo_of(ROOM | DESK | CARTON | {"screen": ((-0.1, 0.95, 0.8), (0.4, 0.98, 1.1))})
+    marks = find_surface(background).ignore_mask
+    assert marks[pixels["carton"]].mean() > 0.98 and marks[pixels["screen"]].mean() < 0.1
+
+
+def test_a_coaster_and_distant_furniture_are_not_free():
+    others = {"coaster": ((0, 0.8, 0.75), (0.1, 0.9, 0.754)), "sideboard": ((-0.3, 1.85, 0), (0.2, 2.2, 0.75))}
+    background, pixels, _ = photo_of(ROOM | DESK | others)
+    surface = find_surface(background)
+    assert surface.free_mask[pixels["coaster"]].mean() < 0.1 and not surface.mask[pixels["sideboard"]].any()
+
+
+def test_a_hole_inside_the_users_mask_is_surface():
+    background, pixels, _ = photo_of(ROOM | DESK)
+    glossy = pixels["desk"] & (np.arange(320) > 160)
+    surface = find_surface(replace(background, depth_m=background.depth_m * ~glossy, surface_mask=pixels["desk"]))
+    assert surface.mask[glossy].mean() > 0.98
+
+
 def test_the_users_masks_win():
     background, pixels, _ = photo_of(ROOM | DESK | CARTON)
     marked = (pixels["floor"] | pixels["desk"]) & (np.arange(320) < 90)
@@ -125,6 +145,7 @@ def test_refusals_give_the_reason():
     for changes, reason in [
         ({"depth_m": background.depth_m * 5}, "m away.*depth_unit_m"),
         ({"depth_m": background.depth_m * pixels["desk"] / 8}, "cm2 of the surface"),
+        ({"ignore_mask": pixels["desk"]}, "ignore marks cover all"),
         ({"depth_m": noise}, "no flat surface"),
         ({"depth_m": noise * 0}, "no depth"),
         ({"depth_m": background.depth_m * ~pixels["desk"], "surface_mask": pixels["desk"]}, "too little flat depth"),
