@@ -88,6 +88,8 @@ def end_vertices(ring: np.ndarray, forearm_length_m: float) -> np.ndarray:
     axis = normalized(centre)
     spokes = ring - centre - np.outer((ring - centre) @ axis, axis)
     radius = np.linalg.norm(spokes, axis=1).mean()
+    spokes = ndimage.gaussian_filter1d(spokes, 1.3, axis=0, mode="wrap")  # the cut has a corner on its inner side
+    spokes *= radius / np.linalg.norm(spokes, axis=1).mean()
     start = axis * (forearm_length_m - radius / 2)
     turns = np.linspace(0, np.pi / 2, END_RINGS + 1)[:-1, None, None]
     rings = start + 1.04 * spokes * np.cos(turns) + axis * radius * np.sin(turns)  # still widening at the cut
@@ -228,6 +230,8 @@ def bake() -> list[Arm]:
     # The mask's soft edge runs along the nails' outlines, so a corner counts once it is at all pale.
     on_nail = ndimage.map_coordinates(mask, [rows, columns], order=1) > 30
     nail_faces = np.concatenate([on_nail.all(axis=1), np.zeros(len(end), bool)])
+    by_nail = np.isin(np.arange(len(vertices)), faces[nail_faces]).astype(float)
+    palmar = np.maximum(palmar, np.minimum(1.6 * smoothed(by_nail, faces, 1), 0.85))  # the nail's folds are pale too
     corner_uv = laid_out(corner_uv, corner_uv[:, 0, 1] < 0.5)
     # The end takes one texel at the cut, where skin.png is plain.
     end_uv = corner_uv[faces[: len(corner_uv)] == loop[len(loop) // 2]][0]

@@ -86,8 +86,8 @@ def paint_skin(arm: Arm) -> np.ndarray:
         if digit:  # where the finger leaves the palm
             along_m = (points - (chain[0] + chain[1]) / 2) @ normalized(chain[1] - chain[0]) + wobble_m
             creases += 0.8 * on_digit * palm * np.exp(-np.square(along_m / 0.001))
-    places = (points[..., :2] + wobble_m[..., None]) / arm.joints[9, 1]
-    creases += 0.8 * palm * _strokes(places, PALM_LINES, 0.009) * smoothstep(0.8, 0.5, digits[..., 0])
+    places = (points[..., :2] + 0.35 * wobble_m[..., None]) / arm.joints[9, 1]
+    creases += 0.7 * palm * _strokes(places, PALM_LINES, 0.009) * smoothstep(0.8, 0.5, digits[..., 0])
     veins = back * _strokes(places + 0.02 * _noise(points, 0.016)[..., None], VEINS, 0.026)
     veins *= 0.7 + 0.3 * _noise(points, 0.02)  # they dive and surface
     blotches = 0.5 + 0.25 * _noise(points, 0.012) + 0.25 * _noise(points, 0.004) + 0.2 * _noise(points, 0.0013)

@@ -154,8 +154,9 @@ class Objective:
         regions = state.markers.regions
         nearest = regions[np.arange(len(regions)), gaps_mm[regions].argmin(axis=1)]
         pulls = np.array(_PULLS["flat" if self.approach.flat else self.approach.style])
-        ratios = np.maximum(gaps_mm[nearest] / LET_GO_MM, 1e-3)
-        losses = np.sqrt(np.log1p(ratios**2))
+        ratios = gaps_mm[nearest] / LET_GO_MM
+        ratios[ratios == 0] = 1e-9
+        losses = np.copysign(np.sqrt(np.log1p(ratios**2)), ratios)
         slopes = ratios / (1 + ratios**2) / losses
         return pulls * LET_GO_MM * losses, (pulls * slopes)[:, None] * state.motion_along(nearest, gradients[nearest])
 

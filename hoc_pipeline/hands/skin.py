@@ -15,7 +15,7 @@ from hoc_pipeline.objects.shading import shaded_part
 # so they darken far less than the back of the hand.
 _BACK = ((226, 188, 168), (212, 168, 140), (192, 146, 112), (160, 114, 82), (118, 80, 56), (70, 48, 38))
 _PALM = ((230, 186, 170), (220, 174, 152), (208, 162, 134), (194, 146, 116), (174, 126, 100), (150, 106, 84))
-_NAIL = ((226, 182, 174), (220, 174, 164), (210, 164, 150), (196, 150, 134), (178, 132, 116), (154, 114, 100))
+_NAIL = ((226, 182, 174), (220, 174, 164), (210, 164, 150), (192, 144, 126), (170, 124, 106), (140, 100, 86))
 _PALE_FLUSH, _DARK_FLUSH = np.array([0.95, 0.76, 0.76]), np.array([0.8, 0.72, 0.72])  # dark knuckles brown, not redden
 _FREE_EDGE = linear_from_srgb(np.uint8([224, 208, 190]))
 _VARNISHES = linear_from_srgb(np.uint8([(150, 20, 32), (214, 120, 140), (84, 22, 44), (226, 214, 206), (30, 34, 60)]))
@@ -54,7 +54,7 @@ def _bare(grasp: Grasp) -> _Bare:
 
     (skin, on_skin), (nails, on_nails) = part(~arm.nail_faces), part(arm.nail_faces)
     to_tip_m = np.linalg.norm(arm.vertices[on_nails, None] - arm.joints[4::4], axis=-1).min(axis=1)
-    free_edge = np.interp(to_tip_m, (0.005, 0.008), (0.7, 0))
+    free_edge = np.interp(to_tip_m, (0.005, 0.008), (0.5, 0))
     return _Bare(skin, nails, arm.palmar[on_skin, None], arm.flush[on_skin, None], free_edge[:, None])
 
 
