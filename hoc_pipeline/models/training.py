@@ -5,6 +5,7 @@ import io
 import math
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -129,14 +130,15 @@ class _Run:
 
     def _batches(self, train_set: Frames) -> Iterator[Batch]:
         device = self.model.device
-        yield from DataLoader(
-            _BatchOfStep(self.model.batches(train_set, self.params, self.seed), self.seed, self.team.rank),
-            batch_size=None,
-            sampler=range(self.state.progress.step, self.params.steps),
-            num_workers=loader_workers(self.params.workers, device),
-            worker_init_fn=_start_worker,
-            pin_memory=device.type == "cuda",
-        )
+        with _opencv_on_one_thread():
+            yield from DataLoader(
+                _BatchOfStep(self.model.batches(train_set, self.params, self.seed), self.seed, self.team.rank),
+                batch_size=None,
+                sampler=range(self.state.progress.step, self.params.steps),
+                num_workers=loader_workers(self.params.workers, device),
+                worker_init_fn=_start_worker,
+                pin_memory=device.type == "cuda",
+            )
 
     def _step(self, network: torch.nn.Module, batch: Batch) -> dict[str, float]:
         optimizer, scaler, step = self.state.optimizer, self.state.scaler, self.state.progress.step
@@ -175,6 +177,17 @@ class _BatchOfStep(Dataset):
 
     def __getitem__(self, step: int) -> Batch:
         return self.batches(derive_rng(self.seed, "batch", step, self.rank))
+
+
+@contextmanager
+def _opencv_on_one_thread() -> Iterator[None]:
+    """Its threads gain nothing on small pictures, and a worker forked while they exist waits for them for ever."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def _start_worker(_: int) -> None:

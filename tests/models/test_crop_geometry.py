@@ -105,7 +105,7 @@ def test_stretched_and_mirrored_crops_keep_their_surface_on_the_labelled_box():
 
 def test_finder_patches_hold_none_one_or_several_and_leave_ignored_scenery_out():
     props, rng = Props(blocks(6), 0, 2**30), np.random.default_rng(0)
-    examples = [finder_example(props, rng) for _ in range(30)]
+    examples = [finder_example(props, rng) for _ in range(60)]
     assert {0, 1, 2} <= {int((example["heat"] == 1).sum()) for example in examples}
     assert any(not example["counts"].all() for example in examples)
     assert all(example["counts"][example["heat"] == 1].all() for example in examples)

@@ -60,7 +60,7 @@ def emptied(patch: Patch) -> Patch:
 
 def photographed(rgb: np.ndarray, grain: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`rgb` by another camera: white balance, exposure, tone curve, focus, and `grain` (uint8 noise about 128)."""
-    saturation, gains = rng.uniform(0.6, 1.3), np.exp(rng.normal(0, 0.07, (3, 1)) + rng.normal(0, 0.18))
+    saturation, gains = rng.uniform(0.6, 1.3), np.exp(rng.normal(0, 0.07, (3, 1)) + rng.normal(-0.1, 0.16))
     rgb = cv2.transform(rgb, (np.eye(3) * saturation + (1 - saturation) / 3) * gains)
     veil = rng.uniform(0, 25)
     rgb = cv2.LUT(rgb, (veil + (255 - veil) * (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.2))).astype(np.uint8))

@@ -1,0 +1,194 @@
+"""Weights files, the predictor and `hoc predict`. A detector that knows the answer stands in for a trained one."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+import torch
+
+from hoc_pipeline.errors import HocError
+from hoc_pipeline.evaluation import predict_folder as command
+from hoc_pipeline.evaluation.records import read_predictions
+from hoc_pipeline.geometry.boxes import rotation_error_deg
+from hoc_pipeline.geometry.camera import Window
+from hoc_pipeline.images import read_image, write_image
+from hoc_pipeline.models.crop_net.model import CropNet
+from hoc_pipeline.models.detection import Detection
+from hoc_pipeline.models.predictor import Predictor, load_predictor
+from hoc_pipeline.models.pretrained import load_backbone
+from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
+from hoc_pipeline.models.validation import validation_score
+from hoc_pipeline.models.weights import load_detector, save_weights
+from hoc_pipeline.vocabulary import CATEGORIES
+from tests.evaluation.analytic_frames import CAMERA, IGNORED, FrameList, block_frame
+
+FRAME = block_frame(0)
+DIAGONAL_M = float(np.linalg.norm(FRAME.size))
+
+
+def true_detection(depth_m):
+    rows, columns = np.nonzero(FRAME.object_mask)
+    return Detection(
+        category=FRAME.category,
+        score=0.9,
+        window=Window(0, 0, CAMERA.width, CAMERA.height),
+        mask=FRAME.object_mask,
+        pixels=np.column_stack([columns, rows]).astype(float),
+        nocs=FRAME.nocs[rows, columns],
+        depth_m=np.zeros(len(rows)) if depth_m is None else depth_m[rows, columns],
+        weights=np.ones(len(rows)),
+        extents=FRAME.size / DIAGONAL_M,
+        prior_diagonal_m=1.5 * DIAGONAL_M,
+    )
+
+
+@dataclass
+class Knowing:
+    before: tuple = ()
+
+    def detect(self, rgb, depth_m, camera):
+        return [*self.before, true_detection(depth_m)]
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    torch.manual_seed(0)
+    model = CropNet({"backbone": False}, dict.fromkeys(CATEGORIES, 0.2))
+    with torch.no_grad():  # untrained, but made to see containers everywhere
+        model.finder.head.bias[0] = model.poser.dense_head.bias[:4] = 5
+    path = tmp_path_factory.mktemp("model") / "weights.safetensors"
+    save_weights(path, "crop_net", model)
+    return path
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "load_predictor", lambda _: Predictor(Knowing()))
+    frames = tmp_path / "frames"
+    for kind, image in (("rgb", FRAME.rgb), ("depth", np.rint(FRAME.depth * 1000).astype(np.uint16))):
+        (frames / kind).mkdir(parents=True)
+        for name in ("a.1", "café"):
+            write_image(frames / kind / f"{name}.png", image)
+    (frames / "camera.json").write_text(json.dumps(vars(CAMERA) | {"depth_unit_m": 0.001}))
+    return frames
+
+
+def test_depth_gives_the_true_pose_and_none_gives_an_average_container():
+    (found,) = Predictor(Knowing())(FRAME.rgb, FRAME.depth, FRAME.intrinsics)
+    assert (found.category, found.solver, found.confidence) == ("box", "umeyama", 0.9)
+    np.testing.assert_allclose(found.pose, FRAME.camera_from_object, atol=1e-4)
+    np.testing.assert_allclose(found.size, FRAME.size, atol=1e-4)
+    for depth in (None, np.full(CAMERA.shape, np.nan)):
+        (found,) = Predictor(Knowing())(FRAME.rgb, depth, FRAME.intrinsics.tolist())
+        assert found.solver == "epnp_a"
+        np.testing.assert_allclose(found.pose[:3, 3], 1.5 * FRAME.translation, atol=1e-3)
+    assert Predictor(Knowing(), min_confidence=0.95)(FRAME.rgb, FRAME.depth, FRAME.intrinsics) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"rgb": FRAME.rgb / 255}, "uint8"),
+        ({"rgb": FRAME.rgb[..., 0]}, "uint8"),
+        ({"depth": (FRAME.depth * 1000).astype(np.uint16)}, "floats in metres"),
+        ({"depth": FRAME.depth * 1000}, "not metres"),
+        ({"depth": FRAME.depth[::2, ::2]}, "Align"),
+        ({"intrinsics": FRAME.intrinsics.T}, "3x3 matrix"),
+        ({"intrinsics": [260, 245, 83, 57]}, "3x3 matrix"),
+        ({"intrinsics": CAMERA.resized(640, 480).matrix}, "at this resolution"),
+    ],
+)
+def test_the_predictor_refuses_what_it_would_misread(change, message):
+    arguments = {"rgb": FRAME.rgb, "depth": FRAME.depth, "intrinsics": FRAME.intrinsics} | change
+    with pytest.raises(HocError, match=message):
+        Predictor(Knowing())(**arguments)
+
+
+@pytest.mark.parametrize("depth", [FRAME.sensor_depth, None])
+def test_crop_nets_detections_solve_and_keep_to_the_frame(weights, depth):
+    predictions = load_predictor(weights, "cpu", min_confidence=0)(FRAME.rgb[:, ::-1], depth, FRAME.intrinsics)
+    assert len(predictions) > 1
+    assert [found.confidence for found in predictions] == sorted(
+        (found.confidence for found in predictions), reverse=True
+    )
+    for found in predictions:
+        assert found.solver == ("epnp_a" if depth is None else "umeyama")
+        assert FRAME.rgb[found.window.slices].shape[:2] == found.mask.shape
+        assert np.linalg.det(found.pose) == pytest.approx(1)
+
+
+def test_other_files_are_refused_as_weights(weights, tmp_path):
+    tensors, header = read_tensors(weights)
+    cases = {
+        "not weights that hoc trained": {},
+        "format version 2": header | {"format": 2},
+        "does not have": header | {"model": "newer_net"},
+        "do not fit": header,
+    }
+    for message, changed in cases.items():
+        write_tensors(tmp_path / "weights", dict(list(tensors.items())[:1]), changed)
+        with pytest.raises(HocError, match=message):
+            load_detector(tmp_path / "weights")
+    (tmp_path / "weights").write_bytes(weights.read_bytes()[:1000])
+    with pytest.raises(HocError, match="cut short"):
+        load_detector(tmp_path / "weights")
+    with pytest.raises(HocError, match="hoc build train"):
+        load_predictor(tmp_path)
+
+
+def test_a_backbone_loads_from_a_file_that_fits(tmp_path):
+    source, target = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)
+    write_tensors(tmp_path / "backbone", source.state_dict() | {"classifier": torch.ones(1)}, {})
+    load_backbone(target, "tiny", str(tmp_path / "backbone"))
+    assert torch.equal(target.weight, source.weight)
+    with pytest.raises(HocError, match="not the weights of tiny"):
+        load_backbone(torch.nn.Linear(4, 2), "tiny", str(tmp_path / "backbone"))
+
+
+def test_validation_passes_over_ignored_things_but_not_false_ones():
+    wrong = replace(true_detection(FRAME.depth), category="stem")
+    ignored = replace(wrong, window=IGNORED, mask=np.ones(IGNORED.shape, bool))
+    scores = [validation_score(Knowing(before), FrameList([FRAME])) for before in ((), (ignored,), (wrong,))]
+    assert scores == [100, 100, 0]
+
+
+def test_a_folder_gives_records_that_score_reads_and_overlays(weights, folder, tmp_path):
+    out = tmp_path / "new" / "out"
+    assert command.predict_folder(weights, folder, out)["containers"] == 2
+    records = read_predictions(out / "predictions.jsonl")
+    assert [record.frame for record in records] == ["a.1", "café"]
+    assert rotation_error_deg(records[0].rotation[None], FRAME.rotation[None], np.array([360]))[0] < 0.2
+    assert read_image(out / "overlays" / "a.1.jpg").shape == FRAME.rgb.shape
+
+    (folder / "rgb" / "a.1.png").unlink()
+    (folder / "depth").rename(folder / "unused")
+    (out / "notes.txt").write_text("mine")
+    assert command.predict_folder(weights, folder, out)["frames_with_depth"] == 0
+    assert json.loads((out / "predictions.jsonl").read_text())["solver"] == "epnp_a"
+    assert len(list((out / "overlays").iterdir())) == 1
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_other_peoples_files_are_never_replaced(weights, folder, tmp_path):
+    with pytest.raises(HocError, match="did not write"):
+        command.predict_folder(weights, folder, folder)
+    command.predict_folder(weights, folder, tmp_path / "out")
+    (tmp_path / "out" / "overlays" / "mine.jpg").touch()
+    with pytest.raises(HocError, match=r"mine\.jpg"):
+        command.predict_folder(weights, folder, tmp_path / "out")
+
+
+def test_every_fault_in_a_folder_is_named_at_once_and_nothing_is_written(weights, folder, tmp_path):
+    for path in (folder / "rgb").iterdir():
+        path.write_bytes(b"not a picture")
+    with pytest.raises(HocError, match=r"(?s)a\.1\.png.*café\.png"):
+        command.predict_folder(weights, folder, tmp_path / "out")
+    assert not list((tmp_path / "out").iterdir())
+
+    for path in ("rgb/a.1.jpg", "rgb/b.heic"):
+        (folder / path).touch()
+    for path in ("depth/café.png", "camera.json"):
+        (folder / path).unlink()
+    with pytest.raises(HocError, match=r"(?s)both frame a\.1.*b\.heic.*no depth for 1 of 2.*no camera file"):
+        command.predict_folder(weights, folder, tmp_path / "out")
