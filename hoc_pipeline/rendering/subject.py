@@ -58,6 +58,11 @@ class Subject:
     bodies: tuple[Body, ...]  # the container's first
     skin_tone: float | None  # None on the table
 
+    @cached_property
+    def points_m(self) -> np.ndarray:
+        """(3, V): every body's camera-frame vertices."""
+        return np.concatenate([body.points_m for body in self.bodies], axis=1)
+
     @property
     def has_glass(self) -> bool:
         return any(body.shape.clear for body in self.bodies)

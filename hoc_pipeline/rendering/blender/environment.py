@@ -16,7 +16,8 @@ _HORIZON_STEEPNESS = 4.0
 
 def add_surroundings(surroundings: Surroundings) -> None:
     shader = Shader()
-    photo = shader.node("TexImage", image=add_image(surroundings.rgb), extension="EXTEND")
+    # The render's own pixel filter blurs what glass shows, so the lookup must not blur it too.
+    photo = shader.node("TexImage", image=add_image(surroundings.rgb), extension="EXTEND", interpolation="Closest")
     mesh = triangle_mesh(surroundings.vertices, surroundings.faces)
     add_uv(mesh, surroundings.uv[surroundings.faces])
     mesh.materials.append(shader.finish(shader.node("Emission", {"Color": photo["Color"]})[0]))

@@ -28,7 +28,7 @@ def thin_glass(shader: PartShader, material: Material, surroundings: Surrounding
     smooth = material.transmission == 1 and material.metallic == 0 and material.roughness < _FROSTED_ROUGHNESS
     seen = _smooth_glass(shader, tint, material.ior, surroundings) if smooth else shader.principled()
 
-    slant = shader.math("POWER", shader.node("LayerWeight", {"Blend": 0.5})["Facing"], 5)  # Schlick's Fresnel term
+    slant = shader.math("POWER", shader.slant(), 5)  # Schlick's Fresnel term
     share = _PASSING_SHARE * material.transmission
     passing = shader.product(tint, shader.math("MULTIPLY_ADD", slant, -share, share))
     path = shader.node("LightPath")

@@ -9,6 +9,9 @@ from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.rendering.textures import shrink_steps, shrunk
 
 COLOR_ATTRIBUTE = "tint"  # not "color", which Cycles keeps for volumes and reads as black
+# A surface seen at a slant packs more texels into a pixel. Between these slants (1 - the cosine) it fades to a
+# texture that is this much coarser.
+_SLANT_RANGE, _SLANT_COARSENESS = (0.55, 0.88), 3.0
 
 
 class Shader:
@@ -41,6 +44,10 @@ class Shader:
 
     def math(self, operation: str, *operands: Any) -> bpy.types.NodeSocket:
         return self.node("Math", dict(enumerate(operands)), operation=operation)[0]
+
+    def slant(self) -> bpy.types.NodeSocket:
+        """1 - the cosine between a ray and the surface's normal."""
+        return self.node("LayerWeight", {"Blend": 0.5})["Facing"]
 
     def mix(self, share: Any, first: Any, second: Any) -> bpy.types.NodeSocket:
         """Two surfaces, with `share` of the second. One whose share is 0 is not evaluated."""
@@ -88,13 +95,19 @@ class Images:
 class PartShader(Shader):
     """The nodes that give a `Material` its colour, roughness and bumps. `inputs` are named as the Principled BSDF's."""
 
-    def __init__(self, material: Material, vertex_colors: bool) -> None:
+    def __init__(self, material: Material, vertex_colors: bool, slant_blur: bool = False) -> None:
         super().__init__()
-        self._textures: list[tuple[bpy.types.Node, np.ndarray, bool]] = []
+        self._textures: list[tuple[bpy.types.Node, np.ndarray, bool, float]] = []
         color: Any = self.node("RGB")[0]
         color.default_value = (*material.color, 1.0)
         if material.texture is not None:
-            color = self.product(color, self._texture(material.texture, is_color=True))
+            pattern = self._texture(material.texture, is_color=True)
+            if slant_blur:
+                start, end = _SLANT_RANGE
+                share = self.math("MULTIPLY_ADD", self.slant(), 1 / (end - start), -start / (end - start))
+                coarse = self._texture(material.texture, is_color=True, coarseness=_SLANT_COARSENESS)
+                pattern = self.node("MixRGB", {0: share, 1: pattern, 2: coarse})[0]
+            color = self.product(color, pattern)
         if vertex_colors:
             color = self.product(color, self.node("VertexColor", layer_name=COLOR_ATTRIBUTE)["Color"])
         self.inputs: dict[str | int, Any] = {
@@ -117,14 +130,14 @@ class PartShader(Shader):
 
     def load_textures(self, images: Images, texel_uv: float = 0.0) -> None:
         """Gives each texture its image, with texels that span at least `texel_uv` of its side."""
-        for node, texture, is_color in self._textures:
-            image = images.get(texture, shrink_steps(texture, texel_uv), is_color)
+        for node, texture, is_color, coarseness in self._textures:
+            image = images.get(texture, shrink_steps(texture, texel_uv * coarseness), is_color)
             if node.image != image:  # setting it, even to itself, recompiles the shader
                 node.image = image
 
-    def _texture(self, texture: np.ndarray, is_color: bool) -> bpy.types.NodeSocket:
+    def _texture(self, texture: np.ndarray, is_color: bool, coarseness: float = 1.0) -> bpy.types.NodeSocket:
         color = self.node("TexImage")["Color"]
-        self._textures.append((color.node, texture, is_color))
+        self._textures.append((color.node, texture, is_color, coarseness))
         return color
 
 

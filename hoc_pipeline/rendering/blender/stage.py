@@ -77,7 +77,8 @@ class Stage:
         return render_channels()
 
     def _shader(self, part: Part, subject: Subject) -> PartShader:
-        shader, shortcuts = PartShader(part.material, part.colors is not None), self.quality.shortcuts
+        shortcuts, printed = self.quality.shortcuts, part in subject.bodies[0].shape.parts
+        shader = PartShader(part.material, part.colors is not None, slant_blur=shortcuts and printed)
         if part.material.transmission > 0:
             glass = thin_glass(shader, part.material, self._surroundings) if shortcuts else shader.principled()
             shader.finish(never_black(shader, glass, self.quality.glass_bounces, self._surroundings))
