@@ -9,9 +9,9 @@ from hoc_pipeline.geometry.pose import frame_with_z, normalized
 from hoc_pipeline.objects import finishes
 from hoc_pipeline.objects.lathe import grid_faces, revolved
 from hoc_pipeline.objects.packaging import box_print
+from hoc_pipeline.objects.proportions import Range, within
 from hoc_pipeline.objects.shading import shaded_part
 
-Range = tuple[float, float]
 _FIN_HEIGHT_M, _FIN_THICKNESS_M = 0.013, 0.0024  # the sealed ridge of a gabled carton
 # Each face's outward normal and the direction that its print runs, in the order of `box_print`'s panels.
 _FACES = np.array(
@@ -52,9 +52,9 @@ BOX_KINDS = {
 def make_box(kind: BoxKind, rng: np.random.Generator) -> tuple[Part, ...]:
     """A printed box about the origin, with its wider side along x."""
     tallness = rng.random()
-    height = np.interp(tallness, (0, 1), kind.height_cm) / 100
-    width = np.interp(0.5 * tallness + 0.5 * rng.random(), (0, 1), kind.width_cm) / 100
-    depth = np.interp(0.25 * tallness + 0.75 * rng.random(), (0, 1), kind.depth_cm) / 100
+    height = within(kind.height_cm, tallness) / 100
+    width = within(kind.width_cm, 0.5 * tallness + 0.5 * rng.random()) / 100
+    depth = within(kind.depth_cm, 0.25 * tallness + 0.75 * rng.random()) / 100
     bulge = rng.uniform(0, 0.012) * depth
     # Sides are either equal or plainly unequal, so that no box sits on the edge between two symmetries.
     width = depth + 2 * bulge if rng.random() < kind.square else max(width, 1.25 * depth)

@@ -10,10 +10,10 @@ from hoc_pipeline.objects import finishes
 from hoc_pipeline.objects.container import MAX_GRIP_M
 from hoc_pipeline.objects.lathe import ANGLES, arc, grid_faces, profile_normals
 from hoc_pipeline.objects.packaging import cup_print
+from hoc_pipeline.objects.proportions import Range, within
 from hoc_pipeline.objects.shading import shaded_part
 from hoc_pipeline.objects.vessel import Vessel, rounded_lip, turned_part
 
-Range = tuple[float, float]
 _ROLL_RADIUS_M = 0.0014  # the rolled lip of a disposable cup
 _WALL_ROWS = 10
 
@@ -63,8 +63,8 @@ CUP_KINDS = {
 
 def make_cup(kind: CupKind, rng: np.random.Generator) -> Vessel:
     tallness = rng.random()
-    height = np.interp(tallness, (0, 1), kind.height_cm) / 100
-    width = min(np.interp(0.45 * tallness + 0.55 * rng.random(), (0, 1), kind.width_cm) / 100, MAX_GRIP_M)
+    height = within(kind.height_cm, tallness) / 100
+    width = min(within(kind.width_cm, 0.45 * tallness + 0.55 * rng.random()) / 100, MAX_GRIP_M)
     wall, floor = rng.uniform(*kind.wall_mm) / 1000, rng.uniform(*kind.floor_mm) / 1000
     lip_radius = _ROLL_RADIUS_M if kind.rolled_lip else wall / 2
     top = height - lip_radius

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hoc_pipeline.errors import HocError
-from hoc_pipeline.geometry.mesh import Material, merged_triangles
+from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
 from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M, Container
 from hoc_pipeline.objects.discovery import BLENDER_SUFFIXES, ObjectFiles, images_near
@@ -124,11 +124,9 @@ def _with_transparency(pieces: list[Piece], transparent: bool | None) -> list[Pi
     """Makes all of it glass or none, unless it already has glass where it is said to."""
     if transparent is None or transparent == any(piece.material.transmission > 0 for piece in pieces):
         return pieces
-
-    def changed(material: Material) -> Material:
-        return as_glass(material) if transparent else replace(material, transmission=0.0)
-
-    return [replace(piece, material=changed(piece.material)) for piece in pieces]
+    if transparent:
+        return [replace(piece, material=as_glass(piece.material), colors=None) for piece in pieces]
+    return [replace(piece, material=replace(piece.material, transmission=0.0)) for piece in pieces]
 
 
 def _stance(shape: Shape, files: ObjectFiles, settings: ObjectSettings) -> Stance:

@@ -10,7 +10,7 @@ ANGLES = np.arange(SEGMENTS) * 2 * np.pi / SEGMENTS
 DIRECTIONS = np.stack([np.cos(ANGLES), np.sin(ANGLES)], axis=1)
 
 
-def grid_faces(rows: int, columns: int, closed: bool = False) -> np.ndarray:
+def grid_faces(rows: int, columns: int, *, closed: bool = False) -> np.ndarray:
     """Triangles over a row-major grid, facing a viewer who sees columns run right and rows run up.
 
     `closed` joins the last column to the first.

@@ -74,9 +74,11 @@ def _read_ply(path: Path, home: Path | None, with_materials: bool) -> list[Piece
         return []
     if len(mesh.faces) < counts[b"face"]:
         raise HocError(f"{path}: cut short, with fewer faces than its header counts. {EXPORT_AGAIN}")
-    if mesh.visual.kind == "face":
-        mesh.unmerge_vertices()
-    colors = linear_from_srgb(mesh.visual.vertex_colors[:, :3]) if mesh.visual.kind in ("vertex", "face") else None
+    colors = None
+    if isinstance(mesh.visual, trimesh.visual.ColorVisuals) and mesh.visual.defined:
+        if mesh.visual.kind == "face":
+            mesh.unmerge_vertices()
+        colors = linear_from_srgb(np.asarray(mesh.visual.vertex_colors)[:, :3])
     piece = Piece(np.array(mesh.vertices), np.array(mesh.faces), uv=getattr(mesh.visual, "uv", None), colors=colors)
     if with_materials and (name := ply_texture_name(header)):
         image = required(name, path, home)

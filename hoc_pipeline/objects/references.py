@@ -79,7 +79,7 @@ def required(name: str, beside: Path, home: Path | None) -> Path:
 
 def material_libraries(text: str, path: Path, home: Path | None) -> list[Path]:
     """The MTL files that an OBJ names and that exist. A line may be one name with spaces, or several names."""
-    found = []
+    found: list[Path | None] = []
     for line in re.findall(r"mtllib[ \t]+(.+)", text):
         whole = located(line, path, home)
         found += [whole] if whole else [located(name, path, home) for name in line.split()]

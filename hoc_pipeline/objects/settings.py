@@ -18,7 +18,7 @@ Direction = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 class ObjectSettings(Settings):
     up: Direction | None = None
     straighten: bool = True
-    unit: float | None = Field(None, gt=0)  # metres in one of the file's units
+    unit: float | None = Field(default=None, gt=0)  # metres in one of the file's units
     height: float | None = None  # metres
     symmetry: int | None = None  # as in `geometry.symmetry`
     transparent: bool | None = None

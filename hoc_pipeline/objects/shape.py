@@ -61,6 +61,7 @@ class Shape:
         low, cell = points.min(axis=0), np.ptp(points[:, :2], axis=0) / (_GRID - 1e-6)
         ground = np.zeros((_GRID + 2, _GRID + 2))
         np.maximum.at(ground, tuple(((points[:, :2] - low[:2]) / cell).astype(int).T + 1), points[:, 2] - low[2])
+        ground = ndimage.grey_closing(ground, 3, mode="constant")  # a cell that no sample fell in is not a drain
         level, cross = np.where(ground > 0, ground.max(), 0), ndimage.generate_binary_structure(2, 1)
         while (level > (drained := np.maximum(ndimage.grey_erosion(level, footprint=cross), ground))).any():
             level = drained

@@ -7,9 +7,9 @@ import numpy as np
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.objects import finishes
 from hoc_pipeline.objects.lathe import arc, profile_normals
+from hoc_pipeline.objects.proportions import Range, within
 from hoc_pipeline.objects.vessel import Vessel, rounded_lip, turned_part
 
-Range = tuple[float, float]
 _BOWL_ROWS = 16
 
 
@@ -40,8 +40,8 @@ STEM_KINDS = {
 
 def make_stemware(kind: StemKind, transparent: bool, rng: np.random.Generator) -> Vessel:
     tallness = rng.random()
-    height = np.interp(tallness, (0, 1), kind.height_cm) / 100
-    radius = np.interp(0.5 * tallness + 0.5 * rng.random(), (0, 1), kind.width_cm) / 200
+    height = within(kind.height_cm, tallness) / 100
+    radius = within(kind.width_cm, 0.5 * tallness + 0.5 * rng.random()) / 200
     wall = rng.uniform(0.0013, 0.002) if transparent else rng.uniform(0.0018, 0.003)
     cavity = _bowl(kind, rng, radius - wall, height * rng.uniform(*kind.bowl), height - wall / 2)
     bowl = cavity + wall * profile_normals(cavity)

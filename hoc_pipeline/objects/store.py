@@ -70,6 +70,7 @@ def _save_part(part: Part, key: str, folder: Path, arrays: dict[str, np.ndarray]
 
 
 def _load_part(entry: dict[str, Any], key: str, folder: Path, arrays: dict[str, np.ndarray]) -> Part:
-    fields = entry | {name: read_image(folder / entry[name]) for name in _TEXTURES if name in entry}
-    material = Material(**fields | {"color": tuple(entry["color"])})
+    fields: dict[str, Any] = entry | {name: read_image(folder / entry[name]) for name in _TEXTURES if name in entry}
+    fields["color"] = tuple(entry["color"])
+    material = Material(**fields)
     return Part(material=material, **{name: arrays[f"{key}_{name}"] for name in _ARRAYS if f"{key}_{name}" in arrays})

@@ -1,6 +1,6 @@
 """Standing a user's mesh upright and squaring it to the canonical axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import cv2
@@ -53,11 +53,8 @@ def stand(shape: Shape, category: Category, given_up: np.ndarray | None, usual_u
 
 
 def stand_as_given(shape: Shape, category: Category, up: np.ndarray) -> Stance:
-    """Only the quarter turn that makes `up` +z."""
-    rotation = frame_with_z(up).T
-    if category == "box":
-        return Stance(rotation, default_symmetry_deg(category, np.ptp(shape.vertices @ rotation.T, axis=0)))
-    return Stance(rotation, _turn_vessel(shape, up).symmetry_deg)
+    """Exactly `up` becomes +z, and a box keeps the file's other two axes."""
+    return _turn_box(shape, np.eye(3), up) if category == "box" else _turn_vessel(shape, up)
 
 
 def axis_name(direction: np.ndarray) -> str:
@@ -96,10 +93,15 @@ def _stand_box(shape: Shape, given_up: np.ndarray | None, hint: np.ndarray | Non
         up, notes = _box_up(shape, axes, hint)
     else:
         up = _along(axes[np.abs(axes @ given_up).argmax()], given_up)
+    return replace(_turn_box(shape, axes, up), notes=notes)
+
+
+def _turn_box(shape: Shape, axes: np.ndarray, up: np.ndarray) -> Stance:
+    """Of the two `axes` that are not `up`, the one along the wider side becomes x."""
     level = axes[np.abs(axes @ up) < 0.5]
     wider = level[np.ptp(shape.vertices @ level.T, axis=0).round(6).argmax()]
     rotation = np.stack([wider, np.cross(up, wider), up])
-    return Stance(rotation, default_symmetry_deg("box", np.ptp(shape.vertices @ rotation.T, axis=0)), notes)
+    return Stance(rotation, default_symmetry_deg("box", np.ptp(shape.vertices @ rotation.T, axis=0)))
 
 
 def _along(axis: np.ndarray, direction: np.ndarray) -> np.ndarray:

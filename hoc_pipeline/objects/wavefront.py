@@ -81,8 +81,8 @@ def _by_trimesh(shared: list[str], groups: dict[str | None, list[str]]) -> list[
     # A material library of our own, with numbers for names, brings each group back apart from the others.
     library = "".join(f"newmtl {number}\n" for number in range(len(groups)))
     lines = ["mtllib library", *shared]
-    for number, faces in enumerate(groups.values()):
-        lines += [f"usemtl {number}", *faces]
+    for number, group in enumerate(groups.values()):
+        lines += [f"usemtl {number}", *group]
     loaded = load_obj(io.StringIO("\n".join(lines)), resolver={"library": library})["geometry"].values()
     names, pieces = list(groups), []
     for mesh in sorted(loaded, key=lambda mesh: int(mesh["visual"].material.name)):
@@ -123,7 +123,7 @@ def _with_material(piece: Piece, entry: dict[str, str], library: Path, home: Pat
             raise HocError(f"{library}: {text!r} is not a list of numbers. Mend that line.") from None
 
     textures, uv = {}, piece.uv
-    for key in MTL_TEXTURES.keys() & entry.keys():
+    for key in sorted(MTL_TEXTURES.keys() & entry.keys()):
         name, options = split_map_statement(entry[key])
         path = required(name, library, home)
         textures[MTL_TEXTURES[key]] = decode_texture(read_bytes(path), path)[0]

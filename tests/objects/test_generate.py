@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -29,9 +30,14 @@ def paper_set():
     return [generate_container(name, category, 0) for name, category in generated_names(16).items()]
 
 
-def first_with(filling, category, index, seed):
-    made = (generate_container(f"gen_{category}_{number}", category, seed) for number in range(index, index + 7))
-    return next(container for container in made if container.filling == filling)
+@cache
+def fillings_in_turn(category):
+    return [generate_container(f"gen_{category}_{number}", category, 0).filling for number in range(7)]
+
+
+def holding(filling, category, index):
+    number = 7 * index + fillings_in_turn(category).index(filling)
+    return generate_container(f"gen_{category}_{number}", category, 0)
 
 
 def body_of(container):
@@ -103,9 +109,9 @@ def test_only_mugs_have_no_symmetry_and_their_handles_point_along_x(paper_set):
 
 
 @settings(max_examples=20)
-@given(vessels, indices, seeds, st.floats(0, 60), st.floats(0, 360))
-def test_water_is_level_and_stays_within_the_wall(category, index, seed, tilt_deg, bearing_deg):
-    container = first_with("water", category, index, seed)
+@given(vessels, indices, st.floats(0, 60), st.floats(0, 360))
+def test_water_is_level_and_stays_within_the_wall(category, index, tilt_deg, bearing_deg):
+    container = holding("water", category, index)
     tilt, bearing = np.radians([tilt_deg, bearing_deg])
     up = np.array([np.sin(tilt) * np.cos(bearing), np.sin(tilt) * np.sin(bearing), np.cos(tilt)])
     (*solid, water), (*upright_solid, upright) = container.parts_at(up), container.parts_at(UP)
@@ -127,14 +133,14 @@ def test_water_is_level_and_stays_within_the_wall(category, index, seed, tilt_de
 
 
 def test_an_upturned_glass_is_empty():
-    water = first_with("water", "stem", 0, 0).parts_at(-UP)[-1]
+    water = holding("water", "stem", 0).parts_at(-UP)[-1]
     assert not np.ptp(water.vertices, axis=0).any()
 
 
 @settings(max_examples=20)
-@given(st.sampled_from(["rice", "pasta"]), vessels, indices, seeds)
-def test_dry_fillings_stay_in_the_cavity(filling, category, index, seed):
-    container = first_with(filling, category, index, seed)
+@given(st.sampled_from(["rice", "pasta"]), vessels, indices)
+def test_dry_fillings_stay_in_the_cavity(filling, category, index):
+    container = holding(filling, category, index)
     vertices, faces = merged_triangles(container.dry_filling)
     points = np.vstack([vertices, vertices[faces].mean(axis=1)])
     assert not in_solid(container, points).any()

@@ -41,6 +41,13 @@ def test_a_randomly_turned_container_is_stood_up_again(generated_mesh, name, see
         assert net[0, 0] > np.cos(np.radians(3))
 
 
+def test_a_tall_cup_holds_water_one_way_up_only(generated_mesh):
+    mesh = generated_mesh("gen_nonstem_13")
+    shape, up = Shape(np.array(mesh.vertices), np.array(mesh.faces)), np.array([0, 0, 1.0])
+    assert shape.capacity(up) == pytest.approx(1 - mesh.volume / mesh.convex_hull.volume, abs=0.15)
+    assert shape.capacity(-up) < 0.05
+
+
 def test_a_box_that_lies_flat_and_askew_is_stood_on_end(inputs, box):
     box.apply_transform(pose_matrix(rotation_about(2, 0.5) @ rotation_about(0, np.pi / 2), (3, 1, 0.02)))
     inputs.add("box/a.stl", box)

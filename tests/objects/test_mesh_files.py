@@ -175,6 +175,7 @@ bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/a.blend")
 """
 
 
+@pytest.mark.slow
 def test_blenders_own_formats_load_and_a_blends_scripts_do_not_run(inputs, box):
     folder = inputs.add("box/a/source.obj", obj_text(box)).parent
     inputs.add("box/a/a.mtl", "newmtl print\nmap_Kd front.png\n")
@@ -207,7 +208,7 @@ def test_blenders_own_formats_load_and_a_blends_scripts_do_not_run(inputs, box):
         ("a.ply", "ply\nformat ascii 1.0\nelement face 9000000\nend_header\n", "limit is 2,000,000"),
         ("a.ply", "not a mesh", "damaged"),
         ("a.stl", "not a mesh", "not an STL"),
-        ("a.fbx", "not a mesh", "Blender could not import"),
+        ("a.usda", "not a mesh", "Blender could not import"),
     ],
 )
 def test_bad_files_get_a_message_with_the_file_and_the_cause(inputs, name, content, message):
