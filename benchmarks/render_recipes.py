@@ -68,11 +68,12 @@ class Timed:
     cpu_s: float
 
 
-def ours(shot: Shot, quality: Quality) -> np.ndarray:
+def ours(shot: Shot, quality: Quality) -> Timed:
     """The layer that a build makes for this frame, before blur and grain."""
-    return render_layer(
-        shot.stage(quality), shot.background.camera, shot.subject, shot.labels, shot.scene.appearance_seed
-    )
+    stage, subject, labels = shot.stage(quality), shot.subject, shot.labels
+    start_s = time.process_time()
+    layer = render_layer(stage, shot.background.camera, subject, labels, shot.scene.appearance_seed)
+    return Timed(layer, time.process_time() - start_s)
 
 
 def our_reference(shot: Shot, samples: int) -> np.ndarray:

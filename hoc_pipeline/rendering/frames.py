@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import cv2
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import Background
@@ -36,6 +37,7 @@ def render_frames(
     device_index: int = 0,
 ) -> Iterator[Foreground]:
     """The foreground of each scene, in order. Blender has one scene, so finish with one shard before the next."""
+    cv2.setNumThreads(1)  # every core has a worker of its own
     stage = Stage(surroundings_of(background, surface, rig), QUALITIES[params.quality])
     use_device(params.device, device_index)
     poser, shadows = Poser(container, grasps, surface.normal), ShadowCaster(background.camera, surface, rig)
