@@ -47,7 +47,7 @@ def _tint(linear: np.ndarray, bright: float) -> np.ndarray:
     weights = np.minimum(linear @ LUMINANCE / bright, 1.3) ** BRIGHTNESS_EXPONENT
     weights *= linear.max(axis=1) < 0.98  # clipped pixels have lost their colour
     red, green, blue = np.log(linear + 1e-3).T
-    area = np.histogram2d(red - green, blue - green, _CHROMA_EDGES, weights=weights)[0] / len(linear)
+    area = np.histogram2d(red - green, blue - green, [_CHROMA_EDGES.tolist()] * 2, weights=weights)[0] / len(linear)
     centres = (_CHROMA_EDGES[1:] + _CHROMA_EDGES[:-1]) / 2
     redness, blueness = np.meshgrid(centres, centres, indexing="ij")
     warmth, magenta = (redness - blueness) / 2, (redness + blueness) / 2

@@ -44,7 +44,8 @@ def draw_look(rng: Rng, light_color: np.ndarray) -> Look:
 def develop(linear: np.ndarray, camera: Camera, look: Look, rng: Rng) -> np.ndarray:
     """The (H, W, 3) uint8 photo of (H, W, 3) linear light."""
     falloff = np.linalg.norm(camera.rays(), axis=-1, keepdims=True) ** np.float32(-look.vignetting)
-    light = cv2.GaussianBlur(np.maximum(linear, 0) * falloff * np.float32(look.white_balance), (0, 0), look.blur_px)
+    gains = np.array(look.white_balance, np.float32)
+    light = cv2.GaussianBlur(np.maximum(linear, 0) * falloff * gains, (0, 0), look.blur_px)
     luminance = light @ LUMINANCE
     # Meters are not fooled all the way by a white or a black table.
     exposure = min((look.mean_luminance / luminance.mean()) ** 0.7, 1 / np.percentile(luminance, _HIGHLIGHT_PERCENTILE))

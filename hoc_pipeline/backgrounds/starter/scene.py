@@ -93,9 +93,9 @@ def describe_starter(name: str, seed: int) -> StarterScene:
 
 def _draw_camera(rng: Rng, focus_m: np.ndarray, steepness: float) -> tuple[Camera, np.ndarray]:
     fx = rng.uniform(520, 640)
-    camera = Camera(
-        fx, fx * (1 + rng.choice([-1, 1]) * rng.uniform(0.002, 0.012)), *rng.normal((319.5, 239.5), 5), 640, 480
-    )
+    fy = fx * (1 + rng.choice([-1, 1]) * rng.uniform(0.002, 0.012))
+    cx, cy = rng.normal((319.5, 239.5), 5)
+    camera = Camera(fx, fy, cx, cy, 640, 480)
     # Shallow views are commoner than steep ones, in photos of people at tables.
     elevation, yaw = np.radians(24 + 36 * steepness**1.4), rng.uniform(-0.6, 0.6)
     backwards = rotation_about(2, yaw) @ (0, -np.cos(elevation), np.sin(elevation))

@@ -70,7 +70,7 @@ def wood(rng: Rng, size: int, boards: int, gap: float) -> np.ndarray:
             relief[np.argmax(own)] -= gap
     color = np.array(_WOODS[rng.integers(len(_WOODS))]) * rng.uniform(0.9, 1.08) * rng.uniform(0.98, 1.02, 3)
     # Late wood is redder as well as darker.
-    return color.astype(np.float32) * (1 + relief[..., None] * np.float32([0.85, 1, 1.2]))
+    return color.astype(np.float32) * (1 + relief[..., None] * np.array([0.85, 1, 1.2], np.float32))
 
 
 def marble(rng: Rng, size: int) -> np.ndarray:
