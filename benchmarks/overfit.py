@@ -20,6 +20,7 @@ from hoc_pipeline.models.weights import WEIGHTS_FILE, load_detector
 from hoc_pipeline.vocabulary import CATEGORIES
 
 MAX_OCCLUSION = 0.4
+SMALL = {"rcnn_backbone": "resnet18", "rcnn_channels": 64, "rcnn_long_side": 320, "rcnn_learning_rate": 0.02}
 
 
 def few_frames(dataset: Dataset, per_category: int) -> Dataset:
@@ -33,14 +34,7 @@ def few_frames(dataset: Dataset, per_category: int) -> Dataset:
 
 def main(workspace: Path, out: Path, steps: int, per_category: int) -> None:
     frames = few_frames(open_dataset(workspace, "train"), per_category)
-    params = TrainParams(
-        model="nocs_rcnn",
-        steps=steps,
-        rcnn_backbone="resnet18",
-        rcnn_channels=64,
-        rcnn_long_side=320,
-        rcnn_learning_rate=0.02,
-    )
+    params = TrainParams.model_validate({"model": "nocs_rcnn", "steps": steps, **SMALL})
     start = time.process_time()
     train(frames, frames.subset([]), params, 0, out, out / "scratch")
     print(f"{len(frames)} frames, {steps} steps, {time.process_time() - start:.0f} CPU s")
@@ -55,6 +49,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path)
     parser.add_argument("out", type=Path, help="a folder for the weights, tables and overlays")
-    parser.add_argument("--steps", type=int, default=1200)
-    parser.add_argument("--per-category", type=int, default=2)
+    parser.add_argument("--steps", type=int, default=900)
+    parser.add_argument("--per-category", type=int, default=1)
     main(**vars(parser.parse_args()))

@@ -7,7 +7,7 @@ from hoc_pipeline.files import Settings
 
 class EvaluateParams(Settings):
     ccm: str | None = Field(
-        None,
+        default=None,
         min_length=1,
         description="Folder of the annotated CCM videos, absolute or from the workspace, to also score on real frames.",
     )

@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from hoc_pipeline.evaluation.breakdowns import Groups, breakdowns, dataset_groups
-from hoc_pipeline.evaluation.curves import curves_of, write_curves
+from hoc_pipeline.evaluation.curves import Curves, Run, curves_of, write_curves
 from hoc_pipeline.evaluation.frame_errors import frame_errors
 from hoc_pipeline.evaluation.matching import Comparison, compare
 from hoc_pipeline.evaluation.overlays import ImageSource, failure_sheet, overlay_sheet
@@ -45,7 +45,8 @@ def write_results(folder: Path, groups: Groups, images: ImageSource, synthetic_f
 
     metrics: Metrics = {}
     passed_over: dict[str, dict[str, int]] = {}
-    curves, sections = {}, []
+    curves: dict[Run, Curves] = {}
+    sections = []
     runs = [(depth, solver) for depth, solvers in predicted["poses"].items() for solver in solvers]
     for depth, solver in tqdm(runs, "Scoring", unit="file", leave=False, disable=None):
         predictions = read_predictions(predictions_file(folder, depth, solver))

@@ -48,6 +48,8 @@ class Found:
 class NocsMaskRcnn(MaskRCNN):
     """Keeps torchvision's parts and their names, so that its Mask R-CNN weights load, and runs them itself."""
 
+    rpn: RegionProposalNetwork
+
     def __init__(self, backbone: str, channels: int, long_side: int) -> None:
         resnet = torchvision.models.get_model(backbone, zero_init_residual=True)
         stages = {f"layer{stage + 1}": str(stage) for stage in range(4)}
