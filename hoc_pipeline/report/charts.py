@@ -14,7 +14,8 @@ from hoc_pipeline.drawing import CATEGORY_COLORS
 from hoc_pipeline.report.pictures import data_uri
 
 _BINS = 24
-_INK, _MUTED, _RULE, _ACCENT, _LIMIT = "#1c2430", "#5d6879", "#e3e6eb", "#2457c5", "#b3261e"
+_LEGEND_SHARE = 0.21
+_INK, _MUTED, _RULE, _LIMIT = "#1c2430", "#5d6879", "#e3e6eb", "#b3261e"
 _STYLE = {
     "svg.hashsalt": "hoc",  # otherwise the ids are random
     "svg.fonttype": "none",
@@ -65,17 +66,21 @@ def histogram(title: str, unit: str, values: np.ndarray, categories: np.ndarray,
 def line_chart(title: str, note: str, steps: np.ndarray, series: Mapping[str, np.ndarray], log: bool) -> Chart:
     def draw(axes: Axes) -> None:
         for index, (name, values) in enumerate(series.items()):
-            style = {"color": _ACCENT, "linewidth": 2} if index == 0 else {"color": f"C{index}", "linewidth": 1}
-            axes.plot(steps, values, label=name, marker="o" if len(steps) < _BINS else None, markersize=3, **style)
+            color, width = (_INK, 2) if index == 0 else (matplotlib.colormaps["tab20"]((index - 1) % 20), 1.2)
+            marker = "o" if len(steps) < _BINS else None
+            axes.plot(steps, values, label=name, color=color, linewidth=width, marker=marker, markersize=3)
         if log:
             axes.set_yscale("log", nonpositive="mask")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter("")
         if len(series) > 1:
-            axes.legend(ncols=3, loc="upper right")
+            left, bottom, width, height = axes.get_position().bounds
+            axes.set_position((left, bottom, width - _LEGEND_SHARE, height))
+            axes.legend(loc="center left", bbox_to_anchor=(1, 0.48), labelspacing=0.25, handlelength=1.2)
+        axes.tick_params(which="minor", length=0)
         axes.set_xlabel("step")
 
-    return Chart(title, note, _svg(draw, 5.6, 2.8))
+    return Chart(title, note, _svg(draw, 5.6, 3.0))
 
 
 def _svg(draw: Callable[[Axes], None], width_in: float, height_in: float) -> str:

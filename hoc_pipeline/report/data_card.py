@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import metadata, resources
+from importlib import metadata
 
 from hoc_pipeline.params import Params, flattened
 from hoc_pipeline.stamps import read_stamp
@@ -19,7 +19,6 @@ class DataCard:
     changed: set[str]  # the params that differ from their defaults
     fingerprints: dict[str, str]
     versions: dict[str, str]
-    arm_credit: str
 
 
 def data_card(workspace: Workspace, params: Params) -> DataCard:
@@ -36,5 +35,4 @@ def data_card(workspace: Workspace, params: Params) -> DataCard:
         changed={key for key, value in values.items() if value != defaults[key]},
         fingerprints={title: stamp.fingerprint for title, stamp in stamps.items() if stamp},
         versions=versions,
-        arm_credit=(resources.files("hoc_pipeline.hands") / "assets" / "CREDITS.txt").read_text(encoding="utf-8"),
     )

@@ -17,7 +17,7 @@ from hoc_pipeline.vocabulary import ON_TABLE
 
 MAX_FRAMES = 72
 FILTERS = ("category", "grasp", "background", "split")
-IGNORE_COLOR = (120, 120, 120)
+IGNORE_COLOR = (220, 50, 47)
 _LONG_SIDE_PX = 640
 _MASK_ALPHA = 165
 _DEPTH_SPAN_M = 0.5  # the colours run this far before and behind the container, so that its shape shows
@@ -115,4 +115,4 @@ def _zoom(frame: Frame) -> str:
     scale = float(np.clip(min(camera.shape) / span_px, 1, _MAX_ZOOM))
     centre = (camera.project(frame.translation) + 0.5) / (camera.width, camera.height)
     x, y = 100 * (0.5 - np.clip(centre, 0.5 / scale, 1 - 0.5 / scale))
-    return f"scale({scale:.2f}) translate({x:.1f}%, {y:.1f}%)"
+    return f"scale({scale:.4f}) translate({x:.3f}%, {y:.3f}%)"

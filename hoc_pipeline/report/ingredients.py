@@ -16,7 +16,7 @@ from hoc_pipeline.stamps import read_stamp
 from hoc_pipeline.tables import reading
 from hoc_pipeline.workspace import PREVIEW, Workspace
 
-# They keep the page under about 30 MB however large the workspace is.
+# They bound the page's size, however large the workspace is.
 MAX_BACKGROUNDS = 48
 MAX_OBJECTS = 96
 _BACKGROUND_PX, _OBJECT_PX, _GRASP_STRIP_PX = 560, 200, 1100

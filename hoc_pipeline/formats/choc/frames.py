@@ -3,7 +3,6 @@
 import csv
 import io
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,7 +91,7 @@ def _tasks(release: Release, frames: list[ListedFrame], folder: Path) -> list[Sh
             photos[background] = photo_of(release, background, _a_few(its_frames))
     problems.raise_if_any()
     extents = {
-        object_id: _extents(release, release.objects[object_id], _a_few(its_frames))
+        object_id: _extents(release, release.objects[object_id], its_frames)
         for object_id, its_frames in tqdm(by_object.items(), "measuring objects", disable=None, delay=1)
     }
 
@@ -109,9 +108,10 @@ def _tasks(release: Release, frames: list[ListedFrame], folder: Path) -> list[Sh
     ]
 
 
-def _extents(release: Release, entry: ObjectEntry, frames: Sequence[ListedFrame]) -> np.ndarray:
+def _extents(release: Release, entry: ObjectEntry, frames: list[ListedFrame]) -> np.ndarray:
+    """From frames on the table if there are any, since only a hand's turn is baked into the mesh."""
     readable = []
-    for frame in frames:
+    for frame in _a_few([frame for frame in frames if frame.annotation.grasp_id is None]) or _a_few(frames):
         camera, _ = release.view(frame.annotation.background)
         with suppress(HocError):  # the frame's own conversion reports it
             readable.append((frame.annotation, read_label_images(frame, entry.category, camera)))
@@ -120,7 +120,7 @@ def _extents(release: Release, entry: ObjectEntry, frames: Sequence[ListedFrame]
 
 def _a_few(frames: list[ListedFrame]) -> list[ListedFrame]:
     """Spread over those whose images are there, as the release comes in several archives."""
-    step = -(-len(frames) // _SAMPLE_FRAMES)
+    step = max(1, -(-len(frames) // _SAMPLE_FRAMES))
     stretches = (frames[start : start + step] for start in range(0, len(frames), step))
     picks = (next((f for f in stretch if all(map(Path.is_file, f.images.values()))), None) for stretch in stretches)
     return [frame for frame in picks if frame]

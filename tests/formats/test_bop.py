@@ -1,0 +1,133 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from pycocotools.coco import COCO
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import pdist
+
+from hoc_pipeline import open_dataset
+from hoc_pipeline.formats.bop.exporter import BopExporter
+from hoc_pipeline.formats.bop.models import model_files
+from hoc_pipeline.formats.export import export
+from hoc_pipeline.geometry.mesh import Material, Part
+from tests.formats import bop_reader as bop
+
+
+@pytest.fixture(scope="module")
+def root(built, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bop")
+    export(built, "bop", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def instances(root):
+    return list(bop.read_instances(root))
+
+
+def box_of(mask, origin=(0, 0)):
+    rows, columns = np.nonzero(mask)
+    return [columns.min() - origin[0], rows.min() - origin[1], np.ptp(columns), np.ptp(rows)]
+
+
+def test_each_model_under_its_pose_gives_the_masks_depth_and_counts(built, root, instances):
+    assert len(instances) == len(open_dataset(built))
+    models = {obj_id: bop.read_model(root, obj_id) for obj_id in {instance.obj_id for instance in instances}}
+    gaps_mm = []
+    for instance in instances:
+        canvas = bop.render_depth(instance, *models[instance.obj_id])
+        depth_mm, info = bop.middle(canvas), instance.info
+        assert ((depth_mm > 0) & instance.mask).sum() >= 0.99 * ((depth_mm > 0) | instance.mask).sum()
+        assert not (instance.mask_visib & ~instance.mask).any()
+        gaps_mm.append(np.percentile(np.abs(depth_mm - instance.depth_mm)[instance.mask_visib], 25))
+
+        assert info["px_count_all"] == pytest.approx(np.count_nonzero(canvas), rel=0.01)
+        assert info["px_count_visib"] == instance.mask_visib.sum()
+        assert info["px_count_valid"] == np.count_nonzero(instance.depth_mm[instance.mask])
+        assert info["visib_fract"] == pytest.approx(info["px_count_visib"] / info["px_count_all"])
+        assert info["bbox_visib"] == box_of(instance.mask_visib)
+        assert info["bbox_obj"] == pytest.approx(box_of(canvas, instance.mask.shape[::-1]), abs=1)
+    assert max(gaps_mm) < 0.5  # a quartile, since water tilts and a model cannot
+
+
+def test_a_silhouette_is_counted_beyond_the_image(built):
+    dataset = open_dataset(built)
+    index = int(np.argmax(dataset.manifest["visible_px"]))
+    exporter, frame = BopExporter(dataset), dataset[index]
+    whole = exporter.frame_files(frame, exporter.slots[index])[1]["gt_info"]
+
+    # The same frame, with the image ending at the container's centre.
+    foreground, window = frame.foreground, frame.foreground.window
+    right = int(frame.camera.project(frame.translation)[0])
+    arrays = vars(foreground).keys() - {"window", "shade", "skin_tone"}
+    patches = {name: getattr(foreground, name)[:, : right - window.left] for name in arrays}
+    photos = {name: getattr(frame.backdrop, name)[:, :right] for name in ("rgb", "depth_m", "ignore_mask")}
+    halved = replace(
+        frame,
+        foreground=replace(foreground, window=replace(window, right=right), **patches),
+        backdrop=replace(frame.backdrop, camera=replace(frame.camera, width=right), **photos),
+    )
+    cut = exporter.frame_files(halved, exporter.slots[index])[1]["gt_info"]
+    assert halved.amodal_mask.sum() < 0.8 * whole["px_count_all"]
+    assert cut["px_count_all"] == pytest.approx(whole["px_count_all"], abs=2)
+    assert cut["bbox_obj"] == pytest.approx(whole["bbox_obj"], abs=1)
+
+
+def test_models_info_describes_the_models_and_their_symmetries(root):
+    infos = bop.read_json(root / "models/models_info.json")
+    assert infos == bop.read_json(root / "models_eval/models_info.json")
+    for key, info in infos.items():
+        vertices, _ = bop.read_model(root, int(key))
+        assert [info[f"min_{axis}"] for axis in "xyz"] == pytest.approx(vertices.min(axis=0), abs=1e-3)
+        assert [info[f"size_{axis}"] for axis in "xyz"] == pytest.approx(-2 * vertices.min(axis=0), abs=0.1)
+        outer = vertices[np.argsort(-np.linalg.norm(vertices, axis=1))[:2000]]
+        assert pdist(outer).max() - 1e-3 <= info["diameter"] <= 2 * np.linalg.norm(outer[0]) + 1e-3
+
+        dense, faces = bop.read_model(root, int(key), "models_eval")
+        assert np.linalg.norm(dense[faces[:, 0]] - dense[faces[:, 1]], axis=1).max() < info["diameter"] / 8
+        assert area(dense, faces) == pytest.approx(area(*bop.read_model(root, int(key))), rel=1e-3)
+        for turn in np.reshape(info.get("symmetries_discrete", []), (-1, 4, 4)):
+            assert not np.allclose(turn, np.eye(4))
+            assert np.median(cKDTree(dense).query(dense @ turn[:3, :3].T + turn[:3, 3])[0]) < info["diameter"] / 20
+    assert {key for info in infos.values() for key in info} >= {"symmetries_continuous", "symmetries_discrete"}
+
+
+def area(vertices, faces):
+    a, b, c = vertices[faces].transpose(1, 0, 2)
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1).sum()
+
+
+def test_targets_and_coco_files_list_the_test_instances(root, instances):
+    tested = [instance for instance in instances if instance.split == "test"]
+    targets = bop.read_json(root / "test_targets_bop19.json")
+    assert targets and targets == [
+        {"scene_id": i.scene_id, "im_id": i.im_id, "obj_id": i.obj_id, "inst_count": 1}
+        for i in tested
+        if i.info["visib_fract"] >= 0.1
+    ]
+    coco = COCO(root / f"test/{tested[0].scene_id:06d}/scene_gt_coco.json")
+    (annotation,) = coco.imgToAnns[tested[0].im_id]
+    assert annotation["category_id"] == tested[0].obj_id
+    assert np.array_equal(coco.annToMask(annotation), tested[0].mask_visib)
+
+
+def test_several_materials_become_one_texture(tmp_path):
+    texture = np.kron([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]], np.ones((8, 8, 1))).astype(np.uint8)
+    triangle = np.eye(3, dtype=np.float32), np.array([[0, 1, 2]]), np.eye(3, dtype=np.float32)
+    repeating = np.array([(0.25, 0.75), (2.75, 0.75), (-0.75, -1.75)], np.float32)
+    parts = [
+        Part(*triangle, Material(texture=texture), repeating),
+        Part(*triangle, Material(color=(0.0, 1.0, 1.0))),
+        Part(*triangle, Material(color=(1.0, 1.0, 0.0), texture=texture), np.full((3, 2), (0.75, 0.25), np.float32)),
+    ]
+    files = model_files("obj", parts)
+    (tmp_path / "obj.ply").write_bytes(files["models/obj.ply"])
+    properties, _ = bop.read_ply(tmp_path / "obj.ply")
+    atlas = np.array(Image.open(io.BytesIO(files["models/obj.png"])))
+    rows, columns = (1 - properties["texture_v"]) * atlas.shape[0], properties["texture_u"] * atlas.shape[1]
+    expected = [[255, 0, 0], [0, 255, 0], [0, 0, 255], *[[0, 255, 255]] * 3, *[[255, 255, 0]] * 3]
+    assert atlas[rows.astype(int), columns.astype(int)].tolist() == expected
+    assert b"comment TextureFile obj.png\n" in files["models/obj.ply"]
