@@ -84,7 +84,8 @@ def report(title: str, containers: Sequence[Container], seed: int, sheets: Path 
     if sheets:
         sheets.mkdir(parents=True, exist_ok=True)
         strips = [preview_grasps(*pair) for pair in pairs]
-        write_image(sheets / f"{title}.jpg".replace(" ", "_"), contact_sheet(strips, 2, strips[0].shape[1::-1]))
+        height, width = strips[0].shape[:2]
+        write_image(sheets / f"{title}.jpg".replace(" ", "_"), contact_sheet(strips, 2, (width, height)))
 
 
 def main() -> None:

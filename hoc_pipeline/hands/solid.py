@@ -47,7 +47,7 @@ class Solid:
 
     def between(self, bottom_m: float, top_m: float) -> np.ndarray:
         """The samples in a level slab."""
-        start, stop = np.searchsorted(self.samples[:, 2], np.float32([bottom_m, top_m]))
+        start, stop = np.searchsorted(self.samples[:, 2], np.array([bottom_m, top_m], np.float32))
         return self.samples[start:stop]
 
     def distances(self, points: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ _ARRAYS = ("vertices", "faces", "joints", "forearm", "envelope", "grasp_from_for
 
 def save_grasps(grasp_set: GraspSet, folder: Path) -> None:
     rows: list[dict[str, Any]] = []
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, grasp in grasp_set.grasps.items():
         about = {"name": name, "source": "user" if grasp.arm is None else "fitted", "style": grasp_set.styles[name]}
         about_hand = {"hand": name.partition("_")[0], "arm": grasp.arm, "free_turn": grasp.free_turn}
