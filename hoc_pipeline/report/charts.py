@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,7 +17,7 @@ from hoc_pipeline.report.pictures import data_uri
 _BINS = 24
 _LEGEND_SHARE = 0.21
 _INK, _MUTED, _RULE, _LIMIT = "#1c2430", "#5d6879", "#e3e6eb", "#b3261e"
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.hashsalt": "hoc",  # otherwise the ids are random
     "svg.fonttype": "none",
     "font.family": "sans-serif",

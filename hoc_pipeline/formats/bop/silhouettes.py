@@ -30,7 +30,7 @@ class Silhouettes:
         corners = camera.project(transform_points(frame.camera_from_object, box_corners(frame.size)))
         bounds = np.clip([np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0)) + 1], -sides, 2 * sides)
         window = Window(*bounds.astype(int).ravel().tolist())
-        pixels = np.stack(np.mgrid[window.slices][::-1], axis=-1)
+        pixels = np.moveaxis(np.mgrid[window.slices][::-1], 0, -1)
         beyond = ((pixels < 0) | (pixels >= sides)).any(axis=-1)
         if not beyond.any():
             return pixels[beyond]

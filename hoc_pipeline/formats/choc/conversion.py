@@ -15,7 +15,7 @@ from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.dataset.shards import Placement, write_shard
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.files import replacing
-from hoc_pipeline.formats.choc.frame_images import LabelImages, read_colour, read_label_images
+from hoc_pipeline.formats.choc.frame_images import LabelImages, any_channel_above, read_colour, read_label_images
 from hoc_pipeline.formats.choc.label_check import CheckedLabels, check_labels
 from hoc_pipeline.formats.choc.release import ListedFrame, ObjectEntry
 from hoc_pipeline.geometry.camera import Window
@@ -137,7 +137,7 @@ def _foreground(
     rgb: np.ndarray, images: LabelImages, labels: CheckedLabels, backdrop: Backdrop, glass: bool, frame_id: str
 ) -> Foreground:
     camera, inner = backdrop.camera, images.window
-    painted = cv2.inRange(cv2.absdiff(rgb, backdrop.rgb), (0, 0, 0), (_DITHER_LEVELS,) * 3) == 0
+    painted = any_channel_above(cv2.absdiff(rgb, backdrop.rgb), _DITHER_LEVELS)
     painted[inner.slices] |= images.object_mask | images.hand_mask
     x, y, width, height = cv2.boundingRect(painted.view(np.uint8))
     window = Window(

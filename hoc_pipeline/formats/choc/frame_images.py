@@ -35,7 +35,7 @@ def read_label_images(frame: ListedFrame, category: Category, camera: Camera) ->
     mask = _read(frame.images["mask"], camera, np.uint8, colour=False)
     depth_mm = _read(frame.images["depth"], camera, np.uint16, colour=False)
     nocs = _read(frame.images["nocs"], camera, np.uint8, colour=True)
-    has_nocs = cv2.inRange(nocs, (0, 0, 0), (_DARKEST_NOCS,) * 3) == 0
+    has_nocs = any_channel_above(nocs, _DARKEST_NOCS)
     left, top, width, height = cv2.boundingRect(mask | has_nocs)
     window = Window(left, top, left + width, top + height)
     mask, depth_mm, nocs, has_nocs = (image[window.slices] for image in (mask, depth_mm, nocs, has_nocs))
@@ -57,6 +57,11 @@ def read_colour(frame: ListedFrame, camera: Camera) -> np.ndarray:
 def read_foreground_mask(frame: ListedFrame, camera: Camera) -> np.ndarray:
     """(H, W) uint8, above 0 on the container and the hand."""
     return _read(frame.images["mask"], camera, np.uint8, colour=False)
+
+
+def any_channel_above(image: np.ndarray, level: int) -> np.ndarray:
+    """(H, W, 3) uint8 to (H, W) bool, many times as fast as `max` over the last axis."""
+    return cv2.inRange(image, np.zeros(3), np.full(3, float(level))) == 0
 
 
 def _read(path: Path, camera: Camera, dtype: type[np.unsignedinteger], colour: bool) -> np.ndarray:

@@ -73,7 +73,8 @@ def _objects(release: Release, scratch: Path) -> tuple[_Copies, dict[int, Path]]
     meshes = {path.stem: path for path in visible_entries(folder) if path.suffix == ".glb"} if folder else {}
     settings = scratch / "objects" / "object.yaml"
     write_text(settings, _OBJECT_SETTINGS)
-    copies, homes = {}, {}
+    copies: _Copies = {}
+    homes = {}
     for entry in release.objects.values():
         if mesh := meshes.get(entry.shapenet_name):
             home = homes[entry.id] = Path("objects", entry.category, entry.local_name)
