@@ -1,6 +1,6 @@
 """The default model's geometry: its pose code, and that remixed examples keep exact labels."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, HALF_TURN, NO_SYMMETRY, QUARTER_TURN, symmetry_angles_rad
 from hoc_pipeline.models.crop_net.crop_examples import NOT_A_CONTAINER, crop_example
 from hoc_pipeline.models.crop_net.crops import MAP_STRIDE, crop_camera
+from hoc_pipeline.models.crop_net.faces import flattened
 from hoc_pipeline.models.crop_net.finder_examples import finder_example
 from hoc_pipeline.models.crop_net.layers import SENSOR, backdrop_layer, canvas_of, cut_out, patch_of
 from hoc_pipeline.models.crop_net.muon import orthogonalised
@@ -72,9 +73,7 @@ def test_a_cutout_on_its_own_backdrop_is_the_frame_again(index):
     frame = block_frame(index)
     cutout = cut_out(frame)
     view = View(cutout.layer.camera, np.eye(3))
-    whole = SimpleNamespace(
-        rgb=frame.rgb, depth_m=frame.sensor_depth, ignore_mask=frame.ignore_mask, camera=frame.camera
-    )
+    whole = replace(frame.backdrop, rgb=frame.rgb, depth_m=frame.sensor_depth)
     expected = canvas_of(backdrop_layer(whole), view, SENSOR, None)
     canvas = canvas_of(backdrop_layer(frame.backdrop), view, SENSOR, None)
     canvas.paste(patch_of(cutout.layer, view))
@@ -104,7 +103,8 @@ def test_stretched_and_mirrored_crops_keep_their_surface_on_the_labelled_box():
 
 
 def test_finder_patches_hold_none_one_or_several_and_leave_ignored_scenery_out():
-    props, rng = Props(blocks(6), 0, 2**30), np.random.default_rng(0)
+    photos = [replace(frame, backdrop=replace(frame.backdrop, synthetic=False)) for frame in blocks(6).frames]
+    props, rng = Props(Blocks(photos), 0, 2**30), np.random.default_rng(0)
     examples = [finder_example(props, rng) for _ in range(60)]
     assert {0, 1, 2} <= {int((example["heat"] == 1).sum()) for example in examples}
     assert any(not example["counts"].all() for example in examples)
@@ -126,3 +126,13 @@ def test_orthogonalising_evens_out_singular_values():
     matrix = torch.randn(96, 24) * torch.logspace(0, -1, 24)
     values = torch.linalg.svdvals(orthogonalised(matrix).float())
     assert 0.5 < values.min() < values.max() < 1.3
+
+
+@pytest.mark.parametrize("index", [0, 3, 6, 9])
+def test_a_boxs_faces_correct_its_rotation_and_no_points_leave_it(index):
+    frame = block_frame(index, rotation_about(0, 2.2) @ rotation_about(2, 0.3 + index / 9))
+    guess = frame.rotation @ Rotation.from_rotvec(np.radians([4, -5, 4])).as_matrix()
+    points = frame.camera.backproject(frame.sensor_depth)[frame.amodal_mask]  # with the hand's among them
+    fitted = flattened(guess, frame.translation + 0.005, frame.size * 1.05, points)
+    assert rotation_error_deg(fitted[None], frame.rotation[None], np.array([HALF_TURN]))[0] < 1
+    assert np.array_equal(flattened(guess, frame.translation, frame.size, points[:0]), guess)

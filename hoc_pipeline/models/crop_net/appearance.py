@@ -5,13 +5,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from hoc_pipeline.models.crop_net.clutter import smooth_noise
-from hoc_pipeline.models.crop_net.layers import CLEAR_RGBA, HAND, HOLE, LABEL, OBJECT, SENSOR, Patch
+from hoc_pipeline.models.crop_net.clutter import lit, smooth_noise
+from hoc_pipeline.models.crop_net.layers import CLEAR_RGBA, EXACT, HAND, HOLE, LABEL, OBJECT, SENSOR, Layer, Patch
 
 # The chance of each change. They were set by looking at batches beside real photos, not tuned one by one.
 _RECOLOR, _REPRINT, _RETONE_HAND = 0.7, 0.35, 0.6
 _BLUR, _SHARPEN = 0.25, 0.25
 _DEPTH_LOST_ON_OBJECT, _DEPTH_HOLES, _DEPTH_WAVES, _DEPTH_MISALIGNED = 0.04, 0.25, 0.3, 0.2
+_PAINT_DEPTH_NOISE = 0.006  # at most, as a share of the distance
 _SHARPENING = np.array([[0, -0.25, 0], [-0.25, 2, -0.25], [0, -0.25, 0]], np.float32)
 
 
@@ -48,6 +49,31 @@ def restyled(patch: Patch, texture: np.ndarray, transparent: bool, rng: np.rando
         marks[on_object, SENSOR] = HOLE
         return replace(patch, rgba=rgba, marks=marks)
     return replace(patch, rgba=rgba)
+
+
+def painted(layer: Layer, rng: np.random.Generator) -> Layer:
+    """The layer with its container in plain opaque paint, lit anew from its exact shape, and measured as a solid.
+
+    Nearly all stem glasses are clear, so without this the networks learn that only clear things have stems.
+    """
+    left, top, width, height = cv2.boundingRect((layer.marks[..., LABEL] == OBJECT).view(np.uint8))
+    if min(width, height) < 3:
+        return layer
+    painted_layer = replace(layer, rgba=layer.rgba.copy(), marks=layer.marks.copy())
+    rgba, marks = (
+        image[top : top + height, left : left + width] for image in (painted_layer.rgba, painted_layer.marks)
+    )
+    on_object = marks[..., LABEL] == OBJECT
+    depth = marks[..., EXACT] * on_object.astype(np.float32)
+    distance = depth.sum() / on_object.sum()
+    # The surface is taken to fall away just outside its outline, as a rounded one does.
+    depth = np.where(on_object, depth, cv2.dilate(depth, np.ones((3, 3), np.uint8)) + distance / layer.camera.fx)
+    albedo = np.clip(rng.uniform(40, 240) + rng.normal(0, rng.uniform(0, 70), 3), 10, 255).astype(np.float32)
+    rgb = lit((1 - depth / distance) * layer.camera.fx, albedo, rng)
+    cv2.copyTo(np.dstack([cv2.convertScaleAbs(rgb), np.zeros_like(rgba[..., 3])]), on_object.view(np.uint8), rgba)
+    sensed = depth * (1 + smooth_noise((height, width), 7, rng) * rng.uniform(0, _PAINT_DEPTH_NOISE))
+    np.copyto(marks[..., SENSOR], np.clip(sensed, HOLE, np.iinfo(np.uint16).max), "unsafe", on_object)
+    return painted_layer
 
 
 def emptied(patch: Patch) -> Patch:

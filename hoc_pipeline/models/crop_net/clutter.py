@@ -30,6 +30,16 @@ def smooth_noise(shape: tuple[int, int], cells: int, rng: np.random.Generator) -
     return cv2.resize(rng.standard_normal((cells, cells), np.float32), shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
+def lit(height_px: np.ndarray, albedo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(h, w, 3) float32: a surface that rises `height_px` towards the camera, under a random lamp, mostly overhead."""
+    across, down = (cv2.Sobel(height_px, cv2.CV_32F, dx, 1 - dx, scale=-1 / 8) for dx in (1, 0))
+    right, below = rng.normal(0, 0.7), rng.normal(-0.7, 0.6)
+    cosine = (across * right + down * below + 1) / np.sqrt((across**2 + down**2 + 1) * (right**2 + below**2 + 1))
+    facing, ambient = np.maximum(cosine, 0)[..., None], rng.uniform(0.25, 0.65)
+    shine = np.exp(30 * (facing - 1)) * rng.uniform(0, 90)
+    return (albedo * (ambient + (1.1 - ambient) * facing) + shine).astype(np.float32)
+
+
 def draw_lump(texture: np.ndarray, rng: np.random.Generator) -> Layer:
     """A lit solid that is no container: a ball, a ring, a stick, or several of them fused into a toy or a tool."""
     mask = _lump_outline(rng)
@@ -37,11 +47,7 @@ def draw_lump(texture: np.ndarray, rng: np.random.Generator) -> Layer:
     # Inflating the outline makes a disc a ball and a line a rod.
     bulge_px = cv2.GaussianBlur(np.sqrt(inside * (2 * inside.max() - inside)), (0, 0), 1.2) * rng.uniform(0.3, 1.1)
     bulge_px += (np.arange(_LUMP_PX, dtype=np.float32)[:, None] - _LUMP_PX / 2) * rng.uniform(-0.3, 0.8)
-    normals = np.dstack([*(-slope for slope in np.gradient(bulge_px)), np.ones(mask.shape)])
-    light = np.array([rng.normal(-0.4, 0.5), rng.normal(0, 0.6), 1.0])
-    facing = np.maximum(normals @ light / np.linalg.norm(normals, axis=2) / np.linalg.norm(light), 0)[..., None]
-    albedo = texture[:_LUMP_PX, :_LUMP_PX] if rng.random() < 0.5 else texture[0, 0]
-    rgb = albedo * (0.35 + 0.8 * facing) + rng.uniform(0, 120) * facing**40
+    rgb = lit(bulge_px, texture[:_LUMP_PX, :_LUMP_PX] if rng.random() < 0.5 else texture[0, 0], rng)
     cover = cv2.GaussianBlur(mask.astype(np.float32), (3, 3), 0.5)[..., None]
     rgba = np.clip(np.dstack([rgb * cover, 255 * (1 - cover)]), 0, 255).astype(np.uint8)
     focal, centre = _LUMP_PX / 2 * LUMP_CENTRE[2] / LUMP_RADIUS_M, (_LUMP_PX - 1) / 2

@@ -16,17 +16,19 @@ from hoc_pipeline.models.crop_net.crops import (
     crop_inputs,
 )
 from hoc_pipeline.models.crop_net.layers import EXACT, IGNORED, LABEL, OBJECT, Canvas, Patch, canvas_of
-from hoc_pipeline.models.crop_net.pose_code import encode
+from hoc_pipeline.models.crop_net.pose_code import CODE_SIZE, encode
 from hoc_pipeline.models.crop_net.props import Props, Reshaped, any_depth_channel, reshaped, scenery_distance_m
-from hoc_pipeline.models.crop_net.views import View, aimed
+from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed
 from hoc_pipeline.vocabulary import CATEGORIES
 
 NOT_A_CONTAINER = len(CATEGORIES)
 UNKNOWN = -1  # the class of a crop that may or may not show one
 
-_NEGATIVE_SHARE, _UPRIGHT_SHARE = 0.12, 0.6
+_DECOY_SHARE = 0.12
+_NEGATIVE_SHARE, _UPRIGHT_SHARE = 0.06, 0.6
 _OWN_SCENERY_HELD, _OWN_SCENERY_STANDING = 0.5, 0.85  # a standing container needs its table
 _NEIGHBOUR_SHARE, _OCCLUDER_SHARE = 0.12, 0.08
+_MOST_IGNORED = 0.05  # of a crop that still counts as a negative
 _MIDDLE = np.full(2, (CROP_PX - 1) / 2)
 _RADIUS_PX = CROP_PX / 2 / CROP_RADII
 
@@ -44,29 +46,56 @@ _FROM_FINDER, _FROM_ESTIMATE = _Slack(0.12, 0.15, 0.25), _Slack(0.05, 0.07, 0.14
 
 
 def crop_example(props: Props, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    scene, upright = reshaped(props.cutout(rng), rng), rng.random() < _UPRIGHT_SHARE
+    upright = rng.random() < _UPRIGHT_SHARE
+    if rng.random() < _DECOY_SHARE:
+        return _decoy(props, upright, rng)
+    scene = reshaped(props.cutout(rng), rng)
     turn, tan_half = _aim(scene, upright, rng)
     view = View(crop_camera(tan_half), turn @ scene.from_source)
     rotation, translation = turn @ scene.cutout.rotation, turn @ scene.translation
     patch = props.container(scene.cutout, view, rng)
     if rng.random() < _NEGATIVE_SHARE:
-        canvas = _without_container(props, scene, patch, rng)
-        category = UNKNOWN if (canvas.labels == IGNORED).mean() > 0.05 else NOT_A_CONTAINER
-    else:
-        canvas, category = _with_container(props, scene, view, patch, rng), CATEGORIES.index(scene.cutout.category)
+        return _negative(props, _without_container(props, scene, patch, rng), tan_half, upright, rng)
+    canvas = _with_container(props, scene, view, patch, rng)
 
     surface_m = np.zeros((CROP_PX, CROP_PX), np.float32)
     surface_m[patch.window.slices] = patch.marks[..., EXACT] * patch.metres * (patch.marks[..., LABEL] == OBJECT)
     surface_m *= canvas.labels == OBJECT
     half_width_m, diagonal_m = translation[2] * tan_half, np.sqrt(scene.size @ scene.size)
     return crop_inputs(*props.captured(canvas, rng), tan_half, upright) | {
-        "category": np.array(category),
+        "category": np.array(CATEGORIES.index(scene.cutout.category)),
         "code": encode(rotation, scene.size, scene.cutout.symmetry_deg),
         "centre": (translation[:2] / half_width_m).astype(np.float32),
         "span": np.array(np.log(diagonal_m / 2 / half_width_m), np.float32),
         "log_diagonal": np.array(np.log(diagonal_m), np.float32),
         "distance_m": np.array(translation[2], np.float32),
         "surface_m": surface_m[::MAP_STRIDE, ::MAP_STRIDE].reshape(MAP_PX**2),
+    }
+
+
+def _decoy(props: Props, upright: bool, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    backdrop, ray, angular_radius = props.decoy(rng)
+    turn = rotation_about(2, rng.normal(0, 0.5)) @ aimed(ray + rng.normal(0, 0.2 * angular_radius, 3), IMAGE_UP)
+    stretch = np.exp(rng.normal(0, 0.12, (3, 1))) * [[rng.choice([-1, 1])], [1], [1]]
+    tan_half = CROP_RADII * angular_radius * float(np.exp(rng.normal(0, 0.25)))
+    canvas = canvas_of(backdrop, View(crop_camera(tan_half), stretch * turn), any_depth_channel(rng), OUTSIDE_RGB)
+    if rng.random() < 0.7:
+        props.repaint(canvas, rng)
+    return _negative(props, canvas, tan_half, upright, rng)
+
+
+def _negative(
+    props: Props, canvas: Canvas, tan_half: float, upright: bool, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Its labels other than the category only fill their places in the batch."""
+    return crop_inputs(*props.captured(canvas, rng), tan_half, upright) | {
+        "category": np.array(UNKNOWN if (canvas.labels == IGNORED).mean() > _MOST_IGNORED else NOT_A_CONTAINER),
+        "code": np.zeros(CODE_SIZE, np.float32),
+        "centre": np.zeros(2, np.float32),
+        "span": np.zeros((), np.float32),
+        "log_diagonal": np.zeros((), np.float32),
+        "distance_m": np.ones((), np.float32),
+        "surface_m": np.zeros(MAP_PX**2, np.float32),
     }
 
 
@@ -104,11 +133,11 @@ def _with_container(props: Props, scene: Reshaped, view: View, patch: Patch, rng
 def _without_container(props: Props, scene: Reshaped, patch: Patch, rng: np.random.Generator) -> Canvas:
     """Bare scenery, a lump, an empty hand, or a hand with a lump in it."""
     canvas = _scenery_behind(props, scene, rng)
-    if rng.random() < 0.4:
+    if rng.random() < 0.6:
         distance_m = float(np.linalg.norm(scene.translation))
         lump = props.lump(_beside(0.1, rng), _RADIUS_PX * rng.uniform(0.7, 1.2), distance_m, CROP_PX, rng)
         canvas.paste(lump, labelled=False)
-    if rng.random() < 0.25:
+    if rng.random() < 0.45:
         canvas.paste(emptied(patch), labelled=False)
     return canvas
 
@@ -126,7 +155,7 @@ def _neighbour(props: Props, distance_m: float, rng: np.random.Generator) -> Pat
     other = reshaped(props.cutout(rng), rng)
     forward = other.translation / np.linalg.norm(other.translation)
     offset = (_beside(rng.uniform(1.0, 1.6), rng) - _MIDDLE) / _RADIUS_PX * other.angular_radius
-    turn = aimed(np.array([*offset, 1]), np.array([0, -1.0, 0])) @ aimed(forward, other.up)
+    turn = aimed(np.array([*offset, 1]), IMAGE_UP) @ aimed(forward, other.up)
     camera = crop_camera(CROP_RADII * other.angular_radius * rng.uniform(0.9, 1.4))
     view = View(camera, turn @ other.from_source * distance_m / np.linalg.norm(other.translation))
     return props.container(other.cutout, view, rng)

@@ -11,6 +11,7 @@ from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.models.crop_net.blocks import stacked
 from hoc_pipeline.models.crop_net.crops import CROP_RADII, MAP_PX, MAP_STRIDE, OUTSIDE_RGB, crop_camera, crop_inputs
+from hoc_pipeline.models.crop_net.faces import flattened
 from hoc_pipeline.models.crop_net.pose_code import AXIS, decode, mirrored
 from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.proposals import Proposal, same_place
@@ -32,6 +33,7 @@ class Look:
 
     view: View
     tan_half: float
+    depth_m: np.ndarray  # (CROP_PX, CROP_PX) as measured, in the crop's camera
     has_depth: bool
     out: dict[str, np.ndarray]
 
@@ -99,9 +101,10 @@ def _look(poser: Poser, shot: Shot, aims: Sequence[tuple[np.ndarray, float]], up
         views.append(view)
     outputs = poser(to_device(stacked(crops), poser.pixels.device))
     arrays = {name: values.cpu().numpy().astype(float) for name, values in outputs.items()}
+    by_crop = [{name: arrays[name][index] for name in arrays} for index in range(len(crops))]
     return [
-        Look(view, float(crop["tan_half"]), bool(crop["reference_m"]), {name: arrays[name][index] for name in arrays})
-        for index, (view, crop) in enumerate(zip(views, crops, strict=True))
+        Look(view, float(crop["tan_half"]), crop["depth_m"], bool(crop["reference_m"]), out)
+        for view, crop, out in zip(views, crops, by_crop, strict=True)
     ]
 
 
@@ -122,6 +125,10 @@ def _detection(
     diagonal_m = float(np.mean([look.diagonal_m for look in looks]))
 
     rays = first.view.camera.rays()[::MAP_STRIDE, ::MAP_STRIDE].reshape(-1, 3)[samples]
+    if category == "box":
+        measured_m = first.depth_m[::MAP_STRIDE, ::MAP_STRIDE].ravel()[samples]
+        measured = (rays * measured_m[:, None])[measured_m > 0] @ first.view.from_source
+        rotation = flattened(rotation, translation, extents * diagonal_m, measured)
     distances_m = first.out["distance_m"] * np.exp(np.clip(first.out["relief"][samples], -2, 2) * first.tan_half)
     points = rays * distances_m[:, None] @ first.view.from_source
     window, mask = _frame_mask(on_container.reshape(MAP_PX, MAP_PX), first.view, shot.camera)

@@ -1,20 +1,17 @@
 """The finder: a map of where container centres are, with each one's radius and category."""
 
 import math
-from typing import Any
 
-import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
 from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes, weighted_mean
 from hoc_pipeline.vocabulary import CATEGORIES
 
-BACKBONE = "mobilenetv3_large_100.ra_in1k"
 CELL_PX = 8
 SIDE_MULTIPLE_PX = 32
 MIN_RADIUS_PX, UNIT_RADIUS_PX, MAX_RADIUS_PX = 10.0, 24.0, 54.0  # of the bounding sphere, as trained
-_BACKBONE_BLOCKS, _BACKBONE_CHANNELS = (2, 4, 5), (40, 112, 160)  # at strides 8, 16 and 32
 _WIDTHS = (48, 96, 96)
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 _SLOPE_GAIN = 100.0  # a surface at 45 degrees changes log depth by about 1/300 a pixel
@@ -29,8 +26,8 @@ class Finder(nn.Module):
 
     def __init__(self, with_backbone: bool) -> None:
         super().__init__()
-        self.backbone = _Backbone() if with_backbone else None
-        borrowed = _BACKBONE_CHANNELS if with_backbone else ()
+        self.backbone = Backbone() if with_backbone else None
+        borrowed = BACKBONE_CHANNELS if with_backbone else ()
         self.adapters = nn.ModuleList(
             conv(n, width, 1, relu=False) for n, width in zip(borrowed, _WIDTHS, strict=False)
         )
@@ -79,23 +76,3 @@ def finder_losses(found: Tensors, truth: Tensors) -> Tensors:
         "finder_circle": weighted_mean((found["circle"] - truth["circle"]).abs().sum(dim=1), truth["share"]),
         "finder_category": 0.5 * weighted_mean(category, truth["share"]),
     }
-
-
-class _Backbone(nn.Module):
-    """MobileNetV3 up to its classifier, frozen, under timm's names for its tensors."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        whole: Any = timm.create_model(BACKBONE, features_only=True)
-        self.conv_stem, self.bn1, self.act1 = whole.conv_stem, whole.bn1, whole.act1
-        self.blocks = whole.blocks[: _BACKBONE_BLOCKS[-1] + 1]
-        self.requires_grad_(False).eval()
-
-    def train(self, mode: bool = True) -> "_Backbone":
-        return super().train(False)
-
-    def forward(self, color: Tensor) -> list[Tensor]:
-        features, levels = self.act1(self.bn1(self.conv_stem(color))), []
-        for block in self.blocks:
-            levels.append(features := block(features))
-        return [levels[index] for index in _BACKBONE_BLOCKS]

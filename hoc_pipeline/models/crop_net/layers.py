@@ -107,7 +107,9 @@ def patch_of(layer: Layer, view: View) -> Patch:
 
 def backdrop_layer(backdrop: Backdrop) -> Layer:
     depth = depth_units(backdrop.depth_m)
-    marks = np.dstack([depth, depth, backdrop.ignore_mask * np.uint16(IGNORED)])
+    # Nothing in a starter scene is a container, so what its ignore mask marks are the best negatives that there are.
+    ignored = backdrop.ignore_mask & (not backdrop.synthetic)
+    marks = np.dstack([depth, depth, ignored * np.uint16(IGNORED)])
     return Layer(backdrop.camera, np.dstack([backdrop.rgb, np.zeros(depth.shape, np.uint8)]), marks)
 
 

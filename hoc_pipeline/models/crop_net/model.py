@@ -7,7 +7,7 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.crop_net.batches import DEFAULT_CROPS, RemixedBatches
 from hoc_pipeline.models.crop_net.blocks import Tensors
 from hoc_pipeline.models.crop_net.estimates import Shot, estimate
-from hoc_pipeline.models.crop_net.finder import BACKBONE, Finder, finder_losses
+from hoc_pipeline.models.crop_net.finder import Finder, finder_losses
 from hoc_pipeline.models.crop_net.muon import Muon
 from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
@@ -16,7 +16,6 @@ from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.devices import mixed_precision
 from hoc_pipeline.models.interface import Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
-from hoc_pipeline.models.pretrained import load_backbone
 
 _MATRIX_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.02, 0.003, 0.03
 _WARM_UP_STEPS = 30
@@ -35,7 +34,7 @@ class CropNet(PoseModel):
 
     def load_pretrained(self, params: TrainParams) -> None:
         if self.finder.backbone is not None:
-            load_backbone(self.finder.backbone, BACKBONE, params.pretrained)
+            self.finder.backbone.load(params.pretrained)
 
     def batches(self, frames: Frames, params: TrainParams, seed: int) -> Batches:
         return RemixedBatches(frames, params.batch or DEFAULT_CROPS, seed)

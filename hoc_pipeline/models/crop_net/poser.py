@@ -40,8 +40,8 @@ class Poser(nn.Module):
         steps = (torch.arange(CROP_PX) - (CROP_PX - 1) / 2) / (CROP_PX / 2)
         self.register_buffer("pixels", torch.stack(torch.meshgrid(steps, steps, indexing="xy")), persistent=False)
         at_32, at_16, at_8, at_4 = _WIDTHS
-        self.stem = nn.Sequential(conv(10, at_32, stride=2), conv(at_32, at_16, stride=2))
-        self.context = nn.Linear(3, at_16)
+        self.stem = nn.Sequential(conv(8, at_32, stride=2), conv(at_32, at_16, stride=2))
+        self.context, self.position = nn.Linear(3, at_16), nn.Conv2d(2, at_16, 1, stride=4, bias=False)
         self.down_16 = Residual(at_16)
         self.down_8 = nn.Sequential(conv(at_16, at_8, stride=2), Residual(at_8))
         self.down_4 = nn.Sequential(conv(at_8, at_4, stride=2), Residual(at_4))
@@ -97,12 +97,12 @@ class Poser(nn.Module):
         color = rgb.float()
         spread, mean = torch.std_mean(color[:, ::4, ::4], dim=(1, 2, 3), keepdim=True)
         steps = [functional.softsign(step * (CROP_PX / 4)) * 2 for step in slopes(depth, valid)]
-        u, v = (axis.expand_as(depth) for axis in self.pixels)
-        maps = [valid, depth.clamp(-1.5, 1.5), depth.clamp(-_FAR, _FAR) / 4, *steps, u, v]
+        maps = [valid, depth.clamp(-1.5, 1.5), depth.clamp(-_FAR, _FAR) / 4, *steps]
         return as_channels((color - mean) / (spread + 10), maps)
 
     def _layers(self, features: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
-        at_16 = self.down_16(self.stem(features) + self.context(context)[:, :, None, None])
+        stem = self.stem(features) + self.position(self.pixels[None].contiguous(memory_format=torch.channels_last))
+        at_16 = self.down_16(stem + self.context(context)[:, :, None, None])
         at_8 = self.down_8(at_16)
         at_4 = self.down_4(at_8)
         summary = self.summary(at_4)

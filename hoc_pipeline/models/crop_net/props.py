@@ -7,8 +7,9 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.models.crop_net.appearance import degraded, photographed, printed, recolored, restyled
+from hoc_pipeline.models.crop_net.appearance import degraded, painted, photographed, printed, recolored, restyled
 from hoc_pipeline.models.crop_net.clutter import LUMP_CENTRE, LUMP_RADIUS_M, TEXTURE_PX, draw_lump, draw_texture
+from hoc_pipeline.models.crop_net.decoys import find_decoys
 from hoc_pipeline.models.crop_net.layers import (
     EXACT,
     SENSOR,
@@ -25,7 +26,8 @@ from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed
 from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.seeds import derive_rng
 
-NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.22, 0.12  # the rest has the sensor's
+NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.27, 0.1  # the rest has the sensor's
+_PAINTED_GLASS_SHARE, _PAINTED_SOLID_SHARE = 0.2, 0.12
 _TEXTURES, _LUMPS = 64, 128
 # Training holds a dozen shapes a category. Stretching them is what lets it pose containers of other proportions.
 _STRETCH_SPREAD, _MAX_STRETCH, _SCALE_SPREAD = 0.14, 0.3, 0.12  # natural logs
@@ -77,6 +79,7 @@ class Props:
         self._grain = np.clip(rng.normal(128, 32, (TEXTURE_PX, TEXTURE_PX, 3)), 0, 255).astype(np.uint8)
         self._cutouts: dict[int, Cutout] = {}
         self._backdrops: dict[str, Layer] = {}
+        self._decoys: dict[str, np.ndarray] = {}
         self._room_bytes = cache_bytes
 
     def cutout(self, rng: np.random.Generator) -> Cutout:
@@ -114,6 +117,15 @@ class Props:
         view = View(Camera(focal, focal, side / 2, side / 2, side, side), turn)
         return canvas_of(backdrop, view, depth_channel, None)
 
+    def decoy(self, rng: np.random.Generator) -> tuple[Layer, np.ndarray, float]:
+        """A backdrop, and the ray to something that stands out in it, and that thing's angular radius."""
+        name = self._backgrounds[rng.integers(len(self._backgrounds))]
+        backdrop = self.backdrop(name)
+        if name not in self._decoys:
+            self._decoys[name] = find_decoys(backdrop)
+        decoy = rng.choice(self._decoys[name])
+        return backdrop, decoy[:3], float(decoy[3])
+
     def repaint(self, canvas: Canvas, rng: np.random.Generator) -> None:
         """Gives scenery other colours, a pattern, or a whole other picture. Its depth stays."""
         choice, shape = rng.random(), (canvas.rgb.shape[0], canvas.rgb.shape[1])
@@ -125,8 +137,9 @@ class Props:
             canvas.rgb = recolored(self.texture(shape, rng), rng)
 
     def container(self, cutout: Cutout, view: View, rng: np.random.Generator) -> Patch:
-        patch = patch_of(cutout.layer, view)
-        return restyled(patch, self.texture(patch.window.shape, rng), cutout.transparent, rng)
+        paint = rng.random() < (_PAINTED_GLASS_SHARE if cutout.transparent else _PAINTED_SOLID_SHARE)
+        patch = patch_of(painted(cutout.layer, rng) if paint else cutout.layer, view)
+        return restyled(patch, self.texture(patch.window.shape, rng), cutout.transparent and not paint, rng)
 
     def lump(
         self, centre: np.ndarray, radius_px: float, distance_m: float, side: int, rng: np.random.Generator
