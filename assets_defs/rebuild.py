@@ -53,7 +53,9 @@ def _run(instance: dg.DagsterInstance, builder: Builder, units: list[Unit], part
             # The step that failed has stopped the later ones, whose problems the user should hear of too.
             builder.ensure(unit for unit in units if unit.stage.on_workers)
         return False
-    except dg.DagsterAssetCheckFailedError:
+    except dg.DagsterError:
+        if not any(builder.failed_its_check(unit) for unit in units):
+            raise
         return False
     return True
 

@@ -17,18 +17,22 @@ from hoc_pipeline.workspace import Workspace
 
 
 class ClusterParams(Settings):
-    workers: int | None = Field(None, ge=1, le=1024, description="Local worker processes; empty for one per core.")
+    workers: int | None = Field(
+        default=None, ge=1, le=1024, description="Local worker processes; empty for one per core."
+    )
     scheduler: str | None = Field(
-        None, min_length=1, description="A Dask scheduler's address, to use its workers in place of local ones."
+        default=None, min_length=1, description="A Dask scheduler's address, to use its workers in place of local ones."
     )
 
 
 class ScheduleParams(Settings):
     cron: str = Field(
-        "0 2 * * 6", pattern=r"^(@\w+|(\S+ +){4}\S+)$", description="When the schedule, once on, makes a generation."
+        default="0 2 * * 6",
+        pattern=r"^(@\w+|(\S+ +){4}\S+)$",
+        description="When the schedule, once on, makes a generation.",
     )
-    timezone: str = Field("UTC", description="The IANA time zone of `cron`.")
-    keep: int = Field(3, ge=0, le=1000, description="Earlier generations that stay on disk.")
+    timezone: str = Field(default="UTC", description="The IANA time zone of `cron`.")
+    keep: int = Field(default=3, ge=0, le=1000, description="Earlier generations that stay on disk.")
 
     @field_validator("timezone")
     @classmethod
@@ -41,10 +45,13 @@ class ScheduleParams(Settings):
 
 
 class Params(Settings):
-    seed: int = Field(0, description="Fixes objects, grasps, starter scenes, splits, poses and training.")
-    generation: int = Field(0, ge=0, description="Draws the training frames afresh; validation and test frames stay.")
+    seed: int = Field(default=0, description="Fixes objects, grasps, starter scenes, splits, poses and training.")
+    generation: int = Field(
+        default=0, ge=0, description="Draws the training frames afresh; validation and test frames stay."
+    )
     source: Literal["rendered", "imported"] = Field(
-        "rendered", description="Whether the dataset is rendered here, or is the frames that `hoc import` took in."
+        default="rendered",
+        description="Whether the dataset is rendered here, or is the frames that `hoc import` took in.",
     )
     backgrounds: BackgroundParams = BackgroundParams()
     objects: ObjectParams = ObjectParams()
@@ -70,9 +77,15 @@ def read_params(workspace: Workspace) -> Params:
     return validated(Params, read_yaml(workspace.params_file), workspace.params_file)
 
 
+def deciding(params: Params) -> dict[str, Any]:
+    """By dotted key, without those that only say where or when the work is done."""
+    how = ("cluster.", "schedule.", "render.device", "train.workers")
+    return {key: value for key, value in flattened(params).items() if not key.startswith(how)}
+
+
 def flattened(settings: Settings, prefix: str = "") -> dict[str, Any]:
     """JSON values by dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.model_dump(mode="json").items():
         section = getattr(settings, name)
         flat |= flattened(section, f"{prefix}{name}.") if isinstance(section, Settings) else {prefix + name: value}

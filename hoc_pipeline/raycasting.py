@@ -9,7 +9,7 @@ class Triangles:
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
         self.scene = o3d.t.geometry.RaycastingScene(nthreads=1)
-        self.scene.add_triangles(_tensor(vertices), o3d.core.Tensor(faces.astype(np.uint32)))
+        self.scene.add_triangles(_tensor(vertices), o3d.core.Tensor.from_numpy(faces.astype(np.uint32, order="C")))
 
     def cast(self, origins: np.ndarray, directions: np.ndarray) -> dict[str, np.ndarray]:
         """Open3D's result for (..., 3) rays. `t_hit` is in lengths of the direction, and inf for a miss."""

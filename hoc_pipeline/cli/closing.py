@@ -47,7 +47,7 @@ def print_closing(builder: Builder, target: str | None) -> None:
 def _print_planned(builder: Builder, poses: Sequence[Unit]) -> None:
     assert builder.plan.assignment is not None
     by_grasp: Counter[str] = Counter()
-    by_split = Counter(dict.fromkeys(SPLITS, 0))
+    by_split: Counter[str] = Counter(dict.fromkeys(SPLITS, 0))
     for unit in poses:
         summary = builder.stamp(unit).summary
         by_grasp.update(summary["by_grasp"])

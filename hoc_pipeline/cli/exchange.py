@@ -41,7 +41,7 @@ def export(folder: Path, layout: str, destination: Path, split: Split | None, wo
     from hoc_pipeline.formats.export import export
 
     summary = export(Workspace.at(folder), layout, destination, split, workers)
-    click.echo(f"{summary['frames']:,} frames are in {destination}.")
+    click.echo("\n".join([*summary["notes"], f"{summary['frames']:,} frames are in {destination}."]))
 
 
 @click.command()

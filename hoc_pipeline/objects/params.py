@@ -7,5 +7,8 @@ from hoc_pipeline.files import Settings
 
 class ObjectParams(Settings):
     generated_per_category: int = Field(
-        16, ge=0, le=10_000, description="Generated containers added to your meshes in each category; 0 for none."
+        default=16,
+        ge=0,
+        le=10_000,
+        description="Generated containers added to your meshes in each category; 0 for none.",
     )

@@ -4,13 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH
-from hoc_pipeline.params import Params, flattened
+from hoc_pipeline.params import Params, deciding
 from hoc_pipeline.planning.units import Unit, unit
 from hoc_pipeline.stamps import checksum, digest
 from hoc_pipeline.workspace import Workspace
-
-# These say where or when the work is done, and change no result.
-_HOW_NOT_WHAT = ("cluster.", "schedule.", "render.device", "train.workers")
 
 
 def model_units(workspace: Workspace, params: Params, splits: Unit, test_frames: int) -> list[Unit]:
@@ -20,7 +17,7 @@ def model_units(workspace: Workspace, params: Params, splits: Unit, test_frames:
         typed["pretrained"] = train.pretrained
     paths = {key: workspace.locate(path) for key, path in typed.items() if path is not None}
     outside, problems = _outside_inputs(workspace, {f"train.{key}": path for key, path in paths.items()})
-    settings = {key: value for key, value in _deciding(params).items() if key == "seed" or key.startswith("train.")}
+    settings = {key: value for key, value in deciding(params).items() if key == "seed" or key.startswith("train.")}
     model = unit(
         "model",
         params={key: value for key, value in settings.items() if key not in outside},
@@ -41,11 +38,7 @@ def model_units(workspace: Workspace, params: Params, splits: Unit, test_frames:
 
 
 def report_unit(params: Params, learning: Sequence[Unit]) -> Unit:
-    return unit("report", params=_deciding(params), needs=learning)
-
-
-def _deciding(params: Params) -> dict[str, object]:
-    return {key: value for key, value in flattened(params).items() if not key.startswith(_HOW_NOT_WHAT)}
+    return unit("report", params=deciding(params), needs=learning)
 
 
 def _outside_inputs(workspace: Workspace, paths: Mapping[str, Path]) -> tuple[dict[str, str], tuple[str, ...]]:

@@ -5,12 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 
-from hoc_pipeline.params import Params, flattened
+from hoc_pipeline.params import Params, deciding, flattened
 from hoc_pipeline.stamps import read_stamp
 from hoc_pipeline.workspace import Workspace
 
 _PACKAGES = ("hoc", "bpy", "open3d", "torch", "numpy", "opencv-python-headless", "pyarrow")
-_NOT_ABOUT_THE_DATA = ("cluster.", "schedule.", "render.device", "train.workers")
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class DataCard:
 
 
 def data_card(workspace: Workspace, params: Params) -> DataCard:
-    values = {key: value for key, value in flattened(params).items() if not key.startswith(_NOT_ABOUT_THE_DATA)}
+    values = deciding(params)
     defaults = flattened(Params())
     stages = {"dataset": "splits", "model": "model", "scores": "evaluation"}
     stamps = {title: read_stamp(workspace.path(stage)) for title, stage in stages.items()}

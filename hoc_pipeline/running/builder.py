@@ -63,6 +63,10 @@ class Builder:
             raise HocError(f"{unit.output(self.plan.workspace)}: it was removed during the build. Build again.")
         return stamp
 
+    def failed_its_check(self, unit: Unit) -> bool:
+        stamp = read_stamp(unit.output(self.plan.workspace))
+        return stamp is not None and stamp.fingerprint == unit.fingerprint and bool(stamp.failed_expectations)
+
     def notes(self) -> list[str]:
         """What the stages that ran have to tell the user."""
         made = [self.plan.units[key] for key in self.seconds]

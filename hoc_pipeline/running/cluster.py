@@ -1,10 +1,13 @@
 """Dask workers: one single-threaded process per core here, or those of a scheduler elsewhere."""
 
+import atexit
 import logging
 import os
 import re
+import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 from unittest.mock import patch
 
 import dask
@@ -62,6 +65,8 @@ class Workers:
                 raise HocError(f"{self._workspace.params_file}: cluster.scheduler: {error}.") from None
         stack.enter_context(dask.config.set(_LOCAL_CONFIG))
         # Dask limits its workers' threads through this process's environment, which training would inherit.
+        # Workers get a temporary folder of their own, as Blender leaves files behind.
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="hoc-workers-", ignore_cleanup_errors=True))
         stack.enter_context(patch.dict(os.environ))
         cluster = LocalCluster(
             n_workers=local_workers(self._params),
@@ -70,7 +75,8 @@ class Workers:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
             memory_limit=0,
-            local_directory=str(self._workspace.state),
+            local_directory=scratch,
+            env={"TMPDIR": scratch},
             silence_logs=logging.CRITICAL,
         )
         return Client(stack.enter_context(cluster), set_as_default=False)
@@ -85,8 +91,15 @@ def result_of(future: Future) -> float | None:
         ) from None
 
 
+@cache
+def _skip_teardown() -> None:
+    """Blender, loaded by a task's thread, crashes when the main thread unloads it, and may dump a core."""
+    atexit.register(os._exit, 0)
+
+
 def _produce(workspace: Workspace, params: Params, unit: Unit, *_finished: object) -> float | None:
     worker = get_worker()
+    _skip_teardown()
     if worker.state.nthreads != 1:
         raise HocError(f"Dask worker {worker.name} has several threads, but Blender allows one. Use `--nthreads 1`.")
     if not workspace.params_file.exists():

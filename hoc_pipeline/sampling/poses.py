@@ -46,10 +46,11 @@ def sample_scenes(
         count = params.on_table if grasp is None else params.per_grasp
         if count == 0:
             continue
+        name = None if grasp is None else way
         prefix = f"{background}/{container.name}/{way}"
         placements = _placements(room, body, grasp, params, derive_rng(seed, generation, "poses", prefix))
         scenes = [
-            Scene(f"{prefix}/{index}", grasp and grasp.name, pose, turn, derive_seed(seed, generation, prefix, index))
+            Scene(f"{prefix}/{index}", name, pose, turn, derive_seed(seed, generation, prefix, index))
             for index, (pose, turn) in zip(range(count), placements, strict=False)
         ]
         if len(scenes) == count:

@@ -1,5 +1,6 @@
 """The model, its predictions and their scores. Each imports only what it needs, as torch is slow to load."""
 
+import shutil
 from pathlib import Path
 
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
@@ -13,7 +14,10 @@ def make_model(job: Job) -> Summary:
 
     sets = _frames(job, "train"), open_dataset(job.workspace, "val")
     located = job.params.train.model_copy(update={key: str(path) for key, path in job.unit.subject.items()})
-    return train(*sets, located, job.params.seed, job.out, _checkpoints(job))
+    checkpoints = _checkpoints(job)
+    summary = train(*sets, located, job.params.seed, job.out, checkpoints)
+    shutil.rmtree(checkpoints, ignore_errors=True)  # under torchrun, every rank gets here
+    return summary
 
 
 def make_predictions(job: Job) -> Summary:

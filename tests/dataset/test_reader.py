@@ -67,7 +67,8 @@ def test_reading_and_planning_import_nothing_heavy(built):
     program = f"""
 import sys, hoc_pipeline, hoc_pipeline.cli.main, hoc_pipeline.running.session
 hoc_pipeline.open_dataset({str(built.root)!r})[0].nocs
-print(*{{"bpy", "open3d", "trimesh", "torch", "dagster", "distributed", "dvc", "great_expectations"}} & set(sys.modules))
+heavy = {{"bpy", "open3d", "trimesh", "torch", "dagster", "distributed", "dvc", "great_expectations"}}
+print(*heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
 

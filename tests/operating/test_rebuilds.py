@@ -1,16 +1,19 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from hoc_pipeline import HocError, open_dataset
 from hoc_pipeline.dataset import shards
+from hoc_pipeline.images import write_image
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.running.verify import verify
 from hoc_pipeline.stamps import describe_files, read_stamp, write_stamp
 from hoc_pipeline.workspace import Workspace
-from tests.workspaces import HOSTILE, PHOTO, add_box, add_photo, build, dataset_bytes, hoc, set_params
+from tests.workspaces import CAMERA, HOSTILE, PHOTO, add_box, add_photo, build, dataset_bytes, hoc, set_params
 
+EVERYWHERE = np.full(CAMERA.shape, 255, np.uint8)
 SUN = "lights:\n  - type: sun\n    strength: 3\n    direction: [0.3, 1, 0.2]\n"
 
 
@@ -31,8 +34,8 @@ def test_partial_rebuilds_equal_a_clean_build_by_one_worker(workspace, tmp_path)
     assert {frame.split for frame in open_dataset(workspace) if frame.object == "tea"} == {"train"}
 
     shutil.rmtree(workspace.inputs / "objects" / "box" / HOSTILE)
-    assert {stage for stage, _ in build(workspace)} == {"manifest", "splits"}
-    assert not [path for path in workspace.data.rglob("*onerror*")]
+    assert {stage for stage, _ in build(workspace)} == {"grasp_quality", "manifest", "splits"}
+    assert not list(workspace.data.rglob("*onerror*"))
 
     clean = Workspace(shutil.copytree(workspace.root, tmp_path / "clean", ignore=shutil.ignore_patterns("data")))
     set_params(clean, {"cluster.workers": 1})
@@ -85,7 +88,7 @@ def test_bad_inputs_are_all_named_and_the_other_work_is_kept(workspace):
     broken = add_photo(workspace, "a broken one") / "depth.png"
     broken.write_bytes(broken.read_bytes()[:200])
     (add_photo(workspace, "b no camera") / "camera.json").unlink()
-    add_photo(workspace, "c far away", height_m=1.7, pitch_deg=75)
+    write_image(add_photo(workspace, "c far away", height_m=1.65, pitch_deg=70) / "surface.png", EVERYWHERE)
     add_photo(workspace, "d fine", seed=1)
 
     result = hoc(workspace, "build", check=False)
