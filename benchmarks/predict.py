@@ -82,7 +82,8 @@ def found_and_posed(frame: Frame, predictions: list[Prediction]) -> tuple[bool, 
         if found.category == frame.category and iou >= FOUND_IOU:
             symmetry_deg = np.array([frame.symmetry_deg])
             turn_deg = rotation_error_deg(found.pose[None, :3, :3], frame.rotation[None], symmetry_deg)[0]
-            return True, turn_deg <= POSED_DEG and np.linalg.norm(found.pose[:3, 3] - frame.translation) <= POSED_M
+            shift_m = np.linalg.norm(found.pose[:3, 3] - frame.translation)
+            return True, bool(turn_deg <= POSED_DEG and shift_m <= POSED_M)
     return False, False
 
 

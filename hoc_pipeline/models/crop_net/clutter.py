@@ -52,7 +52,7 @@ def draw_lump(texture: np.ndarray, rng: np.random.Generator) -> Layer:
     rgba = np.clip(np.dstack([rgb * cover, 255 * (1 - cover)]), 0, 255).astype(np.uint8)
     focal, centre = _LUMP_PX / 2 * LUMP_CENTRE[2] / LUMP_RADIUS_M, (_LUMP_PX - 1) / 2
     exact_m = LUMP_CENTRE[2] * (1 - bulge_px / focal)
-    sensed_m = exact_m + smooth_noise(mask.shape, 20, rng) * rng.uniform(0, 0.002)
+    sensed_m = exact_m + smooth_noise((_LUMP_PX, _LUMP_PX), 20, rng) * rng.uniform(0, 0.002)
     marks = np.dstack([depth_units(sensed_m), depth_units(exact_m), np.full(mask.shape, OBJECT)]) * mask[..., None]
     return Layer(Camera(focal, focal, centre, centre, _LUMP_PX, _LUMP_PX), rgba, marks.astype(np.uint16))
 
