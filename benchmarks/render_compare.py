@@ -39,7 +39,7 @@ _STEPS: dict[str, Any] = {
     "blur and grain": finished,
     "encoding": encode_foreground,
 }
-_PROFILED_FRAMES = 12  # of each sampled frame's shard
+_PROFILED_FRAMES = 16  # of each sampled frame's shard
 
 
 def compare(build: Build, pairs: int, baseline_pairs: int, reference_samples: int, seed: int) -> str:
@@ -52,7 +52,7 @@ def compare(build: Build, pairs: int, baseline_pairs: int, reference_samples: in
     rows = []
     for frame in tqdm(list(sample.itertuples()), "Reference renders", disable=None):
         scores = _score(_shot(build.workspace, frame), reference_samples, frame.turn < baseline_pairs)
-        rows += [{"transparent": frame.transparent} | score for score in scores]
+        rows += [{"frame": frame.id, "transparent": frame.transparent} | score for score in scores]
 
     pixels = frames.background.map(lambda name: np.prod(dataset.backdrop(name).camera.shape))
     foreground = ((frames.visible_px + frames.hand_px) / pixels).mean()
@@ -111,7 +111,10 @@ def _table(scores: pd.DataFrame, build_cpu_s: float, mix: pd.Series) -> list[str
             db = scores.psnr_db[(scores.recipe == name) & (scores.transparent == transparent)]
             cells.append(f"{db.mean():.1f} dB (worst of {len(db)}: {db.min():.1f})" if len(db) else "none")
         lines.append(f"| {' | '.join(cells)} |")
-    return lines
+    shared = scores[scores.frame.isin(scores.frame[scores.recipe == "bop"])]
+    db = shared.pivot_table("psnr_db", "recipe", "transparent")
+    both = ", ".join(f"{RECIPES[name]} {' / '.join(f'{x:.1f}' for x in db.loc[name])}" for name in RECIPES)
+    return [*lines, f"\nOpaque / transparent dB on the frames that every recipe rendered: {both}."]
 
 
 def _profile_ms(workspace: Workspace, sample: pd.DataFrame, seed: int) -> dict[str, float]:

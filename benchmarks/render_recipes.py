@@ -47,7 +47,12 @@ class Shot:
 
     @cached_property
     def labels(self) -> Labels:
-        return cast_labels(self.subject, self.background.camera, self.surface.scene_depth_m, margin_px=2)
+        """Its window and masks are those of every quality."""
+        return self.labels_for(QUALITIES["default"])
+
+    def labels_for(self, quality: Quality) -> Labels:
+        camera, scene_depth_m = self.background.camera, self.surface.scene_depth_m
+        return cast_labels(self.subject, camera, scene_depth_m, margin_px=2, outline_rays=quality.outline_rays)
 
     def stage(self, quality: Quality) -> Stage:
         return Stage(surroundings_of(self.background, self.surface, self.rig), quality)
@@ -70,8 +75,9 @@ class Timed:
 
 def ours(shot: Shot, quality: Quality) -> Timed:
     """The layer that a build makes for this frame, before blur and grain."""
-    stage, subject, labels = shot.stage(quality), shot.subject, shot.labels
+    stage, subject = shot.stage(quality), shot.subject
     start_s = time.process_time()
+    labels = shot.labels_for(quality)
     layer = render_layer(stage, shot.background.camera, subject, labels, shot.scene.appearance_seed)
     return Timed(layer, time.process_time() - start_s)
 
@@ -110,9 +116,10 @@ def choc_recipe(shot: Shot) -> Timed:
 
 
 def baseline_reference(shot: Shot, samples: int) -> np.ndarray:
-    """The baselines' scene with every sample taken. It keeps their bounce limit, so dark rims cost them nothing."""
+    """The baselines' scene with every sample and no clamping. It keeps their bounces, so dark rims cost nothing."""
     scene, window = _plain_scene(shot), shot.labels.window
     set_camera(shot.background.camera.cropped(window))
+    scene.cycles.sample_clamp_indirect = 0
     scene.cycles.samples, scene.cycles.use_adaptive_sampling, scene.cycles.seed = samples, False, _REFERENCE_SEED
     return render_linear()
 

@@ -25,6 +25,9 @@ from hoc_pipeline.rendering.surroundings import surroundings_of
 from hoc_pipeline.sampling.scene import Scene
 from hoc_pipeline.seeds import derive_rng
 
+# About 0.1 MB of every arm stays in memory after it has left the stage, until the stage is made anew.
+_FRAMES_PER_STAGE = 128
+
 
 def render_frames(
     background: Background,
@@ -38,13 +41,15 @@ def render_frames(
 ) -> Iterator[Foreground]:
     """The foreground of each scene, in order. Blender has one scene, so finish with one shard before the next."""
     cv2.setNumThreads(1)  # every core has a worker of its own
-    stage = Stage(surroundings_of(background, surface, rig), QUALITIES[params.quality])
-    use_device(params.device, device_index)
+    surroundings, quality = surroundings_of(background, surface, rig), QUALITIES[params.quality]
     poser, shadows = Poser(container, grasps, surface.normal), ShadowCaster(background.camera, surface, rig)
     margin_px = max(SENSOR_MARGIN_PX, blur_reach_px(rig))
-    for scene in scenes:
+    for index, scene in enumerate(scenes):
+        if index % _FRAMES_PER_STAGE == 0:
+            stage = Stage(surroundings, quality)
+            use_device(params.device, device_index)
         subject = poser.pose(scene)
-        labels = cast_labels(subject, background.camera, surface.scene_depth_m, margin_px)
+        labels = cast_labels(subject, background.camera, surface.scene_depth_m, margin_px, quality.outline_rays)
         layer = render_layer(stage, background.camera, subject, labels, scene.appearance_seed)
         shade = shadows.shade(subject)
         backdrop = shaded(background.rgb, shade)[labels.window.slices]

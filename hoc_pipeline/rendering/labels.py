@@ -1,6 +1,7 @@
 """Exact masks and depths from one ray through each pixel centre, and how much of each outline pixel is covered."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -13,7 +14,6 @@ from hoc_pipeline.rendering.subject import Body, Subject
 CONTACT_TOLERANCE_M = 0.001
 # The standard deviation of Cycles' default pixel filter, Blackman-Harris of width 1.5.
 PIXEL_FILTER_SIGMA_PX = 0.417
-_OUTLINE_RAYS = 12
 _NEAREST_M = 1e-3
 _CAMERA_CENTRE = np.zeros(3, np.float32)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -38,7 +38,9 @@ class Labels:
         return self.object_mask | self.hand_mask
 
 
-def cast_labels(subject: Subject, camera: Camera, scene_depth_m: np.ndarray, margin_px: int) -> Labels:
+def cast_labels(
+    subject: Subject, camera: Camera, scene_depth_m: np.ndarray, margin_px: int, outline_rays: int
+) -> Labels:
     """The labels over the subject's rectangle plus a margin. `scene_depth_m` is (H, W) and hides what is behind it."""
     bounds = np.array([_pixel_bounds(body, camera) for body in subject.bodies])
     window = _window(bounds[:, 0].min(axis=0) - margin_px, bounds[:, 1].max(axis=0) + margin_px, camera)
@@ -63,7 +65,7 @@ def cast_labels(subject: Subject, camera: Camera, scene_depth_m: np.ndarray, mar
         object_depth_m=_on_grid(container, np.isfinite(container)),
         hand_depth_m=_on_grid(arm, hand_mask),
         opaque_depth_m=_on_grid(opaque, opaque <= limit_m),
-        coverage=_coverage(subject, bounds, view, hit),
+        coverage=_coverage(subject, bounds, view, hit, _filter_offsets_px(outline_rays)),
         # A pixel on the outline whose centre misses goes with its neighbours.
         unhidden=visible | ~hit & (_grown(visible) | ~_grown(hit)),
     )
@@ -93,30 +95,30 @@ def _grown(mask: np.ndarray) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), _NEIGHBOURS).view(bool)
 
 
-def _filter_offsets_px() -> np.ndarray:
+@cache
+def _filter_offsets_px(count: int) -> np.ndarray:
     """(N, 2) points on a golden spiral, spread as the pixel filter is, with their mean at the pixel's centre."""
-    index = np.arange(_OUTLINE_RAYS)
-    radius = np.sqrt(-2 * np.log(1 - (index + 0.5) / _OUTLINE_RAYS))
+    index = np.arange(count)
+    radius = np.sqrt(-2 * np.log(1 - (index + 0.5) / count))
     angle = index * np.pi * (3 - np.sqrt(5))
     offsets = radius[:, None] * np.stack([np.cos(angle), np.sin(angle)], axis=1)
     offsets -= offsets.mean(axis=0)
     return offsets / offsets.std(axis=0) * PIXEL_FILTER_SIGMA_PX
 
 
-_FILTER_OFFSETS_PX = _filter_offsets_px()
-
-
-def _coverage(subject: Subject, bounds: np.ndarray, view: Camera, hit: np.ndarray) -> np.ndarray:
+def _coverage(
+    subject: Subject, bounds: np.ndarray, view: Camera, hit: np.ndarray, offsets_px: np.ndarray
+) -> np.ndarray:
     """Cycles' own alpha is as noisy as its few samples, and more rays along the outline cost almost nothing."""
     rows, columns = np.nonzero(_grown(hit) & _grown(~hit))
-    rays = np.ones((len(rows), _OUTLINE_RAYS, 3), np.float32)
-    rays[..., 0] = (columns[:, None] + _FILTER_OFFSETS_PX[:, 0] - view.cx) / view.fx
-    rays[..., 1] = (rows[:, None] + _FILTER_OFFSETS_PX[:, 1] - view.cy) / view.fy
+    rays = np.ones((len(rows), len(offsets_px), 3), np.float32)
+    rays[..., 0] = (columns[:, None] + offsets_px[:, 0] - view.cx) / view.fx
+    rays[..., 1] = (rows[:, None] + offsets_px[:, 1] - view.cy) / view.fy
     covered = np.zeros(rays.shape[:2], bool)
     for body, ((left, top), (right, bottom)) in zip(subject.bodies, bounds, strict=True):
         near = (columns > left - 2) & (columns < right + 2) & (rows > top - 2) & (rows < bottom + 2)
         if near.any():
-            covered[near] |= body.blocks(_CAMERA_CENTRE, rays[near].reshape(-1, 3)).reshape(-1, _OUTLINE_RAYS)
+            covered[near] |= body.blocks(_CAMERA_CENTRE, rays[near].reshape(-1, 3)).reshape(-1, len(offsets_px))
     coverage = hit.astype(np.float32)
     coverage[rows, columns] = covered.mean(axis=1)
     return coverage

@@ -11,6 +11,8 @@ Device = Literal["cpu", "optix", "cuda", "hip", "metal"]
 
 class RenderParams(Settings):
     quality: Literal["default", "high"] = Field(
-        "default", description="`high` takes more samples and a larger denoiser, and several times as long."
+        default="default", description="`high` takes more samples and a larger denoiser, and several times as long."
     )
-    device: Device = Field("cpu", description="Where Cycles runs: cpu, optix, cuda, hip or metal. One GPU per worker.")
+    device: Device = Field(
+        default="cpu", description="Where Cycles runs: cpu, optix, cuda, hip or metal. One GPU per worker."
+    )

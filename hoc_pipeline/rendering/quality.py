@@ -12,6 +12,7 @@ class Quality:
     # Paths from each grid point, off and on glass.
     samples: int
     glass_samples: int
+    outline_rays: int  # in each pixel of the outline, for its alpha
     denoiser: Literal["fast", "balanced"]
     glass_bounces: int
     # Thin glass, textures averaged down to the grid, a coarser grid close up, and ambient light for deep bounces.
@@ -19,6 +20,10 @@ class Quality:
 
 
 QUALITIES = {
-    "default": Quality(1.5, 1.75, samples=1, glass_samples=1, denoiser="fast", glass_bounces=12, shortcuts=True),
-    "high": Quality(3, 3, samples=4, glass_samples=12, denoiser="balanced", glass_bounces=32, shortcuts=False),
+    "default": Quality(
+        1.75, 2, samples=1, glass_samples=1, outline_rays=16, denoiser="fast", glass_bounces=12, shortcuts=True
+    ),
+    "high": Quality(
+        3, 3, samples=6, glass_samples=16, outline_rays=128, denoiser="balanced", glass_bounces=32, shortcuts=False
+    ),
 }

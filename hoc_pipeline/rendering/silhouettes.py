@@ -83,7 +83,9 @@ def _spread(cells: np.ndarray, sigma_cells: np.ndarray, u: np.ndarray, v: np.nda
     used = level[cells[..., 0] > 0]
     finest, coarsest = (int(used.min()), int(np.ceil(used.max()))) if used.size else (0, 0)
     pad = _PAD_CELLS << coarsest
-    total = np.zeros((*(-(-side >> coarsest) + 2 * _PAD_CELLS for side in level.shape), cells.shape[2]), np.float32)
+    total: np.ndarray = np.zeros(
+        (*(-(-side >> coarsest) + 2 * _PAD_CELLS for side in level.shape), cells.shape[2]), np.float32
+    )
     for index in range(coarsest, finest - 1, -1):
         step = 1 << index
         if index < coarsest:
@@ -92,7 +94,7 @@ def _spread(cells: np.ndarray, sigma_cells: np.ndarray, u: np.ndarray, v: np.nda
         below, right = (-side % step for side in level.shape)
         layer = cv2.copyMakeBorder(layer, 0, below, 0, right, cv2.BORDER_CONSTANT)
         layer = cv2.resize(layer, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-        layer = cv2.copyMakeBorder(layer, *[_PAD_CELLS] * 4, cv2.BORDER_CONSTANT)
+        layer = cv2.copyMakeBorder(layer, _PAD_CELLS, _PAD_CELLS, _PAD_CELLS, _PAD_CELLS, cv2.BORDER_CONSTANT)
         start = pad // step - _PAD_CELLS
         total[start : start + layer.shape[0], start : start + layer.shape[1]] += cv2.GaussianBlur(layer, (5, 5), 0.9)
     x, y = (w * np.float32(2.0**-finest) + np.float32((pad >> finest) - 0.5) for w in (u, v))

@@ -38,7 +38,7 @@ def test_cycles_own_silhouette_meets_the_mask(table, box, box_grasps, fx, fy):
 
     camera = Camera(fx, fy, 141.3, 131.8, 320, 240)
     subject = Poser(box, box_grasps, table.surface.normal).pose(table.scene(box, "left_natural", 0.05, 0.3))
-    labels = cast_labels(subject, camera, np.full(camera.shape, 9, np.float32), margin_px=3)
+    labels = cast_labels(subject, camera, np.full(camera.shape, 9, np.float32), margin_px=3, outline_rays=16)
     stage = Stage(surroundings_of(table.background, table.surface, table.rig), QUALITIES["default"])
     stage.show(subject, camera, seed=0)
     drawn = stage.render(labels.window, samples=1)["Combined.A"] > 0.5

@@ -6,6 +6,8 @@ share of the surroundings and the lamps. Only grazing rays, whose reflection is 
 its way to something else passes straight through, dimmed, so there are no caustics to resolve.
 """
 
+from typing import Any
+
 import bpy
 import numpy as np
 
@@ -14,11 +16,13 @@ from hoc_pipeline.rendering.blender.environment import unseen_radiance
 from hoc_pipeline.rendering.blender.materials import PartShader
 from hoc_pipeline.rendering.surroundings import Surroundings
 
-_FROSTED_ROUGHNESS = 0.12
-# These four were tuned for PSNR against solid glass.
+_FROSTED_ROUGHNESS = 0.1
+# These were tuned for PSNR against solid glass.
 _GRAZING_REFLECTANCE = 0.14
-_GLINT_SHARE = 0.7  # the glints of a thick wall's two faces do not coincide
-_PASSING_SHARE = 0.95  # of light that meets a face head on
+_BOTH_FACES = 1.75  # times the first face's reflection
+_FAR_WALL_SHARES = (0.8, 0.6)  # of the surroundings and of the lamps: the hand and the near wall hide the rest
+_GLINT_SHARE = 0.75  # the glints of a thick wall's two faces do not coincide
+_PASSING_SHARE = 0.82  # of light that meets a face head on; much of the rest is bent aside
 _PRESSED_SHARE = 0.75  # of its light that something keeps when it touches glass
 _PRESSED_M = 0.008
 
@@ -42,17 +46,22 @@ def _smooth_glass(
     shader: PartShader, tint: bpy.types.NodeSocket, ior: float, surroundings: Surroundings
 ) -> bpy.types.NodeSocket:
     mirror = shader.node("TexCoord")["Reflection"]
-    radiance = unseen_radiance(shader, mirror, surroundings)
+    far_wall = shader.math("MINIMUM", shader.node("LightPath")["Ray Depth"], 1)
+    sky_seen, lamps_seen = (shader.math("MULTIPLY_ADD", far_wall, share - 1, 1) for share in _FAR_WALL_SHARES)
+    radiance = shader.product(unseen_radiance(shader, mirror, surroundings), sky_seen)
     for glint in surroundings.glints:
         inside = shader.math("GREATER_THAN", shader.dot(mirror, glint.towards), glint.cos_radius)
-        terms = {0: inside, 1: np.multiply(glint.radiance, _GLINT_SHARE), 2: radiance}
+        terms: dict[str | int, Any] = {
+            0: shader.math("MULTIPLY", inside, lamps_seen),
+            1: np.multiply(glint.radiance, _GLINT_SHARE),
+            2: radiance,
+        }
         radiance = shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]
 
     # A wall's two faces reflect nearly the same thing, so the face that a ray enters by stands for both.
     fresnel = shader.node("Fresnel", {"IOR": ior})[0]
-    reflected = shader.math(
-        "MULTIPLY", fresnel, shader.math("MULTIPLY_ADD", shader.node("NewGeometry")["Backfacing"], -1.9, 1.9)
-    )
+    faces = shader.math("MULTIPLY_ADD", shader.node("NewGeometry")["Backfacing"], -_BOTH_FACES, _BOTH_FACES)
+    reflected = shader.math("MULTIPLY", fresnel, faces)
     refraction = shader.node("BsdfRefraction", {"Color": tint, "Roughness": 0.0, "IOR": ior})[0]
     facing = shader.mix(reflected, refraction, shader.node("Emission", {"Color": radiance})[0])
     grazing = shader.node("BsdfGlass", {"Roughness": 0.0, "IOR": ior}, distribution="GGX")[0]

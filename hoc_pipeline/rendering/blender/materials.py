@@ -28,11 +28,11 @@ class Shader:
         node = self.tree.nodes.new(f"ShaderNode{kind}")
         for name, value in properties.items():
             setattr(node, name, value)
-        for name, value in (inputs or {}).items():
+        for socket, value in (inputs or {}).items():
             if isinstance(value, bpy.types.NodeSocket):
-                self.tree.links.new(value, node.inputs[name])
+                self.tree.links.new(value, node.inputs[socket])
             else:
-                node.inputs[name].default_value = value
+                node.inputs[socket].default_value = value
         return node.outputs
 
     def product(self, a: Any, b: Any) -> bpy.types.NodeSocket:
@@ -71,25 +71,21 @@ def add_image(rgb: np.ndarray, is_color: bool = True) -> bpy.types.Image:
 
 
 class Images:
-    """Blender's copies of textures, at each size that has been asked for, kept while the same array is in use."""
+    """Blender's copies of textures, at each size that has been asked for.
+
+    None is removed before its scene is. Cycles knows an image by its address, and would take a new image at a freed
+    address for the old one.
+    """
 
     def __init__(self) -> None:
-        self._copies: dict[int, tuple[np.ndarray, dict[tuple[int, bool], bpy.types.Image]]] = {}
-        self._asked: set[int] = set()
+        self._copies: dict[tuple[int, int, bool], tuple[bpy.types.Image, np.ndarray]] = {}
 
     def get(self, texture: np.ndarray, steps: int, is_color: bool) -> bpy.types.Image:
-        self._asked.add(id(texture))
-        # Holding the array keeps its id from being used again.
-        _, sizes = self._copies.setdefault(id(texture), (texture, {}))
-        if (steps, is_color) not in sizes:
-            sizes[steps, is_color] = add_image(shrunk(texture, steps, is_color), is_color)
-        return sizes[steps, is_color]
-
-    def release_unused(self) -> list[bpy.types.Image]:
-        """Forgets, and gives for removal, the images of textures that nobody has asked for since the last call."""
-        unused = [key for key in self._copies if key not in self._asked]
-        self._asked = set()
-        return [image for key in unused for image in self._copies.pop(key)[1].values()]
+        key = id(texture), steps, is_color
+        if key not in self._copies:
+            # Holding the array keeps its id from being used again.
+            self._copies[key] = add_image(shrunk(texture, steps, is_color), is_color), texture
+        return self._copies[key][0]
 
 
 class PartShader(Shader):

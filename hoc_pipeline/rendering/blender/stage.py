@@ -41,6 +41,8 @@ class Stage:
         cycles.diffuse_bounces, cycles.min_light_bounces = DIFFUSE_BOUNCES, _SURE_BOUNCES
         cycles.max_bounces = cycles.transmission_bounces = cycles.glossy_bounces = quality.glass_bounces
         cycles.transparent_max_bounces = _TRANSPARENT_BOUNCES
+        if not quality.shortcuts:
+            cycles.sample_clamp_indirect = 0  # clamping dims the sparkle of lamps in glass
         for light in surroundings.lights:
             add_light(light)
         add_surroundings(surroundings)
@@ -61,9 +63,7 @@ class Stage:
                 prop = self._props.pop(part, None) or _Prop(part, self._shader(part, subject), lasting=not body.is_arm)
                 prop.pose(body.camera_from_body, self._images, texel_m)
                 shown[part] = prop
-        # The old goes only once the new is there: Cycles knows an image by its address, which could be used again.
-        gone = [block for prop in self._props.values() for block in prop.data_blocks()]
-        bpy.data.batch_remove(gone + self._images.release_unused())
+        bpy.data.batch_remove([block for prop in self._props.values() for block in prop.data_blocks()])
         self._props = shown
 
     def render(self, window: Window, samples: int) -> dict[str, np.ndarray]:
