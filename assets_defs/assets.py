@@ -1,7 +1,5 @@
 """The asset graph. The work is in `hoc_pipeline.stages`; the planner decides what of it is needed."""
 
-from collections.abc import Iterator
-
 import dagster as dg
 
 from assets_defs.partitions import per_background
@@ -92,11 +90,10 @@ def metric_tables(context: dg.AssetExecutionContext, workspace: WorkspaceResourc
     return result
 
 
-@dg.asset(deps=[trained_weights], group_name="scores", output_required=False)
-def ccm_metrics(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> Iterator[dg.MaterializeResult]:
-    """Average precision on CCM's real videos. Passed over unless `evaluate.ccm` names their folder."""
-    if workspace.builder.plan.of_asset("ccm_metrics"):
-        yield materialized(context, workspace)
+@dg.asset(deps=[trained_weights], group_name="scores")
+def ccm_metrics(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
+    """Average precision on CCM's real videos. Empty unless `evaluate.ccm` names their folder."""
+    return materialized(context, workspace)
 
 
 @dg.asset(deps=[metric_tables], group_name="scores")

@@ -82,11 +82,8 @@ def ui(folder: Path, port: int) -> None:
     workspace = Workspace.at(folder)
     plan_workspace(workspace)  # a mistake in params.yaml is clearer here than in the UI
     os.chdir(workspace.root)
-    home = workspace.state / "dagster"
-    home.mkdir(parents=True, exist_ok=True)
-    (home / "dagster.yaml").write_bytes((workspace.root / "dagster.yaml").read_bytes())
     command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
-    os.execve(sys.executable, command, os.environ | {"DAGSTER_HOME": str(home)})
+    os.execve(sys.executable, command, os.environ | {"DAGSTER_HOME": str(workspace.root)})
 
 
 @click.command()

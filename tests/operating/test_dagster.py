@@ -130,7 +130,7 @@ def test_materialize_all_in_the_browser(built, workspace, spawn, port, page, tmp
 def test_the_sensor_and_the_schedule_under_the_daemon(workspace, spawn, port):
     def switch(kind, verb, name):
         command = [BIN / "dagster", kind, verb, name]
-        home = {"DAGSTER_HOME": str(workspace.state / "dagster")}
+        home = {"DAGSTER_HOME": str(workspace.root)}
         subprocess.run(command, cwd=workspace.root, env=os.environ | home, check=True, capture_output=True)
 
     set_params(workspace, {"schedule.cron": "* * * * *"})
