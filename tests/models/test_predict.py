@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+import timm
 import torch
 
 from hoc_pipeline.errors import HocError
@@ -13,6 +14,7 @@ from hoc_pipeline.evaluation.records import read_predictions
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.images import read_image, write_image
+from hoc_pipeline.models.crop_net.backbone import TIMM_NAME, Backbone
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.predictor import Predictor, load_predictor
@@ -144,6 +146,17 @@ def test_a_backbone_loads_from_a_file_that_fits(tmp_path):
     assert torch.equal(target.weight, source.weight)
     with pytest.raises(HocError, match="not the weights of tiny"):
         load_backbone(torch.nn.Linear(4, 2), "tiny", str(tmp_path / "backbone"))
+
+
+def test_the_folded_backbone_gives_timms_features(tmp_path):
+    torch.manual_seed(0)
+    original, images = timm.create_model(TIMM_NAME, features_only=True), torch.randn(2, 3, 64, 64)
+    original(images)  # moves the batch norms' statistics off their starting values
+    write_tensors(tmp_path / "backbone", original.state_dict(), {})
+    backbone = Backbone()
+    backbone.load(str(tmp_path / "backbone"))
+    for ours, theirs in zip(backbone(images)[:2], original.eval()(images)[2:4], strict=True):
+        assert (ours - theirs).norm() < 1e-4 * theirs.norm()
 
 
 def test_validation_passes_over_ignored_things_but_not_false_ones():

@@ -7,14 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from hoc_pipeline.errors import HocError
+from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models import training
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.tensor_files import read_tensors
-from tests.models.block_frames import TINY, blocks, train_tiny
+from tests.evaluation.analytic_frames import block_frame
+from tests.models.block_frames import TINY, Blocks, blocks, train_tiny
 
 ROOT = Path(__file__).resolve().parents[2]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -114,3 +117,13 @@ def test_no_training_frames_is_an_error(tmp_path):
 def test_a_category_with_no_frames_still_gets_a_prior():
     priors = training.prior_diagonals_m(blocks(2))
     assert priors["box"] > priors["stem"] > priors["nonstem"]
+
+
+@pytest.mark.slow
+def test_crop_net_learns_to_find_and_pose_a_box(tmp_path):
+    turns = np.random.default_rng(0).uniform((-0.5, 1.8, 0), (0.5, 2.5, np.pi), (72, 3))
+    rotations = rotation_about(2, turns[:, 0]) @ rotation_about(0, turns[:, 1]) @ rotation_about(2, turns[:, 2])
+    frames = [block_frame(3 * index, rotation) for index, rotation in enumerate(rotations)]
+    params = TINY.model_copy(update={"steps": 250, "batch": 16})
+    summary = training.train(Blocks(frames[:60]), Blocks(frames[60:]), params, 0, tmp_path, tmp_path)
+    assert summary["val_score"] > 40

@@ -11,7 +11,7 @@ from hoc_pipeline.models.crop_net.layers import CLEAR_RGBA, EXACT, HAND, HOLE, L
 # The chance of each change. They were set by looking at batches beside real photos, not tuned one by one.
 _RECOLOR, _REPRINT, _RETONE_HAND = 0.7, 0.35, 0.6
 _BLUR, _SHARPEN = 0.25, 0.25
-_DEPTH_LOST_ON_OBJECT, _DEPTH_HOLES, _DEPTH_WAVES, _DEPTH_MISALIGNED = 0.04, 0.25, 0.3, 0.2
+_DEPTH_LOST_ON_OBJECT, _DEPTH_HOLES, _DEPTH_WAVES, _DEPTH_MISALIGNED, _DEPTH_ENDS = 0.04, 0.25, 0.3, 0.2, 0.06
 _PAINT_DEPTH_NOISE = 0.006  # at most, as a share of the distance
 _SHARPENING = np.array([[0, -0.25, 0], [-0.25, 2, -0.25], [0, -0.25, 0]], np.float32)
 
@@ -106,6 +106,9 @@ def degraded(depth_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         depth_m = depth_m * (1 + smooth_noise(shape, int(rng.integers(6, 24)), rng) * rng.uniform(0, 0.003))
     if rng.random() < _DEPTH_HOLES:
         depth_m = depth_m * (smooth_noise(shape, int(rng.integers(4, 20)), rng) < rng.uniform(0.3, 2))
+    if rng.random() < _DEPTH_ENDS:  # the depth camera's view is often narrower than the colour camera's
+        depth_m = depth_m.copy()
+        np.rot90(depth_m, int(rng.integers(4)))[: int(rng.uniform(0.05, 0.5) * min(shape))] = 0
     if rng.random() < _DEPTH_MISALIGNED:
         depth_m = np.roll(depth_m, np.rint(rng.normal(0, 1.2, 2)).astype(int), (0, 1))
     return depth_m

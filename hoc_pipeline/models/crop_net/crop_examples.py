@@ -17,7 +17,14 @@ from hoc_pipeline.models.crop_net.crops import (
 )
 from hoc_pipeline.models.crop_net.layers import EXACT, IGNORED, LABEL, OBJECT, Canvas, Patch, canvas_of
 from hoc_pipeline.models.crop_net.pose_code import CODE_SIZE, encode
-from hoc_pipeline.models.crop_net.props import Props, Reshaped, any_depth_channel, reshaped, scenery_distance_m
+from hoc_pipeline.models.crop_net.props import (
+    Props,
+    Reshaped,
+    any_depth_channel,
+    camera_roll_rad,
+    reshaped,
+    scenery_distance_m,
+)
 from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed
 from hoc_pipeline.vocabulary import CATEGORIES
 
@@ -25,7 +32,7 @@ NOT_A_CONTAINER = len(CATEGORIES)
 UNKNOWN = -1  # the class of a crop that may or may not show one
 
 _DECOY_SHARE = 0.12
-_NEGATIVE_SHARE, _UPRIGHT_SHARE = 0.06, 0.6
+_NEGATIVE_SHARE, _UPRIGHT_SHARE = 0.06, 0.55
 _OWN_SCENERY_HELD, _OWN_SCENERY_STANDING = 0.5, 0.85  # a standing container needs its table
 _NEIGHBOUR_SHARE, _OCCLUDER_SHARE = 0.12, 0.08
 _MOST_IGNORED = 0.05  # of a crop that still counts as a negative
@@ -42,7 +49,7 @@ class _Slack:
     up: float
 
 
-_FROM_FINDER, _FROM_ESTIMATE = _Slack(0.12, 0.15, 0.25), _Slack(0.05, 0.07, 0.14)
+_FROM_FINDER, _FROM_ESTIMATE = _Slack(0.14, 0.18, 0.15), _Slack(0.05, 0.07, 0.14)
 
 
 def crop_example(props: Props, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -108,7 +115,7 @@ def _aim(scene: Reshaped, upright: bool, rng: np.random.Generator) -> tuple[np.n
     if upright:
         turn = aimed(forward, scene.cutout.rotation[:, 2] + rng.normal(0, looseness * slack.up, 3))
     else:
-        turn = rotation_about(2, rng.normal(0, looseness * slack.up)) @ aimed(forward, scene.up)
+        turn = rotation_about(2, camera_roll_rad(scene.cutout, looseness * slack.up, rng)) @ aimed(forward, scene.up)
     return turn, CROP_RADII * scene.angular_radius * float(np.exp(rng.normal(0, looseness * slack.size)))
 
 

@@ -24,6 +24,8 @@ LEAST_PRESENCE = 0.3
 _MIRROR = np.diag([-1.0, 1.0, 1.0])
 _MAX_TAN_HALF = 1.0
 _LEAST_SAMPLES = 12
+_SETTLED_DEG = 8.0  # a second look that moves the axis further than this is followed by a third
+_WORTH_A_THIRD_LOOK = 0.7  # presence
 _FINDER_SAY = 0.5  # the weight of the finder's category, against 1 for the crops'
 
 
@@ -51,6 +53,10 @@ class Look:
         return float(2 * np.exp(np.clip(self.out["span"], -2, 2)) * self.tan_half * self.out["distance_m"])
 
     @property
+    def angular_radius(self) -> float:
+        return self.diagonal_m / 2 / float(np.linalg.norm(self.translation))
+
+    @property
     def axis(self) -> np.ndarray:
         """(3,) the container's z in the frame's camera."""
         return self.view.from_source.T @ self.out["fitted_axis"]
@@ -71,20 +77,38 @@ def estimate(
     """Looks at each proposal, then again at those that hold a container: centred, upright, and also in a mirror."""
     aims = [(aimed(proposal.direction, IMAGE_UP), proposal.angular_radius) for proposal in proposals]
     kept: list[Proposal] = []
-    second_aims = []
+    firsts: list[list[Look]] = []
     for proposal, look in zip(proposals, _look(poser, shot, aims, upright=False), strict=True):
-        angular_radius = look.diagonal_m / 2 / float(np.linalg.norm(look.translation))
-        moved = replace(proposal, direction=normalized(look.translation), angular_radius=angular_radius)
+        moved = replace(proposal, direction=normalized(look.translation), angular_radius=look.angular_radius)
         if look.presence >= LEAST_PRESENCE and not any(same_place(moved, other) for other in kept):
             kept.append(moved)
-            turn = aimed(moved.direction, look.axis)
-            second_aims += [(turn, angular_radius), (_MIRROR @ turn, angular_radius)]
-    looks = _look(poser, shot, second_aims, upright=True)
-    detections = [
-        _detection(proposal, looks[2 * index : 2 * index + 2], shot, prior_diagonals_m)
-        for index, proposal in enumerate(kept)
-    ]
+            firsts.append([look])
+    pairs = _look_again(poser, shot, firsts)
+    unsettled = [index for index, pair in enumerate(pairs) if _is_unsettled(firsts[index], pair)]
+    for index, pair in zip(unsettled, _look_again(poser, shot, [pairs[index] for index in unsettled]), strict=True):
+        pairs[index] = pair
+    detections = [_detection(*found, shot, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
     return sorted((found for found in detections if found), key=lambda found: -found.score)
+
+
+def _look_again(poser: Poser, shot: Shot, earlier: Sequence[Sequence[Look]]) -> list[list[Look]]:
+    """For each container's earlier looks, a new one aimed by them, and its mirror image."""
+    aims = []
+    for looks in earlier:
+        turn = aimed(np.mean([look.translation for look in looks], axis=0), _mean_axis(looks))
+        angular_radius = float(np.mean([look.angular_radius for look in looks]))
+        aims += [(turn, angular_radius), (_MIRROR @ turn, angular_radius)]
+    again = _look(poser, shot, aims, upright=True)
+    return [again[index : index + 2] for index in range(0, len(again), 2)]
+
+
+def _is_unsettled(before: Sequence[Look], after: Sequence[Look]) -> bool:
+    turned = _mean_axis(before) @ _mean_axis(after) < np.cos(np.radians(_SETTLED_DEG))
+    return bool(turned) and min(look.presence for look in after) > _WORTH_A_THIRD_LOOK
+
+
+def _mean_axis(looks: Sequence[Look]) -> np.ndarray:
+    return normalized(np.sum([look.axis for look in looks], axis=0))
 
 
 def _look(poser: Poser, shot: Shot, aims: Sequence[tuple[np.ndarray, float]], upright: bool) -> list[Look]:

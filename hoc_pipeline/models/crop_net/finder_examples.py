@@ -13,6 +13,7 @@ from hoc_pipeline.models.crop_net.props import (
     Props,
     Reshaped,
     any_depth_channel,
+    camera_roll_rad,
     pinhole,
     reshaped,
     scenery_distance_m,
@@ -68,7 +69,7 @@ def _free_spot(taken: list[_Spot], rng: np.random.Generator) -> list[_Spot]:
 
 
 def _view(scene: Reshaped, spot: _Spot, distance_m: float, rng: np.random.Generator) -> View:
-    turn = rotation_about(2, rng.normal(0, 0.25)) @ aimed(scene.translation, scene.up)
+    turn = rotation_about(2, camera_roll_rad(scene.cutout, 0.25, rng)) @ aimed(scene.translation, scene.up)
     camera = pinhole(spot.radius_px, scene.angular_radius, spot.centre, PATCH_PX)
     return View(camera, turn @ scene.from_source * distance_m / np.linalg.norm(scene.translation))
 

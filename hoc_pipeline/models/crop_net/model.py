@@ -19,6 +19,7 @@ from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
 
 _MATRIX_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.02, 0.003, 0.03
 _WARM_UP_STEPS = 30
+_SHORT_RUN_STEPS = 1500  # longer runs can take smaller steps, and end with less noise for it
 _DECAYING_SHARE = 0.7  # of the run, at its end, over which the rates fall to zero
 
 
@@ -52,6 +53,7 @@ class CropNet(PoseModel):
 
     def schedule(self, optimizer: torch.optim.Optimizer, step: int, steps: int) -> None:
         share = min(1, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / _DECAYING_SHARE)
+        share *= min(1, _SHORT_RUN_STEPS / steps) ** 0.25
         for group, rate in zip(optimizer.param_groups, (_MATRIX_RATE, _OTHER_RATE), strict=True):
             group["lr"] = rate * share
 

@@ -19,6 +19,7 @@ _WEIGHTS = {
     "axis": 2.0,
     "turn": 1.0,
     "proportions": 1.5,
+    "size": 3.0,  # without depth, an error in the span is the same share of the distance
     "centre": 1.5,
     "distance": 0.7,
     "quality": 0.2,
@@ -44,7 +45,8 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
     per_crop = {
         "axis": code_error(AXIS) + axis_error,
         "turn": faces_error + code_error(ONCE),
-        "proportions": code_error(TWICE) + code_error(SLENDERNESS) + error("span") + 0.3 * error("log_diagonal"),
+        "proportions": code_error(TWICE) + code_error(SLENDERNESS),
+        "size": error("span") + 0.15 * error("log_diagonal"),
         "centre": error("centre").sum(dim=1),
         "distance": depth_error.log1p(),
         "quality": functional.binary_cross_entropy_with_logits(out["quality"], quality, reduction="none"),

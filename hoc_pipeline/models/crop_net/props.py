@@ -28,9 +28,12 @@ from hoc_pipeline.seeds import derive_rng
 
 NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.27, 0.1  # the rest has the sensor's
 _PAINTED_GLASS_SHARE, _PAINTED_SOLID_SHARE = 0.2, 0.12
+_ON_ITS_SIDE_SHARE = 0.06
 _TEXTURES, _LUMPS = 64, 128
 # Training holds a dozen shapes a category. Stretching them is what lets it pose containers of other proportions.
 _STRETCH_SPREAD, _MAX_STRETCH, _SCALE_SPREAD = 0.14, 0.3, 0.12  # natural logs
+# Most boxes are tallest along z. Some are made squat, or a wide box would be posed as a tall one on its side.
+_SQUAT_SHARE, _SQUAT = 0.12, (1.2, 1.1, 0.7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +58,19 @@ def reshaped(cutout: Cutout, rng: np.random.Generator) -> Reshaped:
     stretch = np.exp(np.clip(rng.normal(0, _STRETCH_SPREAD, 3), -_MAX_STRETCH, _MAX_STRETCH))
     if cutout.category != "box":
         stretch[1] = stretch[0]
+    elif rng.random() < _SQUAT_SHARE:
+        stretch *= _SQUAT
     stretch *= np.exp(rng.normal(0, _SCALE_SPREAD))
     mirror = (1, 1 if rng.random() < 0.5 else -1, 1)  # in y, so that a handle stays at +x
     from_source = cutout.rotation * (stretch * mirror) @ cutout.rotation.T
     return Reshaped(cutout, from_source, from_source @ cutout.translation, cutout.size * stretch)
+
+
+def camera_roll_rad(cutout: Cutout, spread_rad: float, rng: np.random.Generator) -> float:
+    """Now and then a cup is turned on its side, as when it pours or lies. A box on its side has another z instead."""
+    if cutout.category != "box" and rng.random() < _ON_ITS_SIDE_SHARE:
+        return rng.uniform(-2, 2)
+    return rng.normal(0, spread_rad)
 
 
 def pinhole(radius_px: float, angular_radius: float, centre: np.ndarray, side: int) -> Camera:
