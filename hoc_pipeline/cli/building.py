@@ -77,13 +77,17 @@ def status(folder: Path, as_json: bool) -> None:
 @click.pass_obj
 def ui(folder: Path, port: int) -> None:
     """Run Dagster's UI and daemon on this workspace, on loopback."""
+    from hoc_pipeline.files import read_text, write_text
     from hoc_pipeline.planning.plan import plan_workspace
 
     workspace = Workspace.at(folder)
     plan_workspace(workspace)  # a mistake in params.yaml is clearer here than in the UI
     os.chdir(workspace.root)
+    # Not the workspace itself: even with telemetry off, the web server uploads any files in its home's `logs` folder.
+    home = workspace.state / "dagster"
+    write_text(home / "dagster.yaml", read_text(workspace.root / "dagster.yaml"))
     command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
-    os.execve(sys.executable, command, os.environ | {"DAGSTER_HOME": str(workspace.root)})
+    os.execve(sys.executable, command, os.environ | {"DAGSTER_HOME": str(home)})
 
 
 @click.command()

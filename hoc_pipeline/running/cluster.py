@@ -21,6 +21,7 @@ from hoc_pipeline.running.produce import produce
 from hoc_pipeline.workspace import Workspace
 
 _CONNECT_SECONDS = 15
+_LEAVE_CTRL_C_TO_THE_BUILD = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _LOCAL_CONFIG = {
     # These wake every few milliseconds, which takes time from rendering.
     "distributed.worker.profile.enabled": False,
@@ -74,6 +75,7 @@ class Workers:
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            preload=[_LEAVE_CTRL_C_TO_THE_BUILD],
             memory_limit=0,
             local_directory=scratch,
             env={"TMPDIR": scratch},

@@ -102,19 +102,22 @@ def test_materialize_all_in_the_browser(built, workspace, spawn, port, page, tmp
     open_ui(spawn, workspace, port)
     page.goto(f"http://127.0.0.1:{port}/asset-groups")
     page.get_by_role("button", name="Materialize all").click()
-    page.screenshot(path=tmp_path / "launch.png")
     page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
     page.get_by_role("dialog").get_by_role("button", name="Launch").click()
 
     with workspace_instance(workspace) as instance:
         (backfill,) = wait_for(instance.get_backfills)
         wait_for(lambda: instance.get_backfill(backfill.backfill_id).status.name != "REQUESTED", 800)
+        assert instance.get_backfill(backfill.backfill_id).status.name == "COMPLETED_SUCCESS"
         assert all(run.is_success for run in wait_for(lambda: ended_runs(instance)))
     assert not pending(plan_workspace(workspace))
     assert dataset_bytes(workspace) == dataset_bytes(built)
 
     page.reload()
-    page.get_by_text("Materialized").first.wait_for()
+    page.get_by_role("button", name="Materialize all").wait_for()
+    page.wait_for_timeout(3000)  # the graph is laid out after its toolbar shows
+    page.keyboard.press("Alt+E")  # opens every group
+    page.get_by_text("trained_weights").first.wait_for()
     page.screenshot(path=tmp_path / "graph.png")
     page.goto(f"http://127.0.0.1:{port}/assets/manifest?view=checks")
     page.get_by_text("expectations met").first.wait_for()
@@ -130,7 +133,7 @@ def test_materialize_all_in_the_browser(built, workspace, spawn, port, page, tmp
 def test_the_sensor_and_the_schedule_under_the_daemon(workspace, spawn, port):
     def switch(kind, verb, name):
         command = [BIN / "dagster", kind, verb, name]
-        home = {"DAGSTER_HOME": str(workspace.root)}
+        home = {"DAGSTER_HOME": str(workspace.state / "dagster")}
         subprocess.run(command, cwd=workspace.root, env=os.environ | home, check=True, capture_output=True)
 
     set_params(workspace, {"schedule.cron": "* * * * *"})
