@@ -35,6 +35,7 @@ stages:
     outs:
       - data/predictions: {persist: true}
       - data/evaluation: {persist: true}
+      - data/ccm: {persist: true}
       - data/report: {persist: true}
     metrics:
       - metrics.json: {cache: false, persist: true}

@@ -39,14 +39,17 @@ def inputs_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.Sk
 
 
 def new_generation(params: ScheduleParams) -> dg.ScheduleDefinition:
-    return dg.ScheduleDefinition(
-        name="new_generation",
-        job=regenerate,
-        cron_schedule=params.cron,
-        execution_timezone=params.timezone,
-        should_execute=_none_under_way,
-        description="A new generation of training frames, trained and scored. Set under `schedule` in params.yaml.",
-    )
+    try:
+        return dg.ScheduleDefinition(
+            name="new_generation",
+            job=regenerate,
+            cron_schedule=params.cron,
+            execution_timezone=params.timezone,
+            should_execute=_none_under_way,
+            description="A new generation of training frames, trained and scored. Set by `schedule` in params.yaml.",
+        )
+    except dg.DagsterInvalidDefinitionError as error:
+        raise HocError(f"params.yaml: schedule.cron: {error}") from None
 
 
 def _none_under_way(context: dg.ScheduleEvaluationContext) -> bool:

@@ -4,7 +4,7 @@ import dagster as dg
 
 from assets_defs.rebuild import run_pending
 from assets_defs.resources import WorkspaceResource, user_errors_as_failures
-from hoc_pipeline.planning.staleness import pending
+from hoc_pipeline.planning.staleness import pending, require_feasible
 from hoc_pipeline.running.generations import make_next_generation
 from hoc_pipeline.running.session import building, locked
 from hoc_pipeline.workspace import Workspace
@@ -15,6 +15,7 @@ def rebuild_what_is_stale(context: dg.OpExecutionContext, workspace: WorkspaceRe
     stale = pending(workspace.builder.plan)
     context.log.info("%d outputs are stale. Each background's work appears as a run of its own.", len(stale))
     with user_errors_as_failures():
+        require_feasible(stale)
         run_pending(context.instance, workspace.builder, stale)
 
 

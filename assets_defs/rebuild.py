@@ -6,7 +6,7 @@ from functools import cache
 import dagster as dg
 
 from assets_defs import assets
-from assets_defs.partitions import partition_key, sync_partitions
+from assets_defs.partitions import background_of, partition_key, sync_partitions
 from assets_defs.resources import WorkspaceResource
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.running.builder import Builder
@@ -23,6 +23,7 @@ def run_pending(instance: dg.DagsterInstance, builder: Builder, pending: Collect
     """
     _fail_abandoned_runs(instance)
     sync_partitions(instance, builder.plan)
+    pending = list(dict.fromkeys([*pending, *_never_recorded(instance, builder.plan.with_upstream(pending))]))
     builder.start_ungated(pending)
     succeeded = _run(instance, builder, [unit for unit in pending if unit.stage.asset in _OBJECT_ASSETS])
     builder.start(unit for unit in pending if unit.stage.on_workers)
@@ -68,6 +69,17 @@ def _job(selection: frozenset[str], root: str) -> dg.JobDefinition:
         resources={"workspace": WorkspaceResource(root=root)},
     )
     return definitions.resolve_job_def("hoc_build")
+
+
+def _never_recorded(instance: dg.DagsterInstance, units: list[Unit]) -> list[Unit]:
+    """Outputs that came with `dvc pull`, or were finished just as a build was killed. A run shows them in the UI."""
+    recorded: dict[str, set[str | None]] = {}
+    for asset in {unit.stage.asset for unit in units}:
+        key = dg.AssetKey(asset)
+        recorded[asset] = {background_of(partition) for partition in instance.get_materialized_partitions(key)}
+        if instance.get_latest_materialization_event(key):
+            recorded[asset].add(None)
+    return [unit for unit in units if unit.background not in recorded[unit.stage.asset]]
 
 
 def _fail_abandoned_runs(instance: dg.DagsterInstance) -> None:

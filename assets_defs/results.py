@@ -28,7 +28,7 @@ def materialized(context: dg.AssetExecutionContext, workspace: WorkspaceResource
     background = background_of(context.partition_key) if context.has_partition_key else None
     units = builder.plan.of_asset(asset, background)
     with user_errors_as_failures():
-        if background is not None and background not in builder.plan.backgrounds:
+        if background is not None and not builder.plan.of_asset("backgrounds", background):
             raise HocError(f"There is no background {background!r} any more. Reload the definitions.")
         builder.ensure(units)
         metadata = asset_metadata(builder, asset, units)

@@ -20,7 +20,7 @@ from hoc_pipeline.files import remove
 from hoc_pipeline.running.produce import link_tree
 from hoc_pipeline.setup.init import init_workspace
 from hoc_pipeline.setup.params_file import update_params_file
-from hoc_pipeline.stamps import read_stamp
+from hoc_pipeline.stamps import describe_files, read_stamp, write_stamp
 from hoc_pipeline.tables import read_table, write_table
 from hoc_pipeline.workspace import Workspace
 
@@ -108,9 +108,7 @@ def reader(workspace: Workspace, frames: int) -> None:
     count = len(open_dataset(workspace))
     stored = sum(path.stat().st_size for path in workspace.data.rglob("*") if path.is_file())
     shards = sum(path.stat().st_size for path in workspace.data.glob("renders/*/*.parquet"))
-    print(
-        f"{count} frames: {shards / count / 1000:.1f} KB each, {stored / count / 1000:.1f} with all of data/"
-    )
+    print(f"{count} frames: {shards / count / 1000:.1f} KB each, {stored / count / 1000:.1f} with all of data/")
     for order, indices in (("in order", np.arange(count)), ("at random", np.random.default_rng(0).permutation(count))):
         print(f"{order}: {_frames_per_second(open_dataset(workspace), indices[:frames]):.0f} frames a CPU second")
 
@@ -140,6 +138,9 @@ def _repeated_to_paper_size(workspace: Workspace, copy: Workspace) -> Workspace:
     remove(copy.path("splits"))
     write_manifest(replace(manifest, table=manifest.table.take(rows).set_column(0, "id", ids)), copy.path("manifest"))
     write_table(copy.path("splits"), splits.take(rows).set_column(0, "id", ids), SPLITS_FORMAT_VERSION)
+    for output in (copy.path("manifest"), copy.path("splits")):
+        if stamp := read_stamp(output):
+            write_stamp(output, replace(stamp, files=describe_files(output)))
     return copy
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,7 @@ def read_stamp(output: Path) -> Stamp | None:
     except (HocError, KeyError, TypeError, AttributeError):
         return None
     require_format(path, version, FORMAT_VERSION)
-    return Stamp(**data)
+    return Stamp(**data) if data.keys() == {known.name for known in fields(Stamp)} else None
 
 
 def damaged_files(output: Path, files: Mapping[str, tuple[int, str]], by_content: bool = False) -> list[Path]:

@@ -93,7 +93,7 @@ def build(workspace, target="dataset"):
 
 def dataset_bytes(workspace):
     """Checksums of every file of the dataset, by path."""
-    learned = {"model", "predictions", "evaluation", "report"}
+    learned = {"model", "predictions", "evaluation", "ccm", "report"}
     paths = (path.relative_to(workspace.data) for path in workspace.data.rglob("*") if path.is_file())
     return {path.as_posix(): checksum(workspace.data / path) for path in paths if path.parts[0] not in learned}
 

@@ -38,13 +38,14 @@ def build(folder: Path, target: str | None) -> None:
     """Bring a target up to date; by default, everything."""
     from hoc_pipeline.cli.closing import print_closing, print_notes
     from hoc_pipeline.planning.estimates import Timings, in_words
-    from hoc_pipeline.planning.staleness import pending
+    from hoc_pipeline.planning.staleness import pending, require_feasible
     from hoc_pipeline.running.session import building
 
     workspace = Workspace.at(folder)
     with building(workspace) as builder:
         stale = pending(builder.plan, target)
         if stale:
+            require_feasible(stale)
             seconds = Timings(workspace).total_seconds(stale, builder.plan.params)
             click.echo(f"Building {len(stale):,} outputs, in about {in_words(seconds)}.")
             builder.start_ungated(stale)  # the workers need not wait for Dagster to load
@@ -52,11 +53,14 @@ def build(folder: Path, target: str | None) -> None:
             from assets_defs.instance import workspace_instance
             from assets_defs.rebuild import run_pending
 
-            with workspace_instance(workspace) as instance:
-                run_pending(instance, builder, stale)
+            try:
+                with workspace_instance(workspace) as instance:
+                    run_pending(instance, builder, stale)
+            finally:
+                print_notes(builder.notes())
         else:
             click.echo("Nothing is stale.")
-    print_notes(builder.notes())
+            print_notes(builder.notes())
     print_closing(builder, target)
 
 
@@ -77,11 +81,12 @@ def status(folder: Path, as_json: bool) -> None:
 @click.pass_obj
 def ui(folder: Path, port: int) -> None:
     """Run Dagster's UI and daemon on this workspace, on loopback."""
+    from assets_defs.automation import new_generation
     from hoc_pipeline.files import read_text, write_text
     from hoc_pipeline.planning.plan import plan_workspace
 
     workspace = Workspace.at(folder)
-    plan_workspace(workspace)  # a mistake in params.yaml is clearer here than in the UI
+    new_generation(plan_workspace(workspace).params.schedule)  # a mistake in params.yaml is clearer here
     os.chdir(workspace.root)
     # Not the workspace itself: even with telemetry off, the web server uploads any files in its home's `logs` folder.
     home = workspace.state / "dagster"

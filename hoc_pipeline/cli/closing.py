@@ -36,7 +36,7 @@ def print_closing(builder: Builder, target: str | None) -> None:
     if "model" in stages:
         click.echo(f"Weights: {workspace.weights_file}")
     for stage, title in (("ccm", "CCM's real videos"), ("evaluation", "Unseen test objects")):
-        if stage in stages:
+        if stage in stages and (stage != "ccm" or plan.params.evaluate.ccm):
             depth, protocol, solver = HEADLINE
             table = read_json(workspace.path(stage) / "metrics.json")[depth][protocol][solver]
             click.echo(f"\n{title}. {table_title(*HEADLINE)}\n{format_table(table)}")

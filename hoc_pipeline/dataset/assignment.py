@@ -3,6 +3,7 @@
 import io
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -29,9 +30,13 @@ class Assignment(Settings):
     test_backgrounds: _Names = ()
     drawn_for: SplitParams | None = None
 
+    @cached_property
+    def _members(self) -> dict[Split, set[str]]:
+        return {split: set(getattr(self, split)) for split in SPLITS}
+
     def splits_of(self, background: str, object_name: str) -> list[Split]:
         """One split; none for a pair that held-out backgrounds rule out; two if the file lists the object twice."""
-        splits = [split for split in SPLITS if object_name in getattr(self, split)] or ["train"]
+        splits = [split for split, names in self._members.items() if object_name in names] or ["train"]
         if not self.test_backgrounds or len(splits) > 1:
             return splits
         return splits if (splits == ["test"]) == (background in self.test_backgrounds) else []
@@ -55,10 +60,11 @@ def settled(
     """`recorded` if it stands. Otherwise the nearest assignment with the counts that `params` asks for.
 
     A file with held-out names and no `drawn_for` was written by the user, and stands. One that we drew stands until
-    the params change or all its test objects are gone.
+    the params change or all its test objects or backgrounds are gone.
     """
     by_user = recorded.drawn_for is None and (recorded.val or recorded.test or recorded.test_backgrounds)
-    nothing_left_to_test = recorded.test and not set(recorded.test) & set(categories)
+    held_out = (recorded.test, categories), (recorded.test_backgrounds, backgrounds)
+    nothing_left_to_test = any(names and set(names).isdisjoint(present) for names, present in held_out)
     if by_user or not categories or (recorded.drawn_for == params and not nothing_left_to_test):
         return recorded
     val: list[str] = []

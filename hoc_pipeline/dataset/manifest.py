@@ -11,7 +11,7 @@ from hoc_pipeline.backgrounds.background import load_background
 from hoc_pipeline.dataset.frame import Backdrop
 from hoc_pipeline.dataset.shards import read_labels
 from hoc_pipeline.images import read_image
-from hoc_pipeline.stamps import checksum, digest
+from hoc_pipeline.stamps import checksum, digest, read_stamp
 from hoc_pipeline.tables import read_table, reading, write_table
 
 FORMAT_VERSION = 1
@@ -30,8 +30,10 @@ class BackdropFiles:
         ignore = read_image(root / self.ignore) > 0 if self.ignore else np.zeros(photo.camera.shape, bool)
         return Backdrop(photo.rgb, photo.depth_m, ignore, photo.camera, photo.synthetic)
 
-    def checksum(self, root: Path) -> str:
-        """Of what decides a frame's pixels and geometry."""
+    def version(self, root: Path) -> str:
+        """The photo's fingerprint. An imported one has none, and gets a checksum."""
+        if stamp := read_stamp(root / self.photo):
+            return stamp.fingerprint
         with reading(root / self.photo):
             return digest([checksum(root / self.photo / name) for name in ("rgb.png", "depth.png", "camera.json")])
 
@@ -40,7 +42,7 @@ class BackdropFiles:
 class Manifest:
     table: pa.Table  # a shard's label columns, plus `shard` (its path from the root) and `row`
     backdrops: dict[str, BackdropFiles]
-    # Shard fingerprints by path, and backdrop checksums by folder. With them a reader notices a half-done rebuild,
+    # Shard fingerprints by path, and backdrop versions by folder. With them a reader notices a half-done rebuild,
     # in which it would otherwise pair new pixels with old labels.
     versions: dict[str, str]
 
@@ -50,7 +52,7 @@ class Manifest:
 
 def gather_manifest(root: Path, shards: Sequence[Path], backdrops: Mapping[str, BackdropFiles]) -> Manifest:
     tables = []
-    versions = {files.photo: files.checksum(root) for files in backdrops.values()}
+    versions = {files.photo: files.version(root) for files in backdrops.values()}
     for path in shards:
         name = path.relative_to(root).as_posix()
         table, versions[name] = read_labels(path)

@@ -15,7 +15,7 @@ from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, Manifest, read_manifest
 from hoc_pipeline.dataset.shards import Shard
 from hoc_pipeline.errors import HocError
-from hoc_pipeline.stamps import Stamp, read_stamp, require_passed
+from hoc_pipeline.stamps import Stamp, damaged_files, read_stamp, require_passed
 from hoc_pipeline.tables import read_table
 from hoc_pipeline.vocabulary import SPLITS
 from hoc_pipeline.workspace import Workspace
@@ -79,7 +79,7 @@ class Dataset:
 
     def _load_backdrop(self, name: str) -> Backdrop:
         files = self._manifest.backdrops[name]
-        self._require_listed(files.photo, files.checksum(self.workspace.root))
+        self._require_listed(files.photo, files.version(self.workspace.root))
         return files.load(self.workspace.root)
 
     def _require_listed(self, name: str, version: str) -> None:
@@ -105,10 +105,15 @@ def open_dataset(workspace: str | Path | Workspace, split: str | None = None) ->
 
 def dataset_stamp(workspace: Workspace) -> Stamp:
     """The stamp of the splits, which covers the whole dataset, provided that it is complete and passed its checks."""
-    manifest, splits = (read_stamp(workspace.path(stage)) for stage in ("manifest", "splits"))
+    manifest, splits = (_stamp_if_whole(workspace.path(stage)) for stage in ("manifest", "splits"))
     if manifest is not None:
         require_passed(workspace.path("manifest"), manifest)
     if manifest is None or splits is None or splits.inputs["manifest"] != manifest.fingerprint:
         raise HocError(f"{workspace.root}: holds no finished dataset. Run `hoc build dataset`, or `dvc pull`.")
     require_passed(workspace.path("splits"), splits)
     return splits
+
+
+def _stamp_if_whole(output: Path) -> Stamp | None:
+    stamp = read_stamp(output)
+    return None if stamp is None or damaged_files(output, stamp.files) else stamp

@@ -8,10 +8,11 @@ from hoc_pipeline.backgrounds.discovery import find_photos
 from hoc_pipeline.dataset.assignment import Assignment, read_assignment, settled
 from hoc_pipeline.dataset.imported import read_index
 from hoc_pipeline.errors import HocError
+from hoc_pipeline.files import visible_entries
 from hoc_pipeline.objects.discovery import find_objects, generated_names
 from hoc_pipeline.params import Params, flattened
-from hoc_pipeline.planning.units import Unit, unit
-from hoc_pipeline.stamps import digest
+from hoc_pipeline.planning.units import Unit, made_from_files, unit
+from hoc_pipeline.stamps import digest, read_stamp
 from hoc_pipeline.vocabulary import GRASP_NAMES
 from hoc_pipeline.workspace import Workspace
 
@@ -27,11 +28,22 @@ class DatasetUnits:
 
 
 def dataset_units(workspace: Workspace, params: Params) -> DatasetUnits:
-    # An unmounted drive must not read as "every input was removed".
-    for folder in (workspace.inputs, workspace.inputs / "backgrounds", workspace.inputs / "objects"):
-        if folder.is_symlink() and not folder.exists():
-            raise HocError(f"{folder}: a link to a folder that is not there. Mend the link.")
+    for stage in ("backgrounds", "objects"):
+        _require_inputs(workspace, stage)
     return _imported(workspace, params) if params.source == "imported" else _rendered(workspace, params)
+
+
+def _require_inputs(workspace: Workspace, stage: str) -> None:
+    """An unmounted drive, or inputs that were not pulled, must not read as "every input was removed"."""
+    folder = workspace.inputs / stage
+    if folder.exists():
+        return
+    stamps = (read_stamp(output) for output in visible_entries(workspace.data / stage))
+    if folder.is_symlink() or workspace.inputs.is_symlink() or any(s and made_from_files(s) for s in stamps):
+        raise HocError(
+            f"{folder}: not there, and a build would drop all that was made from it. Bring it back, or use "
+            "`hoc train` and `hoc evaluate`, which do not need it. If you meant to empty it, make the folder again."
+        )
 
 
 def _rendered(workspace: Workspace, params: Params) -> DatasetUnits:
@@ -42,7 +54,9 @@ def _rendered(workspace: Workspace, params: Params) -> DatasetUnits:
             f"{workspace.root}: {len(scenes):,} backgrounds x {len(objects):,} objects is over the limit of "
             f"{MAX_SHARDS:,} shards. Use fewer, with more poses each."
         )
-    assignment = settled(read_assignment(workspace.splits_file), categories, scenes, params.split, params.seed)
+    assignment = read_assignment(workspace.splits_file)
+    if not any(mesh.problems for mesh, _ in objects.values()):  # a passing typo must not move objects between splits
+        assignment = settled(assignment, categories, scenes, params.split, params.seed)
     quality = unit("grasp_quality", needs=[grasps for _, grasps in objects.values()])
     frames = params.poses.on_table + len(GRASP_NAMES) * params.poses.per_grasp
     pose_params = {"seed": params.seed} | flattened(params.poses, "poses.")
@@ -89,8 +103,10 @@ def _imported(workspace: Workspace, params: Params) -> DatasetUnits:
     backgrounds = {shard.background for shard in shards}
     assignment = settled(read_assignment(workspace.splits_file), categories, backgrounds, params.split, params.seed)
     used = [shard for shard in shards if assignment.splits_of(shard.background, shard.object)]
-    manifest = unit("manifest", facts={"imported frames": digest([asdict(shard) for shard in used])}, subject=used)
-    return _with_splits(workspace, [manifest], assignment, frames, [*backgrounds, *categories])
+    quality = unit("grasp_quality")  # an empty table, as DVC wants every output that dvc.yaml lists
+    facts = {"imported frames": digest([asdict(shard) for shard in used])}
+    manifest = unit("manifest", facts=facts, gates=[quality], subject=used)
+    return _with_splits(workspace, [quality, manifest], assignment, frames, [*backgrounds, *categories])
 
 
 def _with_splits(
@@ -100,6 +116,9 @@ def _with_splits(
     frames: Mapping[tuple[str, str], int],
     known: Collection[str],
 ) -> DatasetUnits:
+    if assignment.test_backgrounds and not set(assignment.test_backgrounds) & set(known):
+        names = ", ".join(assignment.test_backgrounds)
+        raise HocError(f"{workspace.splits_file}: test_backgrounds: there is no background called {names}.")
     by_pair = {pair: assignment.splits_of(*pair) for pair in frames}
     facts = {"splits.yaml": digest(sorted(by_pair.items()))}
     splits = unit("splits", facts=facts, needs=units[-1:], gates=units[-1:], subject=by_pair)
@@ -145,8 +164,7 @@ def _object_units(workspace: Workspace, params: Params) -> tuple[dict[str, tuple
             problems=found.problems,
         )
         grasp_files[name] = found.grasps
-        if not found.problems:
-            categories[name] = found.category
+        categories[name] = found.category
 
     objects = {}
     for name, mesh in sorted(meshes.items()):

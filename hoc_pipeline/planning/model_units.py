@@ -28,13 +28,22 @@ def model_units(workspace: Workspace, params: Params, splits: Unit, test_frames:
         problems=problems,
         work=train.steps,
     )
-    predictions = unit("predictions", needs=[model], gates=[splits], work=test_frames)
-    units = [model, predictions, unit("evaluation", needs=[predictions], gates=[splits])]
-    if params.evaluate.ccm is not None:
-        folder = workspace.locate(params.evaluate.ccm)
-        outside, problems = _outside_inputs(workspace, {"evaluate.ccm": folder})
-        units.append(unit("ccm", facts=outside, needs=[model], subject=folder, problems=problems))
-    return units
+    nothing_to_score = (
+        f"{workspace.splits_file}: the test split has no frames to score. List an object under `test`, or delete the "
+        "file to have it drawn again. `hoc build dataset` and `hoc build train` work without one.",
+    )
+    predictions = unit(
+        "predictions", needs=[model], gates=[splits], problems=() if test_frames else nothing_to_score, work=test_frames
+    )
+    return [model, predictions, unit("evaluation", needs=[predictions], gates=[splits]), _ccm(workspace, params, model)]
+
+
+def _ccm(workspace: Workspace, params: Params, model: Unit) -> Unit:
+    if params.evaluate.ccm is None:
+        return unit("ccm", work=0)  # an empty folder, as DVC wants every output that dvc.yaml lists
+    folder = workspace.locate(params.evaluate.ccm)
+    outside, problems = _outside_inputs(workspace, {"evaluate.ccm": folder})
+    return unit("ccm", facts=outside, needs=[model], subject=folder, problems=problems)
 
 
 def report_unit(params: Params, learning: Sequence[Unit]) -> Unit:

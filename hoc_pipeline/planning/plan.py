@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from hoc_pipeline.dataset.assignment import Assignment
 from hoc_pipeline.params import Params, read_params
@@ -22,12 +23,20 @@ class Plan:
     assignment: Assignment | None = None  # what splits.yaml should hold; None if the plan takes the dataset as it is
     notes: tuple[str, ...] = ()
 
+    @cached_property
+    def _by_asset(self) -> dict[tuple[str, str | None], list[Unit]]:
+        index: dict[tuple[str, str | None], list[Unit]] = {}
+        for unit in self.units.values():
+            for background in {None, unit.background}:
+                index.setdefault((unit.stage.asset, background), []).append(unit)
+        return index
+
     @property
     def backgrounds(self) -> list[str]:
-        return [name for stage, name in self.units if stage == "backgrounds"]
+        return [unit.name for unit in self.of_asset("backgrounds")]
 
     def of_asset(self, asset: str, background: str | None = None) -> list[Unit]:
-        return [u for u in self.units.values() if u.stage.asset == asset and background in (None, u.background)]
+        return self._by_asset.get((asset, background), [])
 
     def for_target(self, target: str | None) -> list[Unit]:
         """All that a name from `TARGETS` takes; with None, everything."""

@@ -1,7 +1,9 @@
 """Comparing a plan with what is on disk."""
 
+from collections.abc import Collection
 from pathlib import Path
 
+from hoc_pipeline.errors import HocError
 from hoc_pipeline.planning.plan import Plan
 from hoc_pipeline.planning.units import Unit, what_changed
 from hoc_pipeline.stamps import damaged_files, read_stamp, stamp_path
@@ -37,14 +39,24 @@ def pending(plan: Plan, target: str | None = None) -> dict[Unit, str]:
     return {unit: reason for unit in plan.for_target(target) if (reason := why_pending(plan.workspace, unit))}
 
 
+def require_feasible(units: Collection[Unit]) -> None:
+    """Refuses at once a build that is bound to fail near its end. A bad photo or mesh leaves other work worth doing."""
+    if any(unit.problems and not unit.stage.on_workers for unit in units):
+        raise HocError("\n".join(problem for unit in units for problem in unit.problems))
+
+
 def orphans(plan: Plan) -> list[Path]:
     """Outputs whose inputs are gone. Rendered data is left alone while the workspace uses imported frames."""
     workspace = plan.workspace
-    found = [] if ("ccm", "") in plan.units or not workspace.path("ccm").exists() else [workspace.path("ccm")]
     if plan.params.source == "imported":
-        return found
+        return []
     outputs = [unit.output(workspace) for unit in plan.units.values() if unit.stage.name in NAMED_STAGES]
-    wanted = {*outputs, *(stamp_path(output) for output in outputs)}
     folders = {workspace.data / stage for stage in NAMED_STAGES} | {output.parent for output in outputs}
-    entries = (entry for folder in folders if folder.is_dir() for entry in folder.iterdir())
-    return found + sorted(entry for entry in entries if entry not in wanted and entry not in folders)
+    wanted = {str(path).casefold(): path for path in (*folders, *outputs, *map(stamp_path, outputs))}
+
+    def is_wanted(entry: Path) -> bool:
+        # Where the disk ignores letter case, a renamed photo's new outputs lie under its old spelling.
+        match = wanted.get(str(entry).casefold())
+        return match is not None and (match == entry or (match.exists() and match.samefile(entry)))
+
+    return sorted(entry for folder in folders if folder.is_dir() for entry in folder.iterdir() if not is_wanted(entry))

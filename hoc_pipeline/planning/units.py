@@ -73,6 +73,10 @@ def unit(
     return Unit(STAGES[stage], name, inputs, digest([stage, name, inputs]), *keys, subject, sources, problems, work)
 
 
+def made_from_files(stamp: Stamp) -> bool:
+    return any(label.startswith(_FILE) for label in stamp.inputs)
+
+
 def what_changed(stamp: Stamp, wanted: Unit) -> str:
     """The difference between what an output was made from and what it should be made from, in words."""
     changes = []

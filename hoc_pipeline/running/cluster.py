@@ -4,14 +4,17 @@ import atexit
 import logging
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from functools import cache
 from unittest.mock import patch
 
 import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
+from distributed.comm import CommClosedError
 
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.params import Params
@@ -61,9 +64,12 @@ class Workers:
     def _connect(self, stack: ExitStack) -> Client:
         if address := self._params.cluster.scheduler:
             try:
-                return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             except (OSError, ValueError) as error:
                 raise HocError(f"{self._workspace.params_file}: cluster.scheduler: {error}.") from None
+            if not client.nthreads():
+                print(f"Waiting for workers to join {address}.", file=sys.stderr, flush=True)
+            return client
         stack.enter_context(dask.config.set(_LOCAL_CONFIG))
         # Dask limits its workers' threads through this process's environment, which training would inherit.
         # Workers get a temporary folder of their own, as Blender leaves files behind.
@@ -87,6 +93,10 @@ class Workers:
 def result_of(future: Future) -> float | None:
     try:
         return future.result()
+    except (CancelledError, CommClosedError):
+        raise HocError("The Dask scheduler went away. Finished work is kept; build again.") from None
+    except ImportError as error:
+        raise HocError(f"Dask could not load its task ({error}). Install hoc for the scheduler and workers.") from None
     except KilledWorker as error:
         raise HocError(
             f"Workers died on {error.task} again and again. If memory ran out, lower cluster.workers."

@@ -8,6 +8,7 @@ from hoc_pipeline.params import read_params
 from hoc_pipeline.running.produce import link_tree
 from hoc_pipeline.running.session import building, locked
 from hoc_pipeline.setup.params_file import update_params_file
+from hoc_pipeline.stamps import read_stamp
 from hoc_pipeline.workspace import Workspace
 
 
@@ -26,13 +27,11 @@ def make_next_generation(workspace: Workspace) -> int:
         with building(draft, donors=[workspace]) as builder:
             builder.ensure(builder.plan.for_target("metric_tables"))
 
-        with replacing(workspace.generations / str(params.generation)) as folder:
-            _share_settings(workspace, folder)
-            link_tree(workspace.data, Workspace(folder).data)
+        outgoing = _keep_current(workspace)
         remove(draft.state)
         draft.root.rename(workspace.generations / str(number))
         update_params_file(workspace.params_file, {"generation": number})
-        _forget_oldest(workspace, number)
+        _forget_oldest(workspace, number, outgoing)
     return number
 
 
@@ -46,7 +45,21 @@ def _share_settings(workspace: Workspace, folder: Path) -> None:
         inputs.symlink_to(Path("..", "..", "inputs"))
 
 
-def _forget_oldest(workspace: Workspace, current: int) -> None:
-    earlier = [kept for number, kept in workspace.kept_generations().items() if number != current]
-    for kept in earlier[: max(len(earlier) - read_params(workspace).schedule.keep, 0)]:
-        remove(kept.root)
+def _keep_current(workspace: Workspace) -> int | None:
+    """Files what data/ holds under its own number, which params.yaml may no longer name."""
+    stamp = read_stamp(workspace.path("manifest"))
+    if stamp is None:
+        return None
+    number: int = stamp.summary["generation"]
+    with replacing(workspace.generations / str(number)) as folder:
+        _share_settings(workspace, folder)
+        update_params_file(Workspace(folder).params_file, {"generation": number})
+        link_tree(workspace.data, Workspace(folder).data)
+    return number
+
+
+def _forget_oldest(workspace: Workspace, current: int, outgoing: int | None) -> None:
+    kept = workspace.kept_generations()
+    earlier = sorted(kept.keys() - {current}, key=lambda number: (number == outgoing, number))
+    for number in earlier[: max(len(earlier) - read_params(workspace).schedule.keep, 0)]:
+        remove(kept[number].root)

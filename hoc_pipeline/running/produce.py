@@ -45,7 +45,8 @@ def produce(workspace: Workspace, params: Params, unit: Unit, device_index: int 
 def assist_training(plan: Plan) -> None:
     """What torchrun's other ranks do while the first makes the model: the same steps, with nothing written."""
     unit = plan.units["model", ""]
-    if why_stale(plan.workspace, unit) and not unit.problems:
+    kept = plan.workspace.kept_generations().values()
+    if why_stale(plan.workspace, unit) and not unit.problems and not _elsewhere(unit, kept):
         with tempfile.TemporaryDirectory() as unused:
             _maker_of(unit)(Job(plan.workspace, plan.params, unit, Path(unused)))
 
@@ -57,15 +58,19 @@ def _maker_of(unit: Unit) -> Callable[[Job], Summary]:
         raise HocError(f"Cannot make {unit.stage.asset} in this environment: {error}.") from error
 
 
-def adopt(workspace: Workspace, unit: Unit, others: Iterable[Workspace]) -> bool:
+def adopt(workspace: Workspace, unit: Unit, donors: Iterable[Workspace]) -> bool:
     """Takes the output from another workspace that has the very same one, undamaged."""
-    for other in others:
-        source = unit.output(other)
+    if found := _elsewhere(unit, donors):
+        _install(unit.output(workspace), functools.partial(_linked, *found))
+    return found is not None
+
+
+def _elsewhere(unit: Unit, donors: Iterable[Workspace]) -> tuple[Path, Stamp] | None:
+    for source in map(unit.output, donors):
         stamp = read_stamp(source)
         if stamp and stamp.fingerprint == unit.fingerprint and not damaged_files(source, stamp.files, by_content=True):
-            _install(unit.output(workspace), functools.partial(_linked, source, stamp))
-            return True
-    return False
+            return source, stamp
+    return None
 
 
 def link_tree(source: Path, destination: Path) -> None:

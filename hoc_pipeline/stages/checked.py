@@ -47,6 +47,7 @@ def make_manifest(job: Job) -> Summary:
     table = manifest.table
     return {
         "frames": len(table),
+        "generation": job.params.generation,
         "on_synthetic_backgrounds": table["synthetic"].to_pylist().count(True),
         "by_grasp": dict(sorted(Counter(table["grasp"].fill_null(ON_TABLE).to_pylist()).items())),
         "bytes_per_frame": sum(path.stat().st_size for path in shards) // max(len(table), 1),

@@ -1,6 +1,6 @@
 """The model, its predictions and their scores. Each imports only what it needs, as torch is slow to load."""
 
-import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
@@ -8,16 +8,15 @@ from hoc_pipeline.errors import HocError
 from hoc_pipeline.files import remove, visible_entries
 from hoc_pipeline.stages.job import Job, Summary
 
+_OTHER_CHECKPOINTS_KEPT = 2  # so that a short trial does not cost a long run its place
+
 
 def make_model(job: Job) -> Summary:
     from hoc_pipeline.models.training import train
 
     sets = _frames(job, "train"), open_dataset(job.workspace, "val")
     located = job.params.train.model_copy(update={key: str(path) for key, path in job.unit.subject.items()})
-    checkpoints = _checkpoints(job)
-    summary = train(*sets, located, job.params.seed, job.out, checkpoints)
-    shutil.rmtree(checkpoints, ignore_errors=True)  # under torchrun, every rank gets here
-    return summary
+    return train(*sets, located, job.params.seed, job.out, _checkpoints(job))
 
 
 def make_predictions(job: Job) -> Summary:
@@ -39,6 +38,9 @@ def make_evaluation(job: Job) -> Summary:
 
 
 def make_ccm(job: Job) -> Summary:
+    if job.unit.subject is None:
+        return {}
+
     from hoc_pipeline.evaluation.ccm import evaluate_ccm
     from hoc_pipeline.models.weights import load_detector
 
@@ -56,7 +58,8 @@ def _checkpoints(job: Job) -> Path:
     """A folder that only this very training uses, so that it never resumes from another's checkpoint."""
     folder = job.workspace.state / "checkpoints" / job.unit.fingerprint
     folder.mkdir(parents=True, exist_ok=True)
-    for other in visible_entries(folder.parent):
-        if other != folder:
+    with suppress(FileNotFoundError):  # under torchrun, another rank may have got there first
+        others = sorted(set(visible_entries(folder.parent)) - {folder}, key=lambda other: other.stat().st_mtime)
+        for other in others[:-_OTHER_CHECKPOINTS_KEPT]:
             remove(other)
     return folder

@@ -75,7 +75,7 @@ print(*heavy & set(sys.modules))
 
 def test_new_pixels_are_never_paired_with_old_labels(workspace):
     shutil.copy(workspace.path("renders", "starter_00/gen_stem_00"), workspace.path("renders", f"starter_00/{HOSTILE}"))
-    shutil.copy(workspace.path("backgrounds", "starter_00") / "rgb.png", workspace.path("backgrounds", PHOTO))
+    shutil.copytree(*(workspace.path("backgrounds", name) for name in ("starter_00", PHOTO)), dirs_exist_ok=True)
     for index in (0, -1):
         with pytest.raises(HocError, match="changed since the manifest was made"):
             open_dataset(workspace.root, "test")[index]

@@ -74,7 +74,7 @@ def test_a_build_from_the_cli_is_recorded_with_versions_previews_and_checks(work
         assert set(instance.get_dynamic_partitions("background")) == {"starter_00", partition_key(PHOTO)}
         latest = {
             name: instance.get_latest_materialization_event(dg.AssetKey(name)).asset_materialization
-            for name in UPSTREAM.keys() - {"ccm_metrics"}
+            for name in UPSTREAM
         }
         for name in ("grasp_sets", "manifest", "splits"):
             check = instance.get_latest_asset_check_evaluation_record(
@@ -83,7 +83,7 @@ def test_a_build_from_the_cli_is_recorded_with_versions_previews_and_checks(work
             assert check.evaluation.passed
     assert latest["manifest"].tags["dagster/data_version"] == read_stamp(workspace.path("manifest")).fingerprint
     assert latest["manifest"].metadata["frames"].value == 56
-    assert {name for name, event in latest.items() if "preview" not in event.metadata} == {"report"}
+    assert {name for name, event in latest.items() if "preview" not in event.metadata} == {"report", "ccm_metrics"}
 
 
 def test_dagsters_own_command_materializes(built, workspace):

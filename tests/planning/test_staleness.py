@@ -3,9 +3,12 @@ import shutil
 
 import pytest
 
+from hoc_pipeline.dataset.assignment import write_assignment
+from hoc_pipeline.errors import HocError
 from hoc_pipeline.planning.plan import plan_from_stored_dataset, plan_workspace
 from hoc_pipeline.planning.staleness import pending
-from tests.workspaces import HOSTILE, PHOTO, add_photo, hoc, set_params
+from hoc_pipeline.setup.init import init_workspace
+from tests.workspaces import HOSTILE, PHOTO, add_box, add_photo, hoc, set_params
 
 LEARNING = {"model", "predictions", "evaluation", "report"}
 
@@ -72,3 +75,33 @@ def test_training_without_the_inputs_has_the_same_fingerprints(workspace):
     assert {key: unit.fingerprint for key, unit in alone.units.items()} == {
         key: whole.units[key].fingerprint for key in alone.units
     }
+
+
+def test_inputs_that_are_not_there_do_not_count_as_removed(workspace):
+    shutil.rmtree(workspace.inputs / "backgrounds")
+    with pytest.raises(HocError, match="a build would drop all that was made from it"):
+        plan_workspace(workspace)
+    (workspace.inputs / "backgrounds").mkdir()
+    assert plan_workspace(workspace).backgrounds == ["starter_00"]
+
+
+def test_a_typo_in_the_test_objects_settings_moves_nothing(tmp_path):
+    workspace = init_workspace(tmp_path, values={"objects.generated_per_category": 0})
+    folders = {name: add_box(workspace, name) for name in "abcde"}
+    drawn = plan_workspace(workspace).assignment
+    write_assignment(drawn, workspace.splits_file)
+    (folders[drawn.test[0]] / "object.yaml").write_text("hieght: 0.1\n")
+    assert plan_workspace(workspace).assignment.model_dump() == drawn.model_dump()
+
+
+def test_a_build_with_nothing_to_score_is_refused_before_any_work(tmp_path):
+    workspace = init_workspace(tmp_path, values={"split.test_per_category": 0})
+    assert "the test split has no frames to score" in hoc(workspace, "build", check=False).stderr
+    assert not list(workspace.data.glob("*/*"))
+
+
+@pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace("inputs", "inpuds")])
+def test_a_damaged_stamp_means_stale(workspace, damage):
+    stamp = workspace.path("lights", PHOTO) / "stamp.json"
+    stamp.write_text(damage(stamp.read_text()))
+    assert stale(workspace) == {("lights", PHOTO): "unfinished or damaged"}
