@@ -1,11 +1,10 @@
 """The finder's frozen ImageNet features."""
 
-from itertools import pairwise
 from typing import Any
 
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval
 
+from hoc_pipeline.models.crop_net.folding import folded
 from hoc_pipeline.models.pretrained import load_backbone
 
 TIMM_NAME = "mobilenetv3_large_100.ra_in1k"
@@ -17,13 +16,13 @@ class Backbone(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.net: Any = _folded(_mobilenet()).requires_grad_(False)
+        self.net: Any = folded(_mobilenet()).requires_grad_(False)
 
     def load(self, source: str) -> None:
         """Takes the weights that `train.pretrained` names."""
         net = _mobilenet()
         load_backbone(net, TIMM_NAME, source)
-        self.net.load_state_dict(_folded(net).state_dict())
+        self.net.load_state_dict(folded(net).state_dict())
 
     def forward(self, color: Tensor) -> list[Tensor]:
         features, levels = self.net.act1(self.net.conv_stem(color)), []
@@ -38,12 +37,3 @@ def _mobilenet() -> nn.Module:
     net: Any = timm.create_model(TIMM_NAME, features_only=True)
     net.blocks = net.blocks[: _BLOCKS[-1] + 1]
     return net.eval()
-
-
-def _folded(net: nn.Module) -> nn.Module:
-    for module in list(net.modules()):
-        for (conv_name, conv), (norm_name, norm) in pairwise(list(module.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(module, conv_name, fuse_conv_bn_eval(conv, norm))
-                setattr(module, norm_name, getattr(norm, "act", nn.Identity()))  # timm's norms carry the activation
-    return net

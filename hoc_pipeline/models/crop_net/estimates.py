@@ -20,7 +20,7 @@ from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.devices import to_device
 from hoc_pipeline.vocabulary import CATEGORIES
 
-LEAST_PRESENCE = 0.3
+_LEAST_BELIEF = 0.25  # low, as scoring ranks detections and a user has their own threshold
 _MIRROR = np.diag([-1.0, 1.0, 1.0])
 _MAX_TAN_HALF = 1.0
 _LEAST_SAMPLES = 12
@@ -80,7 +80,7 @@ def estimate(
     firsts: list[list[Look]] = []
     for proposal, look in zip(proposals, _look(poser, shot, aims, upright=False), strict=True):
         moved = replace(proposal, direction=normalized(look.translation), angular_radius=look.angular_radius)
-        if look.presence >= LEAST_PRESENCE and not any(same_place(moved, other) for other in kept):
+        if _belief(proposal, look.presence) >= _LEAST_BELIEF and not any(same_place(moved, other) for other in kept):
             kept.append(moved)
             firsts.append([look])
     pairs = _look_again(poser, shot, firsts)
@@ -89,6 +89,11 @@ def estimate(
         pairs[index] = pair
     detections = [_detection(*found, shot, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
     return sorted((found for found in detections if found), key=lambda found: -found.score)
+
+
+def _belief(proposal: Proposal, presence: float) -> float:
+    """How sure both networks are of a container. Heat seldom nears 1 even on a clear one, hence its root."""
+    return presence * proposal.heat**0.5
 
 
 def _look_again(poser: Poser, shot: Shot, earlier: Sequence[Sequence[Look]]) -> list[list[Look]]:
@@ -140,7 +145,7 @@ def _detection(
     presence = float(np.mean([look.presence for look in looks]))
     on_container = expit(first.out["mask"])
     samples = np.flatnonzero(on_container > 0.5)
-    if presence < LEAST_PRESENCE or len(samples) < _LEAST_SAMPLES:
+    if _belief(proposal, presence) < _LEAST_BELIEF or len(samples) < _LEAST_SAMPLES:
         return None
     votes = np.mean([log_softmax(look.out["category"][:-1]) for look in looks], axis=0)
     category = CATEGORIES[int(np.argmax(votes + _FINDER_SAY * log_softmax(proposal.category_logits)))]
@@ -161,7 +166,7 @@ def _detection(
     quality = float(np.mean([expit(look.out["quality"]) for look in looks]))
     return Detection(
         category=category,
-        score=float(presence * np.sqrt(proposal.heat) * (1 + quality) / 2),
+        score=_belief(proposal, presence) * (1 + quality) / 2,
         window=window,
         mask=mask,
         pixels=shot.camera.project(points),

@@ -1,5 +1,7 @@
 """`crop_net`: the two networks as one model for the training loop."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 
@@ -8,12 +10,13 @@ from hoc_pipeline.models.crop_net.batches import DEFAULT_CROPS, RemixedBatches
 from hoc_pipeline.models.crop_net.blocks import Tensors
 from hoc_pipeline.models.crop_net.estimates import Shot, estimate
 from hoc_pipeline.models.crop_net.finder import Finder, finder_losses
+from hoc_pipeline.models.crop_net.folding import frozen_copy
 from hoc_pipeline.models.crop_net.muon import Muon
 from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
 from hoc_pipeline.models.crop_net.proposals import propose
 from hoc_pipeline.models.detection import Detection
-from hoc_pipeline.models.devices import mixed_precision
+from hoc_pipeline.models.devices import fast_dtype, mixed_precision
 from hoc_pipeline.models.interface import Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
 
@@ -57,8 +60,19 @@ class CropNet(PoseModel):
         for group, rate in zip(optimizer.param_groups, (_MATRIX_RATE, _OTHER_RATE), strict=True):
             group["lr"] = rate * share
 
+    def train(self, mode: bool = True) -> "CropNet":
+        vars(self).pop("_frozen", None)
+        return super().train(mode)
+
+    @cached_property
+    def _frozen(self) -> tuple[Finder, Poser]:
+        """What `detect` runs, made again after each change of mode."""
+        dtype = fast_dtype(self.device)
+        return frozen_copy(self.finder, dtype), frozen_copy(self.poser, dtype)
+
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         depth_m = np.zeros(camera.shape, np.float32) if depth_m is None else depth_m.astype(np.float32, copy=False)
-        with torch.no_grad(), mixed_precision(self.device):
-            proposals = propose(self.finder, rgb, depth_m, camera)
-            return estimate(self.poser, Shot(rgb, depth_m, camera), proposals, self.prior_diagonals_m)
+        finder, poser = self._frozen
+        with torch.inference_mode(), mixed_precision(self.device):
+            proposals = propose(finder, rgb, depth_m, camera)
+            return estimate(poser, Shot(rgb, depth_m, camera), proposals, self.prior_diagonals_m)

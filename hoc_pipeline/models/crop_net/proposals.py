@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 import torch
 
-from hoc_pipeline.geometry.camera import Camera, Window
+from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.crop_net.blocks import Tensors
-from hoc_pipeline.models.crop_net.crops import OUTSIDE_RGB
 from hoc_pipeline.models.crop_net.finder import CELL_PX, MAX_RADIUS_PX, SIDE_MULTIPLE_PX, UNIT_RADIUS_PX, Finder
 
 MAX_PROPOSALS = 12
@@ -28,18 +27,15 @@ class Proposal:
 
 def propose(finder: Finder, rgb: np.ndarray, depth_m: np.ndarray, camera: Camera) -> list[Proposal]:
     """The likeliest places for a container, best first."""
-    fine, coarse = (_level_camera(camera, area_px) for area_px in _LEVEL_AREAS_PX)
-    # One sheet holds both levels, since much of a pass's time does not depend on its size.
-    windows = Window(0, 0, fine.width, fine.height), Window(0, fine.height, coarse.width, fine.height + coarse.height)
-    sheet_rgb = np.full((windows[1].bottom, fine.width, 3), OUTSIDE_RGB[0], np.uint8)
-    sheet_m = np.zeros(sheet_rgb.shape[:2], np.float32)
-    for window in windows:
-        size = window.shape[::-1]
-        method = cv2.INTER_AREA if size[0] < rgb.shape[1] else cv2.INTER_LINEAR
-        sheet_rgb[window.slices] = rgb = cv2.resize(rgb, size, interpolation=method)
-        sheet_m[window.slices] = depth_m = cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    maps = finder(*(torch.from_numpy(sheet)[None].to(finder.head.weight.device) for sheet in (sheet_rgb, sheet_m)))
-    found = _peaks(maps, windows[0], fine, 0) + _peaks(maps, windows[1], coarse, _COARSE_FROM_PX)
+    found: list[Proposal] = []
+    # Both levels on one sheet would save a pass, but the smaller picture then looks like a box.
+    for area_px, least_px in zip(_LEVEL_AREAS_PX, (0, _COARSE_FROM_PX), strict=True):
+        level = _level_camera(camera, area_px)
+        size = level.width, level.height
+        rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if level.width < rgb.shape[1] else cv2.INTER_LINEAR)
+        depth_m = cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        maps = finder(*(torch.from_numpy(image)[None].to(finder.head.weight.device) for image in (rgb, depth_m)))
+        found += _peaks(maps, level, least_px)
     kept: list[Proposal] = []
     for proposal in sorted(found, key=lambda proposal: -proposal.heat):
         if len(kept) < MAX_PROPOSALS and not any(same_place(proposal, other) for other in kept):
@@ -58,11 +54,9 @@ def _level_camera(camera: Camera, area_px: int) -> Camera:
     return camera.resized(*(SIDE_MULTIPLE_PX * max(1, round(side / SIDE_MULTIPLE_PX)) for side in sides))
 
 
-def _peaks(maps: Tensors, window: Window, camera: Camera, least_px: float) -> list[Proposal]:
-    """Those of the level that lies in `window` of the sheet."""
-    rows, columns = (slice(part.start // CELL_PX, part.stop // CELL_PX) for part in window.slices)
-    heat = maps["heat"][0, rows, columns].sigmoid().cpu().numpy()
-    circles, logits = (maps[key][0, :, rows, columns].permute(1, 2, 0).cpu().numpy() for key in ("circle", "category"))
+def _peaks(maps: Tensors, camera: Camera, least_px: float) -> list[Proposal]:
+    heat = maps["heat"][0].sigmoid().cpu().numpy()
+    circles, logits = (maps[name][0].permute(1, 2, 0).cpu().numpy() for name in ("circle", "category"))
     proposals = []
     for row, column in np.argwhere((heat >= LEAST_HEAT) & (heat == cv2.dilate(heat, np.ones((3, 3), np.uint8)))):
         radius_px = UNIT_RADIUS_PX * np.exp(np.clip(circles[row, column, 2], -2, 2))
