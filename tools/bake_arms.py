@@ -13,8 +13,9 @@ import trimesh
 from scipy import ndimage
 
 from hoc_pipeline.geometry.pose import frame_with_z, normalized, pose_matrix
+from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.points import farthest_points, scatter
-from hoc_pipeline.hands.rig import ASSETS, BALL_RADIUS_M, FORMAT_VERSION, Arm, vertex_normals
+from hoc_pipeline.hands.rig import ASSETS, BALL_RADIUS_M, FORMAT_VERSION, Arm
 from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES, FINGERS, FOREARM_BONE, HINGES, PALM
 from hoc_pipeline.images import write_image
 from hoc_pipeline.raycasting import Triangles

@@ -6,10 +6,11 @@ from scipy.optimize import nnls
 from scipy.spatial import KDTree
 
 from hoc_pipeline.geometry.pose import frame_with_z, invert_pose, normalized, transform_points
+from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.grasp import Measures
 from hoc_pipeline.hands.limits import CONTACT_MM, FRICTION, MAX_PENETRATION_MM, MIN_FINGERS, MIN_OPPOSITION_DEG
 from hoc_pipeline.hands.posed_arm import PosedArm
-from hoc_pipeline.hands.rig import skinned, vertex_normals
+from hoc_pipeline.hands.rig import skinned
 from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES
 from hoc_pipeline.hands.sleeves import inside_loosest_sleeve
 from hoc_pipeline.hands.solid import Solid

@@ -82,11 +82,3 @@ def skinned(poses: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.nd
     """(N, 3) rest points with (N, bones) weights, posed."""
     blended = (weights @ poses[:, :3].reshape(-1, 12)).reshape(-1, 3, 4)
     return np.einsum("nij,nj->ni", blended[..., :3], points) + blended[..., 3]
-
-
-def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """(V, 3) unit, weighted by area."""
-    a, b, c = vertices[faces.T]
-    areas = np.repeat(np.cross(b - a, c - a), 3, axis=0)
-    sums = np.stack([np.bincount(faces.ravel(), column, len(vertices)) for column in areas.T], axis=1)
-    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-20)

@@ -6,8 +6,9 @@ from functools import cache, lru_cache
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
+from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.grasp import Grasp
-from hoc_pipeline.hands.rig import ASSETS, load_arms, vertex_normals
+from hoc_pipeline.hands.rig import ASSETS, load_arms
 from hoc_pipeline.images import linear_from_srgb, read_image
 from hoc_pipeline.objects.shading import shaded_part
 

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
+from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.hands.points import points_on_edges, points_on_faces
-from hoc_pipeline.objects.shading import area_vectors, welded_ids
 from hoc_pipeline.raycasting import Triangles
 
 SAMPLE_SPACING_M = 0.002

@@ -7,6 +7,7 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import transform_points
+from hoc_pipeline.geometry.triangles import grid_faces
 from hoc_pipeline.hands.fabrics import make_fabric
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.rig import Arm, load_arms
@@ -39,7 +40,7 @@ def _sleeve_part(arm: Arm, grasp_from_forearm: np.ndarray, rng: np.random.Genera
     rings, columns = sleeve.shade.shape
     tiles = rng.integers(3, 6)
     uv = np.stack(np.meshgrid(np.linspace(0, tiles, columns), sleeve.run_m * tiles / _GIRTH_M), axis=-1)
-    faces = _grid_faces(rings, columns)
+    faces = _sleeve_faces(rings, columns)
     return Part(
         transform_points(grasp_from_forearm, sleeve.points.reshape(-1, 3)).astype(np.float32),
         faces if np.linalg.det(grasp_from_forearm) > 0 else faces[:, ::-1].copy(),
@@ -51,9 +52,6 @@ def _sleeve_part(arm: Arm, grasp_from_forearm: np.ndarray, rng: np.random.Genera
 
 
 @cache
-def _grid_faces(rings: int, columns: int) -> np.ndarray:
+def _sleeve_faces(rings: int, columns: int) -> np.ndarray:
     """Two triangles a cell, but one in the last row, which meets in a point."""
-    index = np.arange(rings * columns, dtype=np.int32).reshape(rings, columns)
-    lower = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:]], axis=-1)
-    upper = np.stack([index[:-2, :-1], index[1:-1, 1:], index[1:-1, :-1]], axis=-1)
-    return np.vstack([lower.reshape(-1, 3), upper.reshape(-1, 3)])
+    return np.vstack([grid_faces(rings, columns)[::2], grid_faces(rings - 1, columns)[1::2]])

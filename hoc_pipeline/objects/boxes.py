@@ -6,8 +6,9 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
+from hoc_pipeline.geometry.triangles import grid_faces
 from hoc_pipeline.objects import finishes
-from hoc_pipeline.objects.lathe import grid_faces, revolved
+from hoc_pipeline.objects.lathe import revolved
 from hoc_pipeline.objects.packaging import box_print
 from hoc_pipeline.objects.proportions import Range, within
 from hoc_pipeline.objects.shading import shaded_part

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
+from hoc_pipeline.geometry.triangles import grid_faces
 from hoc_pipeline.objects import finishes
 from hoc_pipeline.objects.container import MAX_GRIP_M
-from hoc_pipeline.objects.lathe import ANGLES, arc, grid_faces, profile_normals
+from hoc_pipeline.objects.lathe import ANGLES, arc, profile_normals
 from hoc_pipeline.objects.packaging import cup_print
 from hoc_pipeline.objects.proportions import Range, within
 from hoc_pipeline.objects.shading import shaded_part

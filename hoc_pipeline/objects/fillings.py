@@ -5,8 +5,9 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.geometry.triangles import grid_faces
 from hoc_pipeline.objects.finishes import hsv, painted
-from hoc_pipeline.objects.lathe import grid_faces, profile_normals, revolved
+from hoc_pipeline.objects.lathe import profile_normals, revolved
 from hoc_pipeline.objects.shading import shaded_part
 from hoc_pipeline.objects.vessel import Vessel
 

@@ -10,18 +10,6 @@ ANGLES = np.arange(SEGMENTS) * 2 * np.pi / SEGMENTS
 DIRECTIONS = np.stack([np.cos(ANGLES), np.sin(ANGLES)], axis=1)
 
 
-def grid_faces(rows: int, columns: int, *, closed: bool = False) -> np.ndarray:
-    """Triangles over a row-major grid, facing a viewer who sees columns run right and rows run up.
-
-    `closed` joins the last column to the first.
-    """
-    index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
-    if closed:
-        index = np.hstack([index, index[:, :1]])
-    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
-    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
-
-
 def profile_normals(profile: np.ndarray) -> np.ndarray:
     """(N, 2) unit normals on the profile's right. Longer segments weigh more, so that flat runs stay flat."""
     tangents = np.gradient(profile, axis=0)

@@ -13,11 +13,11 @@ import trimesh
 
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
+from hoc_pipeline.geometry.triangles import area_vectors
 from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.objects.gltf import read_gltf
 from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, decode_texture, require_triangle_limit, trimmed
 from hoc_pipeline.objects.references import EXPORT_AGAIN, ply_texture_name, read_bytes, required
-from hoc_pipeline.objects.shading import area_vectors
 from hoc_pipeline.objects.wavefront import read_obj
 
 _FLATTEST = 0.005  # the thinnest spread of a solid's vertices, as a share of the widest

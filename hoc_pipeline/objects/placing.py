@@ -8,8 +8,9 @@ import trimesh
 
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import normalized, transform_points
+from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.objects.pieces import Piece, merged_pieces
-from hoc_pipeline.objects.shading import area_vectors, shaded_part, welded_ids
+from hoc_pipeline.objects.shading import shaded_part
 
 _GLASS_WALL_M = 0.0015
 _OPEN_EDGE_M = 0.05  # glass with more free edge than this is a sheet, not a solid with a crack

@@ -6,23 +6,10 @@ from scipy.sparse.csgraph import connected_components
 
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 
 # Smoothing over a sharper edge bends rays into the solid, which gives glass a black rim.
 CREASE_DEG = 38.0
-_WELD_SHARE = 1e-6  # of the mesh's extent: vertices closer than this are one point
-
-
-def welded_ids(vertices: np.ndarray) -> np.ndarray:
-    """(V,) numbers that are equal for vertices at the same place."""
-    low = vertices.min(axis=0)
-    cells = np.rint((vertices - low) / (np.ptp(vertices, axis=0).max() * _WELD_SHARE)).astype(np.int64)
-    return np.unique(cells @ (1 << 42, 1 << 21, 1), return_inverse=True)[1]
-
-
-def area_vectors(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """(F, 3): each face's normal times its area."""
-    a, b, c = vertices[faces.T]
-    return np.cross(b - a, c - a) / 2
 
 
 def shaded_part(

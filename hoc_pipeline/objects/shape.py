@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
-from hoc_pipeline.objects.shading import area_vectors
+from hoc_pipeline.geometry.triangles import area_vectors
 
 _SAMPLES = 40_000
 _FIT_SAMPLES = 4_000

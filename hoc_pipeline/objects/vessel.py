@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
-from hoc_pipeline.objects.lathe import SEGMENTS, arc, grid_faces, revolved
+from hoc_pipeline.geometry.triangles import grid_faces
+from hoc_pipeline.objects.lathe import SEGMENTS, arc, revolved
 from hoc_pipeline.objects.shading import shaded_part
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.objects.lathe import DIRECTIONS, SEGMENTS, grid_faces, profile_normals
+from hoc_pipeline.geometry.triangles import grid_faces
+from hoc_pipeline.objects.lathe import DIRECTIONS, SEGMENTS, profile_normals
 
 WATER = Material(roughness=0.0, transmission=1.0, ior=1.33)
 FREEBOARD_M = 0.003  # how far below the lowest point of the lip the level stays

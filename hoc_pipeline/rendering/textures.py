@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part
+from hoc_pipeline.geometry.triangles import area_vectors
 from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 _STEPS_PER_OCTAVE = 3
@@ -17,10 +18,9 @@ def uv_per_metre(part: Part) -> float:
     if part.uv is None:
         return 0.0
     faces = part.faces[:: 1 + len(part.faces) // _MEASURED_FACES]
-    corners, uv = part.vertices[faces], part.uv[faces]
-    area = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1).sum()
+    double_area, uv = np.linalg.norm(2 * area_vectors(part.vertices, faces), axis=1).sum(), part.uv[faces]
     (u1, v1), (u2, v2) = (uv[:, 1] - uv[:, 0]).T, (uv[:, 2] - uv[:, 0]).T
-    return float(np.sqrt(np.abs(u1 * v2 - u2 * v1).sum() / max(area, 1e-12)))
+    return float(np.sqrt(np.abs(u1 * v2 - u2 * v1).sum() / max(double_area, 1e-12)))
 
 
 def shrink_steps(texture: np.ndarray, texel_uv: float) -> int:

@@ -10,11 +10,12 @@ from hoc_pipeline.errors import HocError
 from hoc_pipeline.files import read_json, write_json
 from hoc_pipeline.geometry.mesh import Material, merged_triangles
 from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M
 from hoc_pipeline.objects.discovery import generated_names
 from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.objects.preview import preview_container, preview_parts
-from hoc_pipeline.objects.shading import area_vectors, shaded_part, welded_ids
+from hoc_pipeline.objects.shading import shaded_part
 from hoc_pipeline.objects.store import load_container, save_container
 from hoc_pipeline.objects.water import FREEBOARD_M
 from hoc_pipeline.raycasting import Triangles

@@ -9,6 +9,7 @@ from scipy.interpolate import make_interp_spline
 
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import frame_with_z, normalized, rotation_about
+from hoc_pipeline.geometry.triangles import grid_faces
 
 # Above this radius a rounded edge needs more than two facets.
 _FINE_ROUNDING_M = 0.012
@@ -29,11 +30,6 @@ def moved(parts: Sequence[Part], offset: ArrayLike = (0, 0, 0), yaw: float = 0.0
     return [replace(p, vertices=p.vertices @ rotation.T + shift, normals=p.normals @ rotation.T) for p in parts]
 
 
-def _grid_faces(rows: int, columns: int) -> np.ndarray:
-    first = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1, 1)
-    return (first + np.array([[0, 1, columns + 1], [0, columns + 1, columns]])).reshape(-1, 3)
-
-
 def _part(vertices: np.ndarray, faces: np.ndarray, normals: np.ndarray, uv_m: np.ndarray, finish: Finish) -> Part:
     return Part(
         vertices.reshape(-1, 3).astype(np.float32),
@@ -47,7 +43,7 @@ def _part(vertices: np.ndarray, faces: np.ndarray, normals: np.ndarray, uv_m: np
 def sheet(points: np.ndarray, finish: Finish, uv_m: np.ndarray | None = None) -> Part:
     """A smooth surface through (rows, columns, 3) points. By default its texture is laid on from above."""
     normals = normalized(np.cross(np.gradient(points, axis=1), np.gradient(points, axis=0)))
-    return _part(points, _grid_faces(*points.shape[:2]), normals, points[..., :2] if uv_m is None else uv_m, finish)
+    return _part(points, grid_faces(*points.shape[:2]), normals, points[..., :2] if uv_m is None else uv_m, finish)
 
 
 def panel(width: float, depth: float, height: float, material: Material) -> Part:
@@ -70,7 +66,7 @@ def block(size: ArrayLike, base: ArrayLike, finish: Finish, rounding: float = 0.
         cube[side, ..., axis] = sign * half[axis]
         cube[side, ..., a], cube[side, ..., b] = sign * ticks[a], ticks[b][:, None]
         uv_m[side] = (cube[side] + centre)[..., sorted((a, b))]
-        faces.append(_grid_faces(count, count) + side * count * count)
+        faces.append(grid_faces(count, count) + side * count * count)
     core = np.clip(cube, -inner, inner)
     normals = normalized(cube - core)
     return _part(core + rounding * normals + centre, np.concatenate(faces), normals, uv_m, finish)
@@ -86,7 +82,7 @@ def lathe(profile: ArrayLike, base: ArrayLike, finish: Finish, sides: int = 24) 
     ring, up = np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1), np.array([0, 0, 1.0])
     points = radius[:, None, None] * ring + height[:, None, None] * up
     normals = upward[:, None, None] * ring - outward[:, None, None] * up
-    return _part(points + np.asarray(base), _grid_faces(len(radius), sides + 1), normals, points[..., :2], finish)
+    return _part(points + np.asarray(base), grid_faces(len(radius), sides + 1), normals, points[..., :2], finish)
 
 
 def disc(radius: float, thickness: float, base: ArrayLike, finish: Finish, sides: int = 24) -> Part:
@@ -127,4 +123,4 @@ def tube(path: ArrayLike, radius: ArrayLike, finish: Finish) -> Part:
     points = np.concatenate([tips[:1], points, tips[1:]])
     normals = np.concatenate([-tip_normals[:1], normals, tip_normals[1:]])
     uv_m = points[..., [2, 0]] + points[..., 1:2]
-    return _part(points, _grid_faces(*points.shape[:2]), normals, uv_m, finish)
+    return _part(points, grid_faces(*points.shape[:2]), normals, uv_m, finish)

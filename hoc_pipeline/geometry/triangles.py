@@ -1,0 +1,37 @@
+"""Making and measuring triangles, as (V, 3) vertices and (F, 3) faces."""
+
+import numpy as np
+
+_WELD_SHARE = 1e-6  # of the mesh's extent: vertices closer than this are one point
+
+
+def grid_faces(rows: int, columns: int, *, closed: bool = False) -> np.ndarray:
+    """Triangles over a row-major grid, facing a viewer who sees columns run right and rows run up.
+
+    `closed` joins the last column to the first.
+    """
+    index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    if closed:
+        index = np.hstack([index, index[:, :1]])
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
+def area_vectors(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(F, 3): each face's normal times its area."""
+    a, b, c = vertices[faces.T]
+    return np.cross(b - a, c - a) / 2
+
+
+def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(V, 3) unit, weighted by area."""
+    areas = np.repeat(area_vectors(vertices, faces), 3, axis=0)
+    sums = np.stack([np.bincount(faces.ravel(), column, len(vertices)) for column in areas.T], axis=1)
+    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-20)
+
+
+def welded_ids(vertices: np.ndarray) -> np.ndarray:
+    """(V,) numbers that are equal for vertices at the same place."""
+    low = vertices.min(axis=0)
+    cells = np.rint((vertices - low) / (np.ptp(vertices, axis=0).max() * _WELD_SHARE)).astype(np.int64)
+    return np.unique(cells @ (1 << 42, 1 << 21, 1), return_inverse=True)[1]
