@@ -15,7 +15,7 @@ import numpy as np
 from scipy import ndimage
 
 from hoc_pipeline.backgrounds.image_files import read_depth
-from hoc_pipeline.backgrounds.relief import distance_to
+from hoc_pipeline.backgrounds.morphology import distance_to
 from hoc_pipeline.files import read_json
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.images import read_image

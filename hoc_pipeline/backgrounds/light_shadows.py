@@ -10,7 +10,7 @@ import numpy as np
 
 from hoc_pipeline.backgrounds.light_probes import Probes
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE
-from hoc_pipeline.backgrounds.relief import distance_to, shrunk
+from hoc_pipeline.backgrounds.morphology import distance_to, shrunk
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import frame_with_z, normalized

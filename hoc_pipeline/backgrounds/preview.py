@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import Background
+from hoc_pipeline.backgrounds.morphology import distance_to
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.drawing import Color, draw_segment, tinted
 
@@ -26,7 +27,7 @@ def preview_surface(background: Background, surface: Surface) -> np.ndarray:
     cv2.drawContours(rgb, outlines, -1, _IGNORED, 1)
 
     if surface.free_mask.any():
-        room_px = cv2.distanceTransform(np.pad(surface.free_mask, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+        room_px = distance_to(~np.pad(surface.free_mask, 1))[1:-1, 1:-1]
         pixel = np.unravel_index(np.argmax(room_px), room_px.shape)
         foot_m = background.camera.rays()[pixel] * surface.scene_depth_m[pixel]
         draw_segment(rgb, background.camera, np.stack([foot_m, foot_m + _NORMAL_LENGTH_M * surface.normal]), _NORMAL)

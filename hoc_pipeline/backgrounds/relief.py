@@ -1,4 +1,4 @@
-"""A photo made ready for plane finding, and the mask operations that the search shares."""
+"""A photo made ready for plane finding."""
 
 from dataclasses import dataclass
 
@@ -79,29 +79,3 @@ def _normals(rays: np.ndarray, depth_m: np.ndarray, measured: np.ndarray) -> np.
     c = mw - a * mx - b * my
     scale = np.where(coverage >= _MIN_WINDOW_COVERAGE, -1 / np.sqrt(a * a + b * b + c * c + 1e-30), 0)
     return np.dstack([(part * scale).astype(np.float32) for part in (a, b, c)])
-
-
-def grown(mask: np.ndarray, radius_px: float) -> np.ndarray:
-    """Dilation by a disc, at a cost that does not depend on its size."""
-    return distance_to(mask) <= radius_px
-
-
-def shrunk(mask: np.ndarray, radius_px: float) -> np.ndarray:
-    """Erosion by a disc. The image's border does not erode."""
-    return ~grown(~mask, radius_px)
-
-
-def distance_to(mask: np.ndarray) -> np.ndarray:
-    """(H, W) float32 pixels to the nearest marked one."""
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
-
-
-def blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(H, W) labels of 4-connected regions, 0 outside the mask, and the pixel count of each label."""
-    labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
-    return labels, np.bincount(labels.ravel())
-
-
-def blob_share(labels: np.ndarray, counts: np.ndarray, where: np.ndarray) -> np.ndarray:
-    """For each label, the share of its pixels that `where` marks."""
-    return np.bincount(labels[where], minlength=len(counts)) / np.maximum(counts, 1)

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from hoc_pipeline.backgrounds.relief import Relief, grown, shrunk
+from hoc_pipeline.backgrounds.morphology import closed, grown
+from hoc_pipeline.backgrounds.relief import Relief
 from hoc_pipeline.backgrounds.surface_extent import HOLE_COLOR_SHARE, Extent
 
 _FAR_M = 10.0  # what the sensor could not see at all, such as the sky, is put here
@@ -18,9 +19,7 @@ def scene_depth_of(relief: Relief, extent: Extent, things: np.ndarray) -> np.nda
     """
     holes = ~relief.measured
     bridge_px = relief.px(_THING_HOLE_RADIUS)
-    inside_things = shrunk(
-        grown(things & relief.measured & (extent.heights_m > extent.tolerance_m), bridge_px), bridge_px
-    )
+    inside_things = closed(things & relief.measured & (extent.heights_m > extent.tolerance_m), bridge_px)
     depth_m = np.where(holes & ~inside_things, _far_side(relief), relief.depth_m)
     plane_m = 1 / np.maximum(extent.plane.inverse_depth(relief.rays), np.float32(1 / _FAR_M))
     # The depth of the surface's far edge, carried up the image, would be a wall.

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from hoc_pipeline.backgrounds.morphology import blobs, grown, opened
 from hoc_pipeline.backgrounds.planes import AGREE_COS, planes_in
-from hoc_pipeline.backgrounds.relief import Relief, blobs, grown, shrunk
+from hoc_pipeline.backgrounds.relief import Relief
 from hoc_pipeline.backgrounds.surface_extent import HOLE_COLOR_SHARE, Extent
 
 # From an espresso cup, or a bottle on its side, to a family cereal box.
@@ -43,7 +44,7 @@ def _raised_things(relief: Relief, extent: Extent) -> np.ndarray:
     steps = cv2.morphologyEx(relief.depth_m, cv2.MORPH_GRADIENT, kernel) > _DEPTH_STEP * relief.depth_m
     # Holes join the parts of one thing, as long as they are small.
     solid = relief.spread(low) & (relief.gap_px <= relief.px(_BRIDGED_GAP)) & ~steps
-    labels, _ = blobs(grown(shrunk(solid, relief.px(_FRINGE)), relief.px(_FRINGE)))
+    labels, _ = blobs(opened(solid, relief.px(_FRINGE)))
 
     marks = np.zeros_like(low)
     for label, window in enumerate(ndimage.find_objects(labels), start=1):
@@ -68,7 +69,7 @@ def _unmeasured_things(relief: Relief, extent: Extent) -> np.ndarray:
     cv2.fillConvexPoly(outline, cv2.convexHull(cv2.findNonZero(extent.mask.view(np.uint8))), (1,))
     holes = ~relief.measured & ~extent.mask & (extent.heights_m < extent.tolerance_m)
     holes &= ~relief.colored_like(extent.mask, HOLE_COLOR_SHARE)
-    labels, _ = blobs(grown(shrunk(holes, relief.px(_FRINGE)), relief.px(_FRINGE)))
+    labels, _ = blobs(opened(holes, relief.px(_FRINGE)))
     for label, window in enumerate(ndimage.find_objects(labels), start=1):
         part = labels[window] == label
         px_per_m = relief.camera.fx * float(extent.plane.inverse_depth(relief.rays[window][part]).max())
@@ -127,7 +128,7 @@ class _PlanView:
     def in_columns_of(self, where: np.ndarray) -> np.ndarray:
         """(H, W) bool: pixels above or below the marked ones."""
         grid = np.zeros((self.side, self.side), bool)
-        columns, rows = self.cells[grown(shrunk(where, 1), 1)].T  # less lone flying pixels
+        columns, rows = self.cells[opened(where, 1)].T  # less lone flying pixels
         grid[rows, columns] = True
         return self._pixels_in(grown(grid, 1.5))
 

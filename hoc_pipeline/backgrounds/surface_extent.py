@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from hoc_pipeline.backgrounds.morphology import blob_share, blobs, closed, grown, opened, shrunk
 from hoc_pipeline.backgrounds.planes import AGREE_COS, Plane, refitted
-from hoc_pipeline.backgrounds.relief import Relief, blob_share, blobs, grown, shrunk
+from hoc_pipeline.backgrounds.relief import Relief
 
 # A pixel is on the plane within three sigma of the fit's own noise, but never tighter than a cloth's creases
 # or looser than a thin book.
@@ -57,8 +58,8 @@ def extent_of(plane: Plane, relief: Relief, marked: np.ndarray | None = None) ->
     radius_px, sliver_px = relief.px(_HOLE_RADIUS), relief.px(_SLIVER)
     seen = level & relief.measured
     strange = ~relief.measured & ~relief.colored_like(seen, HOLE_COLOR_SHARE)
-    strange = grown(shrunk(strange, sliver_px), sliver_px)
-    level &= (shrunk(grown(seen, radius_px), radius_px) & ~strange) | relief.measured
+    strange = opened(strange, sliver_px)
+    level &= (closed(seen, radius_px) & ~strange) | relief.measured
     labels, counts = blobs(level & grown(shrunk(level, sliver_px), sliver_px + 1))
     flat_px = blob_share(labels, counts, facing & relief.measured)
     is_piece = (flat_px * counts >= _MIN_PIECE_SHARE * level.size) & (

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import Background
+from hoc_pipeline.backgrounds.morphology import distance_to
 from hoc_pipeline.backgrounds.planes import INLIER_INVERSE_M, Plane, planes_in
-from hoc_pipeline.backgrounds.relief import Relief, distance_to, relief_of
+from hoc_pipeline.backgrounds.relief import Relief, relief_of
 from hoc_pipeline.backgrounds.scene_depth import scene_depth_of
 from hoc_pipeline.backgrounds.standing_things import standing_things
 from hoc_pipeline.backgrounds.surface import Surface
