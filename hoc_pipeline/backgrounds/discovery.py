@@ -1,12 +1,12 @@
 """Which files make up each photo. Only names are looked at, so that `hoc status` stays quick."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hoc_pipeline.errors import HocError
+from hoc_pipeline.file_names import composed, folded, is_printable
 from hoc_pipeline.files import visible_entries
 
 MAX_PHOTOS = 10_000
@@ -50,7 +50,7 @@ def find_photos(folder: Path) -> dict[str, PhotoFiles]:
     # macOS and Windows would store the outputs of "Desk" and "desk" in one folder.
     namesakes: dict[str, list[Path]] = defaultdict(list)
     for path in filter(visible_entries, folders):
-        namesakes[_name_of(path).casefold()].append(path)
+        namesakes[folded(composed(path.name))].append(path)
 
     photos = {}
     for paths in namesakes.values():
@@ -59,7 +59,7 @@ def find_photos(folder: Path) -> dict[str, PhotoFiles]:
             photos[photo.name] = replace(photo, problems=photo.problems + _name_problems(path, paths))
     for path in entries:
         if problem := _loose_file_problem(path):
-            photos.setdefault(_name_of(path), PhotoFiles(_name_of(path), problems=(problem,)))
+            photos.setdefault(composed(path.name), PhotoFiles(composed(path.name), problems=(problem,)))
     return dict(sorted(photos.items()))
 
 
@@ -95,7 +95,7 @@ def _photo_files(folder: Path, shared_camera: tuple[Path | None, str | None]) ->
         for path in entries
         if path.name.lower() == "rgb.json" and not (found["surface"] or found["ignore"])
     ]
-    return PhotoFiles(_name_of(folder), **found, problems=tuple(problems))
+    return PhotoFiles(composed(folder.name), **found, problems=tuple(problems))
 
 
 def _pick(entries: list[Path], role: str) -> tuple[Path | None, str | None]:
@@ -121,11 +121,6 @@ def _missing(folder: Path, role: str) -> str:
     return f"{folder}: no {role} file. Add {_choices(role)}."
 
 
-def _name_of(path: Path) -> str:
-    """In composed Unicode, so that a folder keeps its name, seeds and frame ids when it is copied from a Mac."""
-    return unicodedata.normalize("NFC", path.name.encode(errors="replace").decode())
-
-
 def _name_problems(path: Path, namesakes: list[Path]) -> tuple[str, ...]:
     problems = []
     if len(namesakes) > 1:
@@ -133,7 +128,7 @@ def _name_problems(path: Path, namesakes: list[Path]) -> tuple[str, ...]:
         problems.append(f"{path.parent}: {names} differ only in letter case or in how accents are stored. Rename one.")
     if _STARTER_NAME.fullmatch(path.name):
         problems.append(f"{path}: names like starter_00 are kept for generated scenes. Rename the folder.")
-    if any(unicodedata.category(character) in ("Cc", "Cs") for character in path.name):
+    if not is_printable(path.name):
         problems.append(f"{path.parent}: the name {path.name!a} is not printable UTF-8 text. Rename the folder.")
     return tuple(problems)
 

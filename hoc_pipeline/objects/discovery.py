@@ -1,14 +1,14 @@
 """Which files make up each of the user's objects. No mesh is loaded, so that `hoc status` stays quick."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.file_names import composed, folded, is_printable
 from hoc_pipeline.files import visible_entries
-from hoc_pipeline.objects.references import GRASPS_FOLDER, files_under, folded, located, referenced_files, required
+from hoc_pipeline.objects.references import GRASPS_FOLDER, files_under, located, referenced_files, required
 from hoc_pipeline.objects.settings import NO_TEXTURE, ObjectSettings, read_settings
 from hoc_pipeline.vocabulary import CATEGORIES, GRASP_NAMES, Category
 
@@ -104,7 +104,7 @@ def _object_files(entry: Path, category: Category) -> ObjectFiles:
     files = ObjectFiles(name, category, entry, settings_path, home=home if home.is_dir() else None)
     if _GENERATED_NAME.fullmatch(name):
         problems.add(f"{entry}: names like gen_box_00 are kept for generated containers. Rename it.")
-    if any(unicodedata.category(character) in ("Cc", "Cs") for character in entry.name):
+    if not is_printable(entry.name):
         problems.add(f"{entry.parent}: the name {entry.name!a} is not printable UTF-8 text. Rename it.")
     for path in visible_entries(home):
         if path.name.lower().startswith("object.y") and path != settings_path and not path.name.endswith("~"):
@@ -178,6 +178,4 @@ def _grasps(home: Path, problems: Problems) -> dict[str, Path]:
 
 
 def _name_of(entry: Path) -> str:
-    """In composed Unicode, so that an object keeps its name, seeds and frame ids when it is copied from a Mac."""
-    name = entry.name if entry.is_dir() else entry.stem
-    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+    return composed(entry.name if entry.is_dir() else entry.stem)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hoc_pipeline.errors import HocError
+from hoc_pipeline.file_names import folded
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
 from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M, Container
@@ -13,7 +14,7 @@ from hoc_pipeline.objects.discovery import BLENDER_SUFFIXES, ObjectFiles, images
 from hoc_pipeline.objects.mesh_files import read_pieces
 from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, as_glass, decode_texture, merged_pieces
 from hoc_pipeline.objects.placing import glass_share, placed_parts
-from hoc_pipeline.objects.references import folded, read_bytes, required
+from hoc_pipeline.objects.references import read_bytes, required
 from hoc_pipeline.objects.settings import HEIGHT_LIMITS_M, NO_TEXTURE, UNITS_M, ObjectSettings, read_settings
 from hoc_pipeline.objects.shape import Shape
 from hoc_pipeline.objects.twins import without_twins

@@ -3,12 +3,12 @@
 import json
 import re
 import struct
-import unicodedata
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
 from hoc_pipeline.errors import HocError
+from hoc_pipeline.file_names import folded
 from hoc_pipeline.files import visible_entries
 
 MAX_FILE_BYTES = 500 * 2**20
@@ -48,11 +48,6 @@ def files_under(folder: Path, depth: int = _MAX_DEPTH) -> list[Path]:
         elif depth and entry.name.lower() != GRASPS_FOLDER:
             found += files_under(entry, depth - 1)
     return found
-
-
-def folded(name: str) -> str:
-    """Equal for names that macOS or Windows would take for one."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def located(name: str, beside: Path, home: Path | None) -> Path | None:
