@@ -36,13 +36,18 @@ def depth_from_stored(stored: np.ndarray) -> np.ndarray:
     return stored * np.float32(DEPTH_UNIT_M)
 
 
+def write_photo(rgb: np.ndarray, depth_m: np.ndarray, camera: Camera, folder: Path) -> None:
+    """rgb.png, depth.png and camera.json, as a user would save them."""
+    write_image(folder / "rgb.png", rgb)
+    write_image(folder / "depth.png", depth_to_stored(depth_m))
+    write_json(folder / "camera.json", asdict(camera) | {"depth_unit_m": DEPTH_UNIT_M})
+
+
 def save_background(background: Background, folder: Path) -> None:
-    write_image(folder / "rgb.png", background.rgb)
-    write_image(folder / "depth.png", depth_to_stored(background.depth_m))
+    write_photo(background.rgb, background.depth_m, background.camera, folder)
     for name, mask in (("surface", background.surface_mask), ("ignore", background.ignore_mask)):
         if mask is not None:
             write_image(folder / f"{name}.png", mask * np.uint8(255))
-    write_json(folder / "camera.json", asdict(background.camera) | {"depth_unit_m": DEPTH_UNIT_M})
     about = {"format": FORMAT_VERSION, "name": background.name, "synthetic": background.synthetic}
     write_json(folder / "background.json", about)
 

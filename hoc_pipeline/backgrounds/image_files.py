@@ -44,14 +44,17 @@ def opened_image(path: Path, content: BinaryIO | None = None) -> Iterator[Image.
         raise HocError(f"{path}: {cause}. {_DAMAGED}") from None
 
 
+def as_8_bit(image: Image.Image) -> Image.Image:
+    """Scales 16-bit grey, which Pillow's own conversion would clip. Any other image is left as it is."""
+    return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode.startswith("I") else image
+
+
 def read_rgb(path: Path) -> np.ndarray:
     """(H, W, 3) uint8, as stored: an EXIF turn is not applied, since the depth and the camera would not follow."""
     with opened_image(path) as image:
         if min(image.size) < MIN_SIDE_PX:
             raise HocError(f"{path}: only {image.width}x{image.height}. Each side needs {MIN_SIDE_PX} pixels or more.")
-        if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
-            return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
-        return np.array(image.convert("RGB"))
+        return np.array(as_8_bit(image).convert("RGB"))
 
 
 def read_depth(path: Path, unit_m: float | None) -> np.ndarray:

@@ -14,7 +14,15 @@ from scipy.spatial.transform import Rotation
 from hoc_pipeline.errors import HocError, Problems
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
-from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, decode_texture, require_triangle_limit, with_alpha
+from hoc_pipeline.objects.pieces import (
+    PLAIN,
+    Convert,
+    Piece,
+    decode_texture,
+    reported_as,
+    require_triangle_limit,
+    with_alpha,
+)
 from hoc_pipeline.objects.references import EXPORT_AGAIN, located, read_bytes, required, split_gltf
 
 Json = dict[str, Any]
@@ -109,10 +117,8 @@ class _Document:
             source.write_text(json.dumps(bare))
             for entry, data in zip(bare["buffers"], self.buffers, strict=True):
                 Path(folder, entry["uri"]).write_bytes(data)
-            try:
+            with reported_as(self.path, source):
                 convert(source, plain)
-            except HocError as error:
-                raise HocError(str(error).replace(str(source), str(self.path))) from None
             shape = _Document(plain, None)
         for primitive, _ in shape.primitives():
             # Blender makes up a material of its own for vertex colours.

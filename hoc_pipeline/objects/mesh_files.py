@@ -16,7 +16,15 @@ from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.triangles import area_vectors
 from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.objects.gltf import read_gltf
-from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, decode_texture, require_triangle_limit, trimmed
+from hoc_pipeline.objects.pieces import (
+    PLAIN,
+    Convert,
+    Piece,
+    decode_texture,
+    reported_as,
+    require_triangle_limit,
+    trimmed,
+)
 from hoc_pipeline.objects.references import EXPORT_AGAIN, ply_texture_name, read_bytes, required
 from hoc_pipeline.objects.wavefront import read_obj
 
@@ -54,11 +62,10 @@ def _parsed(path: Path, home: Path | None, convert: Convert, with_materials: boo
             return _read_stl(path)
     read_bytes(path)  # refuses an empty or huge file before Blender starts
     with tempfile.TemporaryDirectory(prefix="hoc-mesh-") as folder:
-        convert(path, Path(folder, "plain.glb"))
-        try:
-            return read_gltf(Path(folder, "plain.glb"), None, convert, with_materials)
-        except HocError as error:
-            raise HocError(str(error).replace(str(Path(folder, "plain.glb")), str(path))) from None
+        plain = Path(folder, "plain.glb")
+        convert(path, plain)
+        with reported_as(path, plain):
+            return read_gltf(plain, None, convert, with_materials)
 
 
 def _read_ply(path: Path, home: Path | None, with_materials: bool) -> list[Piece]:

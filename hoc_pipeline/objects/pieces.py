@@ -1,7 +1,8 @@
 """What the readers of mesh files share: triangles as the file gives them, limits, textures and see-through paint."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import opengl_basisu
 from PIL import Image
 
-from hoc_pipeline.backgrounds.image_files import opened_image, require_pixel_limit
+from hoc_pipeline.backgrounds.image_files import as_8_bit, opened_image, require_pixel_limit
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
 
@@ -32,6 +33,15 @@ class Piece:
     normals: np.ndarray | None = None
     uv: np.ndarray | None = None
     colors: np.ndarray | None = None
+
+
+@contextmanager
+def reported_as(path: Path, stand_in: Path) -> Iterator[None]:
+    """An error about a temporary `stand_in` names the user's `path` instead."""
+    try:
+        yield
+    except HocError as error:
+        raise HocError(str(error).replace(str(stand_in), str(path))) from None
 
 
 def require_triangle_limit(path: Path, count: int) -> None:
@@ -59,8 +69,7 @@ def decode_texture(data: bytes, path: Path) -> tuple[np.ndarray, float]:
     """(H, W, 3) uint8 within `MAX_TEXTURE_PX`, and the median alpha. `path` is the file that `data` is or was in."""
     opened = _ktx2_image(data, path) if data.startswith(_KTX2_MAGIC) else opened_image(path, io.BytesIO(data))
     with opened as image:
-        if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        image = as_8_bit(image)
         alpha = image.convert("RGBA").getchannel("A").resize((64, 64)) if image.has_transparency_data else 255
         rgb = image.convert("RGB")
     rgb.thumbnail((MAX_TEXTURE_PX, MAX_TEXTURE_PX), Image.Resampling.BOX)

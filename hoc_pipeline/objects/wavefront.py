@@ -13,7 +13,15 @@ from hoc_pipeline.errors import HocError, Problems
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.objects.gltf import read_gltf
-from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, decode_texture, require_triangle_limit, with_alpha
+from hoc_pipeline.objects.pieces import (
+    PLAIN,
+    Convert,
+    Piece,
+    decode_texture,
+    reported_as,
+    require_triangle_limit,
+    with_alpha,
+)
 from hoc_pipeline.objects.references import (
     EXPORT_AGAIN,
     MTL_TEXTURES,
@@ -107,10 +115,8 @@ def _by_blender(
         source, plain = Path(folder, "bare.obj"), Path(folder, "plain.glb")
         source.with_suffix(".mtl").write_text(library)
         source.write_text("\n".join(["mtllib bare.mtl", "usemtl 0", *kept, ""]), errors="replace")
-        try:
+        with reported_as(path, source):
             convert(source, plain)
-        except HocError as error:
-            raise HocError(str(error).replace(str(source), str(path))) from None
         pieces = read_gltf(plain, None, convert)
     return [(names[round(piece.material.color[0] * len(names))], replace(piece, material=PLAIN)) for piece in pieces]
 

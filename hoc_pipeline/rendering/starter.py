@@ -1,19 +1,18 @@
 """Photographs a starter scene, and saves it as a user would save a photo."""
 
 from collections import defaultdict
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from hoc_pipeline.backgrounds.background import DEPTH_UNIT_M, depth_to_stored
+from hoc_pipeline.backgrounds.background import write_photo
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE, incident
 from hoc_pipeline.backgrounds.starter.developing import develop
 from hoc_pipeline.backgrounds.starter.scene import StarterScene, describe_starter
 from hoc_pipeline.files import write_json
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import Material, Part, merged_triangles
-from hoc_pipeline.images import linear_from_srgb, write_image
+from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.lamps import add_light, set_ambient
 from hoc_pipeline.rendering.blender.materials import Shader, add_image
@@ -38,9 +37,7 @@ def render_starter(name: str, seed: int, long_side: int, folder: Path) -> None:
     rng = derive_rng(seed, "starter camera", name)
     rgb = develop(linear, camera, scene.look, rng)
     depth_m = sense(exact_m, np.zeros_like(exact_m), np.zeros(camera.shape, bool), camera, rng)
-    write_image(folder / "rgb.png", rgb)
-    write_image(folder / "depth.png", depth_to_stored(depth_m))
-    write_json(folder / "camera.json", asdict(camera) | {"depth_unit_m": DEPTH_UNIT_M})
+    write_photo(rgb, depth_m, camera, folder)
     write_json(folder / "truth.json", _truth(scene, camera, rgb, albedo))
 
 
