@@ -1,7 +1,6 @@
 """Surface and ignore masks, painted as an image or drawn in labelme."""
 
 import base64
-import binascii
 import io
 import math
 from pathlib import Path
@@ -105,7 +104,7 @@ def _read_labelme(path: Path, shape: tuple[int, int], cut_outs: tuple[str, ...])
 def _decoded(text: str, path: Path) -> io.BytesIO:
     try:
         return io.BytesIO(base64.b64decode(text))
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise HocError(f"{path}: an image inside it is damaged. Save it from labelme again.") from None
 
 

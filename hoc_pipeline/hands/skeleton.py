@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 FINGERS = ("index", "middle", "ring", "little")
-DIGITS = ("thumb", *FINGERS)
 PALM = "palm"
 
 

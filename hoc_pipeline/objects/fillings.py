@@ -6,7 +6,7 @@ import numpy as np
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.triangles import grid_faces
-from hoc_pipeline.objects.finishes import hsv, painted
+from hoc_pipeline.objects.finishes import Rgb, hsv, painted
 from hoc_pipeline.objects.lathe import profile_normals, revolved
 from hoc_pipeline.objects.shading import shaded_part
 from hoc_pipeline.objects.vessel import Vessel
@@ -62,7 +62,7 @@ def _heap(cavity: np.ndarray, level: float, material: Material, gap: float, rng:
     return shaded_part(points.reshape(-1, 3), faces, material, uv.reshape(-1, 2))
 
 
-def _scattered(rng: np.random.Generator, color: tuple[int, int, int], length: float, width: float) -> Material:
+def _scattered(rng: np.random.Generator, color: Rgb, length: float, width: float) -> Material:
     """A repeating picture of pieces lying on one another, the lower ones darker."""
     px = _TILE_PX / _TILE_M
     count = int(3.5 * _TILE_M**2 / (length * width))

@@ -97,9 +97,8 @@ def _supersampling(quality: Quality, subject: Subject, camera: Camera) -> float:
     scale = quality.glass_supersampling if subject.has_glass else quality.supersampling
     if quality.shortcuts:
         scale *= min(1, np.sqrt(subject.bodies[0].mean_depth_m / camera.fx / _FULL_GRID_PIXEL_M))
-    return max(
-        _COARSEST_GRID, round(scale * 4) / 4
-    )  # in quarters, so that the grid's phase repeats within a few pixels
+    # In quarters, so that the grid's phase repeats within a few pixels.
+    return max(_COARSEST_GRID, round(scale * 4) / 4)
 
 
 def _trace(stage: Stage, samples: np.ndarray) -> list[np.ndarray]:

@@ -84,7 +84,6 @@ def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray
     for part in scene.glowing:
         assert part.material.texture is not None
         shader = Shader()
-        shader.material.cycles.emission_sampling = "NONE"
         view = shader.node("TexImage", image=add_image(part.material.texture))["Color"]
         add_part(part, shader.finish(shader.node("Emission", {"Color": view, "Strength": WINDOW_RADIANCE})[0]))
 

@@ -1,0 +1,1 @@
+"""Our scenes in Cycles. Importing any module here imports bpy."""

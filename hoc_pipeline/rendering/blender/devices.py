@@ -23,5 +23,4 @@ def use_device(device: Device, worker_index: int) -> None:
     preferences.compute_device_type = kind
     for candidate in preferences.devices:
         candidate.use = candidate.id == found[worker_index % len(found)]
-    cycles = bpy.context.scene.cycles
-    cycles.device, cycles.denoising_use_gpu = "GPU", True
+    bpy.context.scene.cycles.device = "GPU"
