@@ -217,7 +217,7 @@ def _lens(fields: _Fields, skew: float, path: Path) -> Lens:
     is_realsense = "coeffs" in fields
     stated = _first(fields, ("distortionmodel", "model") if is_realsense else ("distortionmodel",))
     name = re.sub(r"^(rs2)?distortion", "", _plain("" if stated is None else stated))
-    model = _LENS_MODELS.get("fisheye" if _plain(fields.get("fisheyemodel")) in ("1", "true") else name)
+    model = _LENS_MODELS.get("fisheye" if _says_fisheye(fields) else name)
 
     if (value := _first(fields, ("coeffs", *_COEFFICIENT_KEYS))) is not None:
         coefficients = _numbers(value, "the distortion", path)
@@ -237,6 +237,12 @@ def _lens(fields: _Fields, skew: float, path: Path) -> Lens:
         counts = " or ".join(map(str, _COEFFICIENT_COUNTS[model]))
         raise HocError(f"{path}: {len(coefficients)} distortion coefficients. Give {counts}, in OpenCV's order.")
     return Lens(model, tuple(coefficients), skew)
+
+
+def _says_fisheye(fields: _Fields) -> bool:
+    """A fisheye's four coefficients would pass for Brown's. These keys may also hold a product's name."""
+    names = " ".join(_plain(fields.get(key)) for key in ("model", "cameramodel", "lensmodel"))
+    return _plain(fields.get("fisheyemodel")) in ("1", "true") or bool(re.search("fisheye|equidistant|kannala", names))
 
 
 def _refuse_unread(fields: _Fields, pattern: str, instead: str, path: Path) -> None:

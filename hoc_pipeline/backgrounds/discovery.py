@@ -109,7 +109,14 @@ def _pick(entries: list[Path], role: str) -> tuple[Path | None, str | None]:
         return None, f"{readable[0]}: a link to a file that is not there. Mend the link."
     if named and not readable:
         return None, f"{named[0]}: not a format that hoc reads. Save it as {_choices(role)}."
-    return (readable[0] if readable else None), None
+    if readable:
+        return readable[0], None
+    # Windows hides the suffix that an editor adds, and passing over lights.yaml.txt would lose the user's work.
+    meant = {role + suffix for suffix in _SUFFIXES[role]}
+    for path in entries:
+        if path.stem.lower() in meant and path.suffix.lower() in (".txt", *_SUFFIXES[role]):
+            return None, f"{path}: its name has two suffixes. Rename it to {path.stem}."
+    return None, None
 
 
 def _choices(role: str) -> str:

@@ -96,6 +96,9 @@ def test_a_numpy_matrix(tmp_path):
         ({"model": "distortion.inverse_brown_conrady", "coeffs": D}, Lens("realsense", D)),
         ({"model": 4, "coeffs": D}, Lens("brown", D)),
         ({"distortion_model": "equidistant", "D": D[:4]}, Lens("fisheye", D[:4])),
+        ({"model": "fisheye", "distortion": D[:4]}, Lens("fisheye", D[:4])),
+        ({"camera_model": "OPENCV_FISHEYE", "k1": 0.1}, Lens("fisheye", (0.1, 0, 0, 0))),
+        ({"model": "D435", "distortion": D[:4]}, Lens("brown", D[:4])),
         ({"skew": 2}, Lens(skew_px=2)),
     ],
 )

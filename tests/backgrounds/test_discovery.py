@@ -30,6 +30,14 @@ def test_any_letter_case_and_stray_files(tmp_path):
     assert tuple(path.name for path in paths) == names
 
 
+@pytest.mark.parametrize("name", ["lights.yaml.txt", "camera.json.txt", "Surface.png.png"])
+def test_a_doubled_suffix_is_a_problem_but_a_backup_is_not(tmp_path, name):
+    folder_of(tmp_path, ("camera.json",))
+    folder_of(tmp_path / "desk", (*COMPLETE[:2], name, "ignore.png.bak"))
+    (problem,) = find_photos(tmp_path)["desk"].problems
+    assert f"{name}: its name has two suffixes" in problem
+
+
 def test_no_folder_is_no_photos(tmp_path):
     assert find_photos(tmp_path / "absent") == {}
 
