@@ -138,11 +138,12 @@ def _meshes(entry: Path, settings: ObjectSettings) -> list[Path]:
     meshes = [path for suffix in MESH_SUFFIXES for path in models if path.suffix.lower() == suffix]
     if not meshes:
         raise HocError(f"{models[0]}: not a format that hoc reads. {_CONVERT}")
-    rivals = [str(path.relative_to(entry)) for path in meshes if path.suffix.lower() == meshes[0].suffix.lower()]
+    rivals = [path for path in meshes if path.suffix.lower() == meshes[0].suffix.lower()]
     if len(rivals) > 1:
+        names = [str(path.relative_to(entry)) for path in rivals]
         raise HocError(
-            f"{entry}: {len(rivals)} meshes ({', '.join(rivals[:4])}). "
-            f"Give each object its own folder, or put `mesh: {rivals[0]}` in object.yaml."
+            f"{entry}: {len(names)} meshes ({', '.join(names[:4])}). "
+            f"Give each object its own folder, or put `mesh: {names[0]}` in object.yaml."
         )
     return meshes
 

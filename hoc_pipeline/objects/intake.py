@@ -88,10 +88,10 @@ def read_grasp_mesh(path: Path, container: Container, convert: Convert) -> tuple
 
 def _textured(pieces: list[Piece], files: ObjectFiles, settings: ObjectSettings) -> tuple[list[Piece], list[str]]:
     """Puts on the texture that object.yaml names or, where the mesh has no material, the one picture beside it."""
-    if any(piece.material.texture is not None and piece.uv is None for piece in pieces):
-        raise HocError(f"{files.mesh}: it has a texture but no texture coordinates. Export it with its UVs.")
     if settings.texture and settings.texture.lower() == NO_TEXTURE:
         return [replace(piece, material=replace(piece.material, texture=None)) for piece in pieces], []
+    if any(piece.material.texture is not None and piece.uv is None for piece in pieces):
+        raise HocError(f"{files.mesh}: it has a texture but no texture coordinates. Export it with its UVs.")
     mapped, notes = any(piece.uv is not None for piece in pieces), []
     if settings.texture and files.settings:
         image = required(settings.texture, files.settings, files.home)

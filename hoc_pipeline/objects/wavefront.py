@@ -124,7 +124,7 @@ def _by_blender(
 def _with_material(piece: Piece, entry: dict[str, str], library: Path, home: Path | None) -> Piece:
     def numbers(text: str, count: int) -> np.ndarray:
         try:
-            return np.resize([float(word) for word in text.partition("#")[0].split()], count)
+            return np.resize(np.asarray_chkfinite(text.partition("#")[0].split(), float), count)
         except ValueError:
             raise HocError(f"{library}: {text!r} is not a list of numbers. Mend that line.") from None
 

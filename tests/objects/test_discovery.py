@@ -71,6 +71,12 @@ def test_several_formats_of_one_model_and_the_mesh_setting(inputs):
     assert inputs.find()["a"].mesh == ply
 
 
+def test_the_mesh_setting_may_be_an_absolute_path(inputs, tmp_path):
+    (elsewhere := tmp_path / "scan.stl").write_text("x")
+    inputs.add("box/a/object.yaml", f"mesh: {elsewhere}")
+    assert (inputs.find()["a"].mesh, inputs.find()["a"].problems) == (elsewhere, ())
+
+
 def test_too_many_objects_are_refused(inputs, monkeypatch):
     monkeypatch.setattr(discovery, "MAX_OBJECTS", 1)
     inputs.add("box/a.stl", "x"), inputs.add("box/b.stl", "x")

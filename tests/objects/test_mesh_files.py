@@ -104,6 +104,22 @@ def test_an_obj_with_no_mtl_takes_the_one_picture_or_asks(inputs, box):
     assert colors_seen(inputs.read()) == "rb"
 
 
+def test_an_mtl_value_that_is_not_finite_is_refused(inputs, box):
+    inputs.add("box/a/a.obj", obj_text(box)), inputs.add("box/a/a.mtl", "newmtl print\nKd nan nan nan\n")
+    with pytest.raises(HocError, match=r"a\.mtl: 'nan nan nan' is not a list of numbers"):
+        inputs.read()
+
+
+def test_texture_none_lets_in_a_textured_mesh_with_no_uvs(inputs, box):
+    document = gltf(box, textured())
+    del document["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"]
+    inputs.add("box/a/a.gltf", json.dumps(document)), inputs.add("box/a/front side.png", RED_OVER_BLUE)
+    with pytest.raises(HocError, match="no texture coordinates"):
+        inputs.read()
+    inputs.add("box/a/object.yaml", "texture: none")
+    assert inputs.read().parts[0].material.texture is None
+
+
 def test_an_obj_with_concave_polygons_and_relative_indices(inputs):
     outline = [(2, 1), (1, 1), (1, 2), (0, 2), (0, 0), (2, 0)]  # an L, which a fan from its first corner overshoots
     text = "mtllib a.mtl\n"
