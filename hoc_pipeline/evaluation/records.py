@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -115,6 +116,14 @@ class _Pose(Settings):
     translation: _Vector
     size: tuple[_Length, _Length, _Length]
 
+    @field_validator("frame", mode="before")
+    @classmethod
+    def _as_hoc_names_it(cls, frame: Any) -> Any:
+        """7.0 is frame 7, and an accent is the same however a file system stored it."""
+        if isinstance(frame, float) and frame.is_integer():
+            return int(frame)
+        return unicodedata.normalize("NFC", frame) if isinstance(frame, str) else frame
+
     @field_validator("rotation", mode="before")
     @classmethod
     def _has_three_rows(cls, rows: Any) -> Any:
@@ -136,6 +145,13 @@ class _Prediction(_Pose):
 class _Truth(_Pose):
     symmetry_deg: Literal[0, 90, 180, 360] | None = None
     ignore: _Ignore | None = None
+
+    @field_validator("symmetry_deg", mode="before")
+    @classmethod
+    def _is_not_a_switch(cls, value: Any) -> Any:
+        if isinstance(value, bool):  # false would pass for 0, which means the opposite
+            raise ValueError("should be 0 for any angle, 90, 180, or 360 for no symmetry")
+        return value
 
     def record(self) -> PoseRecord:
         ignore = None

@@ -22,6 +22,7 @@ class Score:
     predictions: int
     passed_over: int  # predictions in ignore regions, which count neither way
     on_other_frames: int  # predictions on frames that the truth does not name, which are false
+    behind_camera: int  # records of either kind
 
     @property
     def notes(self) -> list[str]:
@@ -32,6 +33,8 @@ class Score:
         ]
         if self.on_other_frames:
             notes.append(f"Predictions on frames that the truth does not name, so false: {self.on_other_frames}.")
+        if self.behind_camera:
+            notes.append(f"Records behind the camera: {self.behind_camera}. Use OpenCV's axes, where z points forward.")
         if absent := [category for category in CATEGORIES if self.table[category][COLUMNS[0]] is None]:
             notes.append(f"Left out of the mean for having no truth: {', '.join(absent)}.")
         return notes
@@ -63,7 +66,8 @@ def score_records(
     comparison = compare(truths, predictions, protocol)
     frames = {truth.frame for truth in truths}
     strays = sum(prediction.frame not in frames for prediction in predictions)
-    return Score(metric_table(comparison), len(truths), len(predictions), comparison.passed_over, strays)
+    behind = sum(bool(record.translation[2] < 0) for record in (*truths, *predictions))
+    return Score(metric_table(comparison), len(truths), len(predictions), comparison.passed_over, strays, behind)
 
 
 def metric_table(comparison: Comparison, frames: Collection[str] | None = None) -> Table:

@@ -74,6 +74,7 @@ def test_a_bad_prediction_is_named_by_file_and_line(tmp_path, line, cause):
         ({"symmetry": 90}, "Did you mean `symmetry_deg`"),
         ({"ignore_regions": []}, "Did you mean `ignore`"),
         ({"symmetry_deg": 45}, "0, 90, 180 or 360"),
+        ({"symmetry_deg": False}, "360 for no symmetry"),
         ({"ignore": {"intrinsics": [1, 1, 0, 0], "regions": [[[1, 2, 3, 4]]]}}, "three corners"),
     ],
 )
@@ -118,3 +119,20 @@ def test_no_predictions_score_zero_and_stray_ones_are_false(tmp_path):
     assert set(score_files(truth, written(tmp_path / "p.jsonl")).table["mean"].values()) == {0}
     score = score_files(truth, written(tmp_path / "p.jsonl", GOOD, GOOD | {"frame": "b", "score": 1}))
     assert (score.on_other_frames, score.table["box"]["iou50"]) == (1, 50)
+
+
+@pytest.mark.parametrize(("true", "predicted"), [(7, 7.0), ("caf\u00e9/1", "cafe\u0301/1")])
+def test_one_frame_in_two_spellings_is_one_frame(tmp_path, true, predicted):
+    files = (
+        written(tmp_path / "t.jsonl", GOOD | {"frame": true}),
+        written(tmp_path / "p.jsonl", GOOD | {"frame": predicted}),
+    )
+    assert score_files(*files).table["box"]["iou50"] == 100
+
+
+def test_poses_in_opengl_axes_are_pointed_out(tmp_path):
+    truth, behind = (
+        written(tmp_path / "t.jsonl", GOOD),
+        written(tmp_path / "p.jsonl", GOOD | {"translation": [0, 0, -1]}),
+    )
+    assert ["OpenCV" in " ".join(score_files(truth, path).notes) for path in (truth, behind)] == [False, True]
