@@ -77,6 +77,19 @@ def test_coco_classes_are_mapped_and_crowds_ignored(coco):
     assert "nocs" not in example
 
 
+def test_a_coco_instance_with_only_a_box_is_not_taught_as_background(coco):
+    path = coco / "annotations/instances_train2017.json"
+    data = json.loads(path.read_text())
+    boxed = {"image_id": 0, "category_id": 47, "segmentation": [], "bbox": [30, 10, 20, 8]}
+    path.write_text(json.dumps(data | {"annotations": [data["annotations"][0], boxed]}))
+    ignore = photo_example(read_coco(coco, 0)[0], 64)["ignore"]
+    assert ignore[10:18, 30:50].all() and ignore.sum() == 20 * 8
+
+    path.write_text(json.dumps(data | {"annotations": [boxed]}))
+    with pytest.raises(HocError, match="no outlines"):
+        read_coco(coco, 0)
+
+
 def test_real_coco_annotations_give_the_masks_that_pycocotools_does(shared_data, tmp_path):
     path = shutil.copy(shared_data / "formats/coco/instances_val2014_100.json", tmp_path)
     reference = COCO(path)

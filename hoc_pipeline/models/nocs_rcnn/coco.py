@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pycocotools import mask as rle
 
 from hoc_pipeline.backgrounds.image_files import opened_image
@@ -66,6 +67,8 @@ def _photos(folder: Path, path: Path, data: Any, seed: int) -> list[Photo]:
         with problems.collect():
             photos.append(_photo(file, images[image_id], annotations[image_id], classes))
     problems.raise_if_any()
+    if not any(photo.instances for photo in photos):
+        raise HocError(f"{path}: its instances have no outlines. Export it with segmentations, not boxes alone.")
     return photos
 
 
@@ -81,6 +84,8 @@ def _photo(file: Path, entry: Any, annotations: list[Any], classes: dict[Any, st
                 crowds.append(mask)
             else:
                 instances.append((classes[annotation["category_id"]], mask))
+        elif "bbox" in annotation:  # left unmarked, it would be taught as background
+            crowds.append(dict(rle.frPyObjects(np.array(annotation["bbox"], float).reshape(1, 4), height, width)[0]))
     return Photo(file, tuple(instances), tuple(crowds))
 
 

@@ -16,7 +16,7 @@ Mask = dict[str, Any] | Path  # COCO's run lengths, or an image file at any reso
 class Photo:
     path: Path
     instances: tuple[tuple[str, Mask], ...]  # one of our classes, and where it is
-    crowds: tuple[Mask, ...] = ()  # groups of our classes that are not outlined one by one
+    crowds: tuple[Mask, ...] = ()  # where there are things of our classes with no outline of their own
 
 
 def chosen(names: Iterable[str], seed: int) -> list[str]:
