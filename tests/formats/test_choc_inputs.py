@@ -1,4 +1,5 @@
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -115,6 +116,17 @@ def test_faults_are_named_and_nothing_is_copied(release, empty, tmp_path):
     with pytest.raises(HocError, match=r"no grasps/grasp_datastructure\.json.*\n.*objects\.0\.width"):
         import_choc(release, empty)
     assert not empty.inputs.exists()
+
+
+def test_files_that_cannot_be_used_are_named(release, empty):
+    (release / "backgrounds/depth/000016.png").unlink()
+    (release / "object_models/meshes/mesh3.glb").rename(release / "object_models/meshes/other.glb")
+    notes = " ".join(import_choc(release, empty)["notes"])
+    assert all(name in notes for name in ("000016.png", "other.glb", "0012.glb")) and "mesh0.glb" not in notes
+
+    shutil.rmtree(release / "object_models")
+    with pytest.raises(HocError, match=r"nothing that can be imported.*\n.*backgrounds/depth/"):
+        import_choc(release, empty)
 
 
 def test_a_thousand_frames_go_in_a_folder():

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from hoc_pipeline.dataset.shards import Placement, write_shard
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.files import replacing
 from hoc_pipeline.formats.choc.frame_images import LabelImages, any_channel_above, read_colour, read_label_images
-from hoc_pipeline.formats.choc.label_check import CheckedLabels, check_labels
+from hoc_pipeline.formats.choc.label_check import CheckedLabels, Verdict, check_labels
 from hoc_pipeline.formats.choc.release import ListedFrame, ObjectEntry
 from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.geometry.pose import rotation_about
@@ -33,7 +33,15 @@ _DITHER_LEVELS = 2
 _NO_SHADOW = np.full((1, 1), 255, np.uint8)
 _NO_JOINTS = np.full((21, 3), np.nan)
 
-Check = dict[str, Any]  # frame, verdict, median_mm, turn_deg, cause
+
+class Check(TypedDict):
+    """One frame's outcome: a row of checks.csv, also kept in its shard's stamp."""
+
+    frame: int
+    verdict: Verdict
+    median_mm: float | None
+    turn_deg: float | None
+    cause: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +69,8 @@ def convert_shard(task: ShardTask) -> tuple[imported.ImportedShard, list[Check]]
     return imported.ImportedShard(*names, stamp.summary["frames"], stamp.files["."][1]), stamp.summary["checks"]
 
 
-def left_out(number: int, cause: str) -> Check:
-    return {"frame": number, "verdict": "left out", "median_mm": None, "turn_deg": None, "cause": cause}
+def left_out(number: int, cause: str, median_mm: float | None = None) -> Check:
+    return {"frame": number, "verdict": "left out", "median_mm": median_mm, "turn_deg": None, "cause": cause}
 
 
 def _fingerprint(task: ShardTask) -> str:
@@ -126,11 +134,11 @@ def _frames(task: ShardTask, checks: list[Check], counts: Counter[str]) -> Itera
 
 
 def _check_of(number: int, labels: CheckedLabels) -> Check:
-    median = {"median_mm": None if labels.median_m is None else round(1000 * labels.median_m, 2)}
+    median_mm = None if labels.median_m is None else round(1000 * labels.median_m, 2)
     if labels.verdict == "left out":
-        return left_out(number, "its pose, NOCS and depth disagree") | median
+        return left_out(number, "its pose, NOCS and depth disagree", median_mm)
     turn_deg = round(float(np.degrees(labels.turn_rad)), 1)
-    return {"frame": number, "verdict": labels.verdict, **median, "turn_deg": turn_deg, "cause": ""}
+    return {"frame": number, "verdict": labels.verdict, "median_mm": median_mm, "turn_deg": turn_deg, "cause": ""}
 
 
 def _foreground(

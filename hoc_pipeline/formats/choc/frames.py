@@ -31,6 +31,10 @@ class ImportedFrames:
     shards: list[imported.ImportedShard]
     checks: list[Check]  # one for each annotation, in order
 
+    @property
+    def verdicts(self) -> Counter[str]:
+        return Counter(check["verdict"] for check in self.checks)
+
 
 def import_frames(release: Release, folder: Path, workers: int | None) -> ImportedFrames:
     """A frame that is damaged or inconsistent is left out and listed in `CHECKS_FILE`; the others carry on."""

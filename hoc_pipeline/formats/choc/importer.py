@@ -29,10 +29,13 @@ def import_choc(release: Path, workspace: Workspace, workers: int | None = None)
         place = error.filename or workspace.inputs
         raise HocError(f"{place}: {error.strerror or error}. Mend that and import again to resume.") from None
 
+    if not (frames or inputs.backgrounds or inputs.objects):
+        raise HocError("\n".join([f"{release}: holds nothing that can be imported.", *_input_notes(inputs)]))
+
     with_frames = {shard.object for shard in frames.shards} if frames else set()
     objects = [e for _, e in sorted(parts.objects.items()) if e.id in inputs.objects or e.local_name in with_frames]
     notes = _input_notes(inputs) + (_frame_notes(frames, parts, workspace) if frames else [])
-    verdicts = Counter(check["verdict"] for check in frames.checks) if frames else Counter()
+    verdicts = frames.verdicts if frames else Counter()
     kept = verdicts.total() - verdicts["left out"]
     return {
         "backgrounds": inputs.backgrounds,
@@ -54,15 +57,17 @@ def _input_notes(inputs: ImportedInputs) -> list[str]:
             "objects.generated_per_category to 0 in params.yaml."
         )
     if inputs.kept:
-        more = f" and {len(inputs.kept) - _FILES_NAMED} more" if len(inputs.kept) > _FILES_NAMED else ""
-        names = ", ".join(map(str, inputs.kept[:_FILES_NAMED]))
-        notes.append(f"Your own files differ from the release's, and were kept: {names}{more}.")
-    return notes
+        notes.append(f"Your own files differ from the release's, and were kept: {_named(inputs.kept)}.")
+    return notes + [f"Not taken into inputs/, as {why}: {_named(paths)}." for why, paths in inputs.passed_over.items()]
+
+
+def _named(paths: Sequence[Path]) -> str:
+    more = f" and {len(paths) - _FILES_NAMED} more" if len(paths) > _FILES_NAMED else ""
+    return ", ".join(map(str, paths[:_FILES_NAMED])) + more
 
 
 def _frame_notes(frames: ImportedFrames, release: Release, workspace: Workspace) -> list[str]:
-    verdicts = Counter(check["verdict"] for check in frames.checks)
-    outcome = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
+    outcome = ", ".join(f"{count:,} {verdict}" for verdict, count in frames.verdicts.most_common())
     notes = [f"Each frame's NOCS was checked against its depth: {outcome}. See {workspace.imported / CHECKS_FILE}."]
     if medians := [check["median_mm"] for check in frames.checks if check["verdict"] == "sound"]:
         notes.append(f"In the sound frames they meet with a median error of {np.median(medians):.2f} mm.")

@@ -114,6 +114,10 @@ class Release:
     def find(self, relative: str) -> Path | None:
         return _find(self.roots, relative)
 
+    def files_in(self, relative: str, suffix: str) -> list[Path]:
+        folder = self.find(relative)
+        return [path for path in visible_entries(folder) if path.suffix.lower() == suffix] if folder else []
+
     def view(self, background: str) -> tuple[Camera, bool]:
         """Its camera, and whether it is synthetic. Only our own exports say."""
         if (path := self.find(f"backgrounds/camera/{background}.json")) is None:
