@@ -8,7 +8,8 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from hoc_pipeline.dataset.frame import Frame
-from hoc_pipeline.formats.exporter import Exporter, Files, Slot, frame_list, json_file
+from hoc_pipeline.formats.contents import json_file
+from hoc_pipeline.formats.exporter import Exporter, Files, Slot, frame_list
 from hoc_pipeline.images import encode_image
 from hoc_pipeline.vocabulary import CATEGORIES, Split
 

@@ -13,12 +13,24 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_json, require_format, visible_entries, write_json, write_text
+from hoc_pipeline.files import S, read_json, require_format, validated, visible_entries, write_json, write_text
 
 FORMAT_VERSION = 1
 _RECORDS = ".hoc-export"
+
+
+class _Owner(BaseModel):
+    format: int
+    export: str
+    version: str | None
+
+
+class _Receipt(BaseModel):
+    files: dict[str, int]  # sizes by path
+    records: list[Any]
 
 
 @dataclass(frozen=True)
@@ -37,15 +49,15 @@ class Destination:
         except Timeout:
             raise HocError(f"{self.folder}: another export is writing here. Wait for it to end.") from None
         with lock:
-            wanted = {"format": FORMAT_VERSION, "export": export_format, "version": version}
-            owner = read_json(owner_file) if owner_file.is_file() else wanted
-            require_format(owner_file, owner["format"], FORMAT_VERSION)
-            if owner["export"] != export_format:
-                raise HocError(f"{self.folder}: holds a {owner['export']} export. Choose another folder.")
+            wanted = _Owner(format=FORMAT_VERSION, export=export_format, version=version)
+            owner = _read(_Owner, owner_file) if owner_file.is_file() else wanted
+            require_format(owner_file, owner.format, FORMAT_VERSION)
+            if owner.export != export_format:
+                raise HocError(f"{self.folder}: holds a {owner.export} export. Choose another folder.")
             if owner != wanted:
-                write_json(owner_file, wanted | {"version": None})  # from here on it is neither version
+                write_json(owner_file, wanted.model_dump() | {"version": None})  # from here on it is neither version
                 self._clear()
-            write_json(owner_file, wanted)
+            write_json(owner_file, wanted.model_dump())
             yield owner != wanted
 
     def is_done(self, part: str) -> bool:
@@ -56,7 +68,7 @@ class Destination:
             return False
 
     def records(self, part: str) -> list[Any]:
-        return read_json(self._receipt(part))["records"]
+        return _read(_Receipt, self._receipt(part)).records
 
     def write(self, part: str, files: Mapping[str, bytes], records: list[Any]) -> None:
         """`files` are by path within the folder; `records` are JSON data to keep with them."""
@@ -80,7 +92,7 @@ class Destination:
         return self._receipts / f"{part}.json"
 
     def _files_of(self, part: str) -> dict[str, int] | None:
-        return read_json(self._receipt(part))["files"] if self._receipt(part).is_file() else None
+        return _read(_Receipt, self._receipt(part)).files if self._receipt(part).is_file() else None
 
     def _remove(self, files: Mapping[str, int]) -> None:
         for name in files:
@@ -91,9 +103,16 @@ class Destination:
     def _clear(self) -> None:
         """Removes the export's own files, and the folders that this leaves empty."""
         for receipt in visible_entries(self._receipts):
-            files = read_json(receipt)["files"]
+            files = _read(_Receipt, receipt).files
             self._remove(files)
             for folder in {(self.folder / name).parent for name in files}:
                 with suppress(OSError):  # not empty yet
                     os.removedirs(folder)
             receipt.unlink()
+
+
+def _read(model: type[S], path: Path) -> S:
+    try:
+        return validated(model, read_json(path), path)
+    except HocError:
+        raise HocError(f"{path}: damaged, so hoc cannot tell which files it wrote. Export to a new folder.") from None

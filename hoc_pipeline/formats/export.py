@@ -56,8 +56,8 @@ def export(
     if split is not None and split not in SPLITS:
         raise HocError(f"There is no split {split!r}. Choose from {', '.join(SPLITS)}, or leave it out for all.")
     folder = Path(folder).resolve()
-    if any(folder.is_relative_to(own) for own in (workspace.data, workspace.inputs)):
-        raise HocError(f"{folder}: builds manage a workspace's data/ and inputs/. Choose a folder outside them.")
+    if any(folder.is_relative_to(own.resolve()) for own in (workspace.data, workspace.inputs, workspace.generations)):
+        raise HocError(f"{folder}: builds manage data/, inputs/ and generations/. Choose a folder outside them.")
 
     fingerprint = dataset_stamp(workspace).fingerprint
     exporter: Exporter = pkgutil.resolve_name(EXPORTERS[format])(open_dataset(workspace))
@@ -97,9 +97,8 @@ def _write(
     exporter: Exporter, destination: Destination, parts: dict[Split, list[_Part]], workers: int, title: str
 ) -> int:
     """Returns how many frames were not there before. The lists come last, so none names a missing file."""
-    wanted = [
-        _Part(f"object_{item.number:06d}", object=item.number) for item in exporter.objects if item.split in parts
-    ]
+    objects = {item: _Part(f"object_{item.number:06d}", object=item.number) for item in exporter.objects}
+    wanted = [part for item, part in objects.items() if item.split in parts]
     wanted += [part for its_parts in parts.values() for part in its_parts]
     left = [part for part in wanted if not destination.is_done(part.name)]
     total, to_write = (sum(len(part.frames) for part in group) for group in (wanted, left))
@@ -107,8 +106,10 @@ def _write(
         for count in run_tasks(_Writer(exporter, destination), left, workers):
             bar.update(count)
 
-    if not destination.is_done("common"):
-        destination.write("common", exporter.common_files(), [])
+    exported = [item for item, part in objects.items() if destination.is_done(part.name)]
+    numbers = [item.number for item in exported]
+    if not destination.is_done("common") or destination.records("common") != numbers:
+        destination.write("common", exporter.common_files(exported), numbers)
     for split, its_parts in parts.items():
         if not destination.is_done(split):
             records = {

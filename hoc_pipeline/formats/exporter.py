@@ -1,22 +1,18 @@
 """What an export format has to supply. `export.py` does the processes, the resuming and the files."""
 
-import csv
-import io
-import json
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from hoc_pipeline.backgrounds.background import depth_to_stored
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import Dataset
 from hoc_pipeline.errors import HocError
+from hoc_pipeline.formats.contents import json_file
 from hoc_pipeline.geometry.mesh import Part
-from hoc_pipeline.images import encode_image
 from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.vocabulary import Category, Split
 
@@ -50,7 +46,7 @@ class ExportedObject:
 class Exporter(ABC):
     """Subclass this and add the class to `names.EXPORTERS`. Instances are pickled to the workers."""
 
-    version: ClassVar[int] = 1  # raise it when the output changes, so that no export resumes across the change
+    version: ClassVar[int] = 2  # raise it when the output changes, so that no export resumes across the change
     has_models: ClassVar[bool] = False
 
     def __init__(self, dataset: Dataset) -> None:
@@ -89,8 +85,8 @@ class Exporter(ABC):
         """Written for every object of the splits asked for."""
         return {}
 
-    def common_files(self) -> Files:
-        """What is the same whichever splits are exported."""
+    def common_files(self, exported: Sequence[ExportedObject]) -> Files:
+        """What the splits share. Written again whenever more objects have had their `object_files` `exported`."""
         return {}
 
     def mesh_of(self, item: ExportedObject) -> tuple[Part, ...] | None:
@@ -104,25 +100,12 @@ class Exporter(ABC):
         return container.parts_at(np.array([0.0, 0.0, 1.0]))
 
 
-def json_file(data: Any) -> bytes:
-    return json.dumps(data, separators=(",", ":"), allow_nan=False).encode() + b"\n"
-
-
-def png_file(image: np.ndarray) -> bytes:
-    """A bool mask becomes 0 and 255."""
-    return encode_image(image * np.uint8(255) if image.dtype == bool else image, ".png")
-
-
-def depth_file(depth_m: np.ndarray) -> bytes:
-    """A 16-bit PNG of millimetres."""
-    return png_file(depth_to_stored(depth_m))
-
-
 def frame_list(split: Split, images: Mapping[Slot, str]) -> Files:
-    """Ties each exported image to its frame id, which is what `hoc score` goes by."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([("image", "frame"), *((i, s.id) for s, i in images.items())])
-    return {f"frames_{split}.csv": text.getvalue().encode()}
+    """Ties each exported image to its frame id, which is what `hoc score` goes by.
+
+    Not a CSV: an id begins with a user's folder name, and a spreadsheet would run one such as `=1+1` as a formula.
+    """
+    return {f"frames_{split}.json": json_file({image: slot.id for slot, image in images.items()})}
 
 
 def _exported_object(dataset: Dataset, index: int, number: int) -> ExportedObject:

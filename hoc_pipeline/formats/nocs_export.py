@@ -1,23 +1,14 @@
 """The layout of the NOCS "Real" dataset. Its object frame has y up, and its images store 1 - z in the blue channel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
 from hoc_pipeline.dataset.frame import Frame
-from hoc_pipeline.formats.exporter import (
-    ExportedObject,
-    Exporter,
-    Files,
-    Slot,
-    depth_file,
-    frame_list,
-    json_file,
-    png_file,
-)
-from hoc_pipeline.formats.mesh_text import lines_of
+from hoc_pipeline.formats.contents import depth_file, json_file, lines_of, photo_file, png_file
+from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.images import to_bytes
 from hoc_pipeline.vocabulary import CATEGORIES, Split
@@ -33,7 +24,7 @@ class NocsExporter(Exporter):
     def frame_files(self, frame: Frame, slot: Slot) -> tuple[Files, Any]:
         model = _model_name(self.objects[slot.object])
         files = {
-            "color.png": png_file(frame.rgb),
+            "color.png": photo_file(frame.rgb),
             "depth.png": depth_file(frame.depth),
             "sensor.png": depth_file(frame.sensor_depth),
             "mask.png": png_file(np.where(frame.object_mask, np.uint8(_INSTANCE), np.uint8(_NO_INSTANCE))),
@@ -60,9 +51,9 @@ class NocsExporter(Exporter):
             files[f"{stem}.obj"] = text.encode()
         return files
 
-    def common_files(self) -> Files:
+    def common_files(self, exported: Sequence[ExportedObject]) -> Files:
         models = {
-            _model_name(item): {"object": item.name, "symmetry_about_y_deg": item.symmetry_deg} for item in self.objects
+            _model_name(item): {"object": item.name, "symmetry_about_y_deg": item.symmetry_deg} for item in exported
         }
         return {"dataset_info.json": json_file({"synset_names": ["BG", *CLASS_IDS], "models": models})}
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.evaluation.records import record_json, truth_of
-from hoc_pipeline.formats.exporter import Exporter, Files, Slot, json_file
+from hoc_pipeline.formats.contents import json_file
+from hoc_pipeline.formats.exporter import Exporter, Files, Slot
 from hoc_pipeline.vocabulary import Split
 
 

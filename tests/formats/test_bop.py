@@ -95,6 +95,13 @@ def test_models_info_describes_the_models_and_their_symmetries(root):
     assert {key for info in infos.values() for key in info} >= {"symmetries_continuous", "symmetries_discrete"}
 
 
+def test_models_info_lists_the_models_of_the_splits_exported_so_far(built, tmp_path):
+    for count, split in enumerate(("test", "val"), 1):
+        export(built, "bop", tmp_path, split)
+        listed = [f"obj_{int(key):06d}" for key in bop.read_json(tmp_path / "models/models_info.json")]
+        assert listed == sorted(path.stem for path in tmp_path.glob("models/*.ply")) and len(listed) == count
+
+
 def area(vertices, faces):
     a, b, c = vertices[faces].transpose(1, 0, 2)
     return np.linalg.norm(np.cross(b - a, c - a), axis=1).sum()

@@ -91,6 +91,14 @@ def test_what_is_not_ours_is_never_overwritten(built, tmp_path):
     assert (tmp_path / "out/test.jsonl").read_text() == "mine"
 
 
+@pytest.mark.parametrize("record", ["export.json", "parts/val.json"])
+def test_a_damaged_record_of_the_export_is_refused(built, tmp_path, record):
+    export(built, "poses", tmp_path, "val")
+    (tmp_path / ".hoc-export" / record).write_text("[]")
+    with pytest.raises(HocError, match=r"damaged.*a new folder"):
+        export(built, "poses", tmp_path, "val")
+
+
 def test_two_exports_cannot_share_a_folder(built, tmp_path):
     with Destination(tmp_path).claimed("poses", "any"), pytest.raises(HocError, match="another export is writing"):
         export(built, "poses", tmp_path)
@@ -103,6 +111,7 @@ def test_two_exports_cannot_share_a_folder(built, tmp_path):
         ({"split": "dev"}, "no split"),
         ({"workers": 0}, "1 or more"),
         ({"folder": "data/mine"}, "outside them"),
+        ({"folder": "generations/1/mine"}, "outside them"),
         ({"folder": "params.yaml/out"}, "Not a directory"),
     ],
 )

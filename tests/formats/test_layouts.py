@@ -1,6 +1,5 @@
 """The COCO, NOCS, CHOC and poses exports, each read as its users read it."""
 
-import csv
 import json
 from dataclasses import replace
 
@@ -24,9 +23,11 @@ from tests.workspaces import HOSTILE
 
 def listed_frames(folder, dataset):
     """(the exported image's path, its frame)."""
-    for listing in sorted(folder.glob("frames_*.csv")):
-        for row in csv.DictReader(listing.read_text(encoding="utf-8").splitlines()):
-            yield folder / row["image"], dataset.by_id(row["frame"])
+    listed = {}
+    for listing in sorted(folder.glob("frames_*.json")):
+        listed |= json.loads(listing.read_text())
+    assert sorted(listed.values()) == sorted(dataset.manifest["id"].to_pylist())
+    return [(folder / image, dataset.by_id(frame_id)) for image, frame_id in listed.items()]
 
 
 def average_precision(truth, detections, kind):

@@ -1,7 +1,7 @@
 """BOP's scene-wise layout. A scene is one background's frames in one split, so it has one camera."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -14,16 +14,8 @@ from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.bop.models import MM, model_files, model_info
 from hoc_pipeline.formats.bop.silhouettes import Silhouettes, is_cut_off
 from hoc_pipeline.formats.coco_export import coco_file, coco_region
-from hoc_pipeline.formats.exporter import (
-    ExportedObject,
-    Exporter,
-    Files,
-    Slot,
-    depth_file,
-    frame_list,
-    json_file,
-    png_file,
-)
+from hoc_pipeline.formats.contents import depth_file, json_file, photo_file, png_file
+from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.vocabulary import Split
 
@@ -37,7 +29,7 @@ class BopExporter(Exporter):
     def frame_files(self, frame: Frame, slot: Slot) -> tuple[Files, Any]:
         scene, image = _scene(slot), f"{slot.in_scene:06d}"
         files = {
-            _rgb_path(slot): png_file(frame.rgb),
+            _rgb_path(slot): photo_file(frame.rgb),
             f"{scene}/depth/{image}.png": depth_file(frame.depth),
             f"{scene}/depth_sensor/{image}.png": depth_file(frame.sensor_depth),
             f"{scene}/mask/{image}_000000.png": png_file(frame.amodal_mask),
@@ -66,7 +58,7 @@ class BopExporter(Exporter):
         parts = self.mesh_of(item)
         return model_files(f"obj_{item.number + 1:06d}", parts) if parts else {}
 
-    def common_files(self) -> Files:
+    def common_files(self, exported: Sequence[ExportedObject]) -> Files:
         about = {
             "description": "Hand-held containers, exported by hoc",
             "objects": {item.number + 1: _object_about(item) for item in self.objects},
@@ -74,9 +66,8 @@ class BopExporter(Exporter):
         }
         camera = asdict(self._camera(0)) | {"depth_scale": _DEPTH_SCALE}
         files = {"dataset_info.json": json_file(about), "camera.json": json_file(camera)}
-        if infos := {
-            item.number + 1: model_info(item, parts) for item in self.objects if (parts := self.mesh_of(item))
-        }:
+        # Readers open a model for every entry, so the splits that were not exported have none.
+        if infos := {item.number + 1: model_info(item, parts) for item in exported if (parts := self.mesh_of(item))}:
             files |= {f"{folder}/models_info.json": json_file(infos) for folder in ("models", "models_eval")}
         return files
 

@@ -1,7 +1,7 @@
 """A dataset in CHOC's layout. What that has no place for, such as a camera per background, goes in extra files."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,16 +10,8 @@ import numpy as np
 
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.choc import layout
-from hoc_pipeline.formats.exporter import (
-    ExportedObject,
-    Exporter,
-    Files,
-    Slot,
-    depth_file,
-    frame_list,
-    json_file,
-    png_file,
-)
+from hoc_pipeline.formats.contents import depth_file, json_file, photo_file, png_file
+from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
 from hoc_pipeline.images import to_bytes
 from hoc_pipeline.vocabulary import Split
 
@@ -41,14 +33,14 @@ class ChocExporter(Exporter):
             "pose_quaternion_wxyz": quaternion.tolist(),
             "occlusion_ratio": 100 * frame.occlusion,
         }
-        files = {kind: png_file(image) for kind, image in _images(frame).items()}
-        files["annotations"] = json_file(annotation)
+        files = {kind: png_file(image) for kind, image in _label_images(frame).items()}
+        files |= {"rgb": photo_file(frame.rgb), "annotations": json_file(annotation)}
         return {_path(kind, slot): content for kind, content in files.items()}, None
 
     def split_files(self, split: Split, records: Mapping[Slot, Any]) -> Files:
         return frame_list(split, {slot: _path("rgb", slot) for slot in records})
 
-    def common_files(self) -> Files:
+    def common_files(self, exported: Sequence[ExportedObject]) -> Files:
         categories = [{"id": code, "name": name} for code, name in enumerate(layout.CATEGORY_CODES)]
         objects = {"categories": categories, "objects": [_object_entry(item) for item in self.objects]}
         grasps = [
@@ -69,7 +61,7 @@ class ChocExporter(Exporter):
         }
         for number, name in enumerate(self.backgrounds):
             backdrop, stem = self.dataset.backdrop(name), _background_id(number)
-            files[f"backgrounds/rgb/{stem}.png"] = png_file(backdrop.rgb)
+            files[f"backgrounds/rgb/{stem}.png"] = photo_file(backdrop.rgb)
             if backdrop.depth_m.any():
                 files[f"backgrounds/depth/{stem}.png"] = depth_file(backdrop.depth_m)
             camera = asdict(backdrop.camera) | {"name": name, "synthetic": backdrop.synthetic}
@@ -84,7 +76,7 @@ class ChocExporter(Exporter):
         return object_number * len(_GRASPS) + _GRASP_OFFSETS[grasp]
 
 
-def _images(frame: Frame) -> dict[str, np.ndarray]:
+def _label_images(frame: Frame) -> dict[str, np.ndarray]:
     foreground, shape = frame.foreground, frame.camera.shape
     window, amodal = foreground.window.slices, foreground.object_depth_m > 0
     mask = np.zeros(shape, np.uint8)
@@ -95,7 +87,7 @@ def _images(frame: Frame) -> dict[str, np.ndarray]:
     depth_mm[window] = 1000 * np.where(foreground.object_mask, foreground.object_depth_m, foreground.hand_depth_m)
     nocs = np.full((*shape, 3), layout.NOCS_BACKGROUND, np.uint8)
     nocs[window][amodal] = to_bytes(frame.window_nocs[amodal])
-    return {"rgb": frame.rgb, "depth": cv2.merge([depth_mm] * 3), "mask": mask, "nocs": nocs}
+    return {"depth": cv2.merge([depth_mm] * 3), "mask": mask, "nocs": nocs}
 
 
 def _object_entry(item: ExportedObject) -> dict[str, Any]:
