@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -92,6 +93,7 @@ def ui(folder: Path, port: int) -> None:
     home = workspace.state / "dagster"
     write_text(home / "dagster.yaml", read_text(workspace.root / "dagster.yaml"))
     command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a script's `&` ignores it, and Dagster would then ignore SIGTERM too
     os.execve(sys.executable, command, os.environ | {"DAGSTER_HOME": str(home)})
 
 

@@ -1,7 +1,6 @@
 """`splits.yaml`: which objects and backgrounds are kept from training. Drawn once, then the user's to edit."""
 
 import io
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator
 from ruamel.yaml import YAML
 
 from hoc_pipeline.dataset.params import SplitParams
+from hoc_pipeline.file_names import composed
 from hoc_pipeline.files import Settings, parse_yaml, read_text, validated, write_text
 from hoc_pipeline.seeds import derive_seed
 from hoc_pipeline.vocabulary import CATEGORIES, SPLITS, Split
@@ -19,7 +19,7 @@ HEADER = """\
 # Which objects are kept from training. The first build draws them; after that, move names as you like.
 # An object that is not listed is trained on. If the `split` params change, the lists grow or shrink to match.
 """
-_Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
+_Name = Annotated[str, AfterValidator(composed)]
 _Names = Annotated[tuple[_Name, ...], BeforeValidator(lambda names: names or ())]
 
 

@@ -1,7 +1,6 @@
 """`hoc predict`: poses and overlays for a folder of the user's own frames."""
 
 import json
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from hoc_pipeline.backgrounds.rgbd import Rgbd, read_rgbd
 from hoc_pipeline.drawing import CATEGORY_COLORS, draw_pose, tinted
 from hoc_pipeline.errors import HocError, Problems
 from hoc_pipeline.evaluation.records import PoseRecord, record_json
+from hoc_pipeline.file_names import composed
 from hoc_pipeline.files import read_json, replacing, visible_entries, write_json, write_text
 from hoc_pipeline.images import write_image
 from hoc_pipeline.models.predictor import Prediction, load_predictor
@@ -110,7 +110,7 @@ def overlay(frame: Rgbd, predictions: list[Prediction]) -> np.ndarray:
 def _by_name(folder: Path, suffixes: tuple[str, ...], problems: Problems) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in visible_entries(folder):
-        name = unicodedata.normalize("NFC", path.stem.encode(errors="replace").decode())
+        name = composed(path.stem)
         if len(problems.messages) >= _MAX_PROBLEMS:
             break
         if path.suffix.lower() not in suffixes:
@@ -131,7 +131,7 @@ def _require_ours(out: Path) -> None:
         raise HocError(f"{out}: holds files that `hoc predict` did not write. Give --out a new or empty folder.")
     ours = set(earlier.get("overlays", ()))
     for path in visible_entries(out / OVERLAYS):
-        if unicodedata.normalize("NFC", path.name) not in ours:
+        if composed(path.name) not in ours:
             raise HocError(
                 f"{path}: `hoc predict` did not write it, and would delete it. Move it, or use another --out."
             )

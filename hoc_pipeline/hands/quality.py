@@ -1,7 +1,6 @@
 """The pass test. Everything is measured between the skin that is drawn and the container's real triangles."""
 
 import numpy as np
-import open3d as o3d
 from scipy.optimize import nnls
 from scipy.spatial import KDTree
 
@@ -74,10 +73,7 @@ def within(mesh: Triangles, points: np.ndarray) -> np.ndarray:
     """The points from which three rays each cross the mesh an odd number of times, whatever its winding."""
     for direction in _PARITY_RAYS:
         if len(points):
-            rays = np.hstack([points, np.broadcast_to(direction, points.shape)], dtype=np.float32)
-            points = points[
-                mesh.scene.count_intersections(o3d.core.Tensor.from_numpy(rays), nthreads=1).numpy() % 2 == 1
-            ]
+            points = points[mesh.crossings(points, direction) % 2 == 1]
     return points
 
 

@@ -36,6 +36,7 @@ class ObjectFiles:
     settings: Path | None = None
     files: tuple[Path, ...] = ()  # every file that affects the container
     grasps: dict[str, Path] = field(default_factory=dict)
+    grasp_files: tuple[Path, ...] = ()  # those meshes, and the files that they name
     problems: tuple[str, ...] = ()
     home: Path | None = None  # the object's own folder, if it has one
     passed_over: tuple[Path, ...] = ()  # other mesh files in it
@@ -116,7 +117,11 @@ def _object_files(entry: Path, category: Category) -> ObjectFiles:
         mesh, *others = _meshes(entry, settings)
         files = replace(files, mesh=mesh, passed_over=tuple(others))
         files = replace(files, files=_affecting_files(files, settings))
-    return replace(files, grasps=_grasps(home, problems), problems=tuple(problems.messages))
+    grasps = _grasps(home, problems)
+    with problems.collect():
+        named = [path for mesh in grasps.values() for path in referenced_files(mesh, None)]
+        files = replace(files, grasp_files=(*grasps.values(), *named))
+    return replace(files, grasps=grasps, problems=tuple(problems.messages))
 
 
 def _settings_in(folder: Path) -> Path | None:

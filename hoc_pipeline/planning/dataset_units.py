@@ -153,23 +153,17 @@ def _object_units(workspace: Workspace, params: Params) -> tuple[dict[str, tuple
     seed = {"seed": params.seed}
     categories: dict[str, str] = dict(generated_names(params.objects.generated_per_category))
     meshes = {name: unit("objects", name, params=seed, subject=category) for name, category in categories.items()}
-    grasp_files: dict[str, Mapping[str, Path]] = {}
-    for name, found in find_objects(workspace.inputs / "objects").items():
-        meshes[name] = unit(
-            "objects",
-            name,
-            params=seed,
-            files=_labelled(found.files, workspace.inputs / "objects"),
-            subject=found,
-            problems=found.problems,
-        )
-        grasp_files[name] = found.grasps
+    folder = workspace.inputs / "objects"
+    users = find_objects(folder)
+    for name, found in users.items():
+        files = _labelled(found.files, folder)
+        meshes[name] = unit("objects", name, params=seed, files=files, subject=found, problems=found.problems)
         categories[name] = found.category
 
     objects = {}
     for name, mesh in sorted(meshes.items()):
-        files = dict(grasp_files.get(name, {}))
-        objects[name] = mesh, unit("grasps", name, params=seed, files=files, needs=[mesh], subject=files)
+        grasps, files = (users[name].grasps, _labelled(users[name].grasp_files, folder)) if name in users else ({}, {})
+        objects[name] = mesh, unit("grasps", name, params=seed, files=files, needs=[mesh], subject=grasps)
     return objects, categories
 
 

@@ -18,7 +18,14 @@ def spawn(tmp_path):
         log = tmp_path / f"{program}-{len(started)}.log"
         with log.open("w") as file:
             process = subprocess.Popen(
-                [BIN / program, *map(str, args)], cwd=cwd, stdout=file, stderr=file, start_new_session=True
+                [BIN / program, *map(str, args)],
+                cwd=cwd,
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
+                preexec_fn=lambda: signal.signal(
+                    signal.SIGINT, signal.SIG_DFL
+                ),  # as at a terminal, even if the tests run in the background
             )
         process.log = log
         started.append(process)
