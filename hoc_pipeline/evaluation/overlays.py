@@ -18,6 +18,7 @@ _TRUTH_COLOR = (255, 255, 255)
 _CELL_PX = 260
 _VIEW_DIAGONALS = 1.6  # the side of a close-up: room for the hand, and for a prediction that is somewhat off
 _COLUMNS = 5
+FAILURES_SHOWN = 2 * _COLUMNS
 
 
 def close_up(rgb: np.ndarray, camera: Camera, truth: PoseRecord, predictions: Sequence[PoseRecord]) -> np.ndarray:
@@ -48,10 +49,9 @@ def overlay_sheet(errors: Sequence[FrameError], images: ImageSource) -> np.ndarr
 
 
 def failure_sheet(errors: Sequence[FrameError], images: ImageSource) -> np.ndarray:
-    """The first two rows' worth of `errors`."""
-    return contact_sheet(
-        [_captioned(error, images) for error in errors[: 2 * _COLUMNS]], _COLUMNS, (_CELL_PX, _CELL_PX)
-    )
+    """The first `FAILURES_SHOWN` of `errors`."""
+    cells = [_captioned(error, images) for error in errors[:FAILURES_SHOWN]]
+    return contact_sheet(cells, _COLUMNS, (_CELL_PX, _CELL_PX))
 
 
 def _captioned(error: FrameError, images: ImageSource) -> np.ndarray:

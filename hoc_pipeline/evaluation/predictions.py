@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
+from hoc_pipeline.dataset.reader import Dataset
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.evaluation.records import PoseRecord, truth_of, write_records
 from hoc_pipeline.files import write_json
@@ -16,9 +17,6 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.solvers import DEPTH_FREE_SOLVERS, SOLVERS, Solver, solve_each
 from hoc_pipeline.seeds import derive_seed
-
-if TYPE_CHECKING:
-    from hoc_pipeline.dataset.reader import Dataset
 
 FORMAT = 1
 TRUTH_FILE = "truth.jsonl"
@@ -39,16 +37,15 @@ def predictions_file(folder: Path, depth: str, solver: str) -> Path:
     return folder / f"{depth}_{solver}.jsonl"
 
 
-def predict_split(detector: Detector, dataset: "Dataset", out: Path) -> dict[str, Any]:
+def predict_split(detector: Detector, dataset: Dataset, out: Path) -> dict[str, Any]:
     """Writes the truth, and one file of predictions for each depth input and solver, into `out`."""
     if not len(dataset):
         raise HocError("There are no test frames to predict. Put an object under `test` in splits.yaml.")
-    frames = (dataset[index] for index in range(len(dataset)))
     trials = (
         Trial(
             frame.rgb, {"sensor": frame.sensor_depth, "exact": frame.depth, "none": None}, frame.camera, truth_of(frame)
         )
-        for frame in frames
+        for frame in dataset
     )
     return predict_trials(detector, trials, len(dataset), out)
 

@@ -1,11 +1,11 @@
 """From a folder of predictions to metrics.json, and to the tables, curves and pictures beside it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
 
+from hoc_pipeline.dataset.reader import Dataset
 from hoc_pipeline.evaluation.breakdowns import Groups, breakdowns, dataset_groups
 from hoc_pipeline.evaluation.curves import Curves, Run, curves_of, write_curves
 from hoc_pipeline.evaluation.frame_errors import frame_errors
@@ -19,13 +19,10 @@ from hoc_pipeline.files import read_json, require_format, write_json, write_text
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.images import write_image
 
-if TYPE_CHECKING:
-    from hoc_pipeline.dataset.reader import Dataset
-
 Metrics = dict[str, dict[str, dict[str, Table]]]  # by depth input, protocol and solver
 
 
-def write_tables(predictions_folder: Path, dataset: "Dataset", out: Path) -> Metrics:
+def write_tables(predictions_folder: Path, dataset: Dataset, out: Path) -> Metrics:
     """Scores what `predict_split` wrote for `dataset`. docs/evaluation.md describes the files made in `out`."""
 
     def images(frame_id: str) -> tuple[np.ndarray, Camera]:

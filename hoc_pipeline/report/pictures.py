@@ -1,38 +1,31 @@
 """Pictures as data URIs, so that the page is one file."""
 
 import base64
+import io
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
+from PIL import Image
 
-from hoc_pipeline.images import encode_image, read_image
+from hoc_pipeline.images import read_image
 
-_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 80)
+# WebP halves the page. `method` and a lossless `quality` are effort, and more of it costs much time for little space.
+_PHOTO = {"quality": 70, "method": 2}
+_OVERLAY = {"lossless": True, "quality": 0, "method": 1}
 
 
 def data_uri(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def fitted(image: np.ndarray, long_side: int) -> np.ndarray:
-    """Scaled down if it is larger."""
-    scale = long_side / max(image.shape[:2])
-    if scale >= 1:
-        return image
-    width, height = (max(1, round(side * scale)) for side in image.shape[1::-1])
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-
-
 def photo_uri(rgb: np.ndarray, long_side: int) -> str:
-    return data_uri(encode_image(fitted(rgb, long_side), ".jpg", _JPEG), "jpeg")
+    return _webp_uri(rgb, long_side, _PHOTO)
 
 
 def overlay_uri(rgb: np.ndarray, alpha: np.ndarray, long_side: int) -> str:
     """(H, W, 3) and (H, W) uint8."""
-    bgra = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGRA)
-    bgra[..., 3] = alpha
-    return data_uri(cv2.imencode(".png", fitted(bgra, long_side))[1].tobytes(), "png")
+    return _webp_uri(np.dstack([rgb, alpha]), long_side, _OVERLAY)
 
 
 def preview_uri(path: Path, long_side: int) -> str | None:
@@ -43,3 +36,11 @@ def preview_uri(path: Path, long_side: int) -> str | None:
 def file_uri(path: Path) -> str:
     """A PNG or JPEG as it is."""
     return data_uri(path.read_bytes(), "png" if path.suffix == ".png" else "jpeg")
+
+
+def _webp_uri(pixels: np.ndarray, long_side: int, options: dict[str, Any]) -> str:
+    """Scaled down if it is larger than `long_side`."""
+    image, content = Image.fromarray(pixels), io.BytesIO()
+    image.thumbnail((long_side, long_side))
+    image.save(content, "webp", **options)
+    return data_uri(content.getvalue(), "webp")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hoc_pipeline.evaluation.overlays import FAILURES_SHOWN
 from hoc_pipeline.evaluation.printing import HEADLINE, Table, table_title
 from hoc_pipeline.files import read_json, read_text
 from hoc_pipeline.report.charts import Chart, line_chart
@@ -14,7 +15,6 @@ from hoc_pipeline.report.pictures import file_uri
 from hoc_pipeline.stamps import read_stamp
 from hoc_pipeline.workspace import Workspace
 
-_WORST_FRAMES = 10  # as many as failures.jpg shows
 _MAX_GROUPS = 60
 
 
@@ -74,6 +74,6 @@ def read_evaluation(folder: Path) -> Evaluation | None:
         passed_over=summary["passed_over"][depth][solver],
         breakdowns={factor: groups[:_MAX_GROUPS] for factor, groups in breakdowns.items()},
         groups_left_out=sum(len(groups[_MAX_GROUPS:]) for groups in breakdowns.values()),
-        worst=read_json(folder / "frame_errors.json")[:_WORST_FRAMES],
+        worst=read_json(folder / "frame_errors.json")[:FAILURES_SHOWN],
         pictures={Path(name).stem: file_uri(folder / name) for name in ("curves.png", "overlays.jpg", "failures.jpg")},
     )
