@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.dataset.frame import Frame
-from hoc_pipeline.formats.contents import depth_file, json_file, lines_of, photo_file, png_file
+from hoc_pipeline.formats.contents import depth_file, json_file, lines_of
 from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
+from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.images import to_bytes
 from hoc_pipeline.vocabulary import CATEGORIES, Split
@@ -24,7 +25,7 @@ class NocsExporter(Exporter):
     def frame_files(self, frame: Frame, slot: Slot) -> tuple[Files, Any]:
         model = _model_name(self.objects[slot.object])
         files = {
-            "color.png": photo_file(frame.rgb),
+            "color.png": png_file(frame.rgb),
             "depth.png": depth_file(frame.depth),
             "sensor.png": depth_file(frame.sensor_depth),
             "mask.png": png_file(np.where(frame.object_mask, np.uint8(_INSTANCE), np.uint8(_NO_INSTANCE))),

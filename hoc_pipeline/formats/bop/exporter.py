@@ -14,8 +14,9 @@ from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.bop.models import MM, model_files, model_info
 from hoc_pipeline.formats.bop.silhouettes import Silhouettes, is_cut_off
 from hoc_pipeline.formats.coco_export import coco_file, coco_region
-from hoc_pipeline.formats.contents import depth_file, json_file, photo_file, png_file
+from hoc_pipeline.formats.contents import depth_file, json_file
 from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
+from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.vocabulary import Split
 
@@ -29,7 +30,7 @@ class BopExporter(Exporter):
     def frame_files(self, frame: Frame, slot: Slot) -> tuple[Files, Any]:
         scene, image = _scene(slot), f"{slot.in_scene:06d}"
         files = {
-            _rgb_path(slot): photo_file(frame.rgb),
+            _rgb_path(slot): png_file(frame.rgb),
             f"{scene}/depth/{image}.png": depth_file(frame.depth),
             f"{scene}/depth_sensor/{image}.png": depth_file(frame.sensor_depth),
             f"{scene}/mask/{image}_000000.png": png_file(frame.amodal_mask),

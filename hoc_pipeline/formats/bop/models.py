@@ -9,8 +9,9 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 
-from hoc_pipeline.formats.contents import lines_of, png_file
+from hoc_pipeline.formats.contents import lines_of
 from hoc_pipeline.formats.exporter import ExportedObject, Files
+from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, symmetry_angles_rad

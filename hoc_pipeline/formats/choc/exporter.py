@@ -10,8 +10,9 @@ import numpy as np
 
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.choc import layout
-from hoc_pipeline.formats.contents import depth_file, json_file, photo_file, png_file
+from hoc_pipeline.formats.contents import depth_file, json_file
 from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
+from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.images import to_bytes
 from hoc_pipeline.vocabulary import Split
 
@@ -33,8 +34,8 @@ class ChocExporter(Exporter):
             "pose_quaternion_wxyz": quaternion.tolist(),
             "occlusion_ratio": 100 * frame.occlusion,
         }
-        files = {kind: png_file(image) for kind, image in _label_images(frame).items()}
-        files |= {"rgb": photo_file(frame.rgb), "annotations": json_file(annotation)}
+        files = {kind: png_file(image) for kind, image in _images(frame).items()}
+        files["annotations"] = json_file(annotation)
         return {_path(kind, slot): content for kind, content in files.items()}, None
 
     def split_files(self, split: Split, records: Mapping[Slot, Any]) -> Files:
@@ -61,7 +62,7 @@ class ChocExporter(Exporter):
         }
         for number, name in enumerate(self.backgrounds):
             backdrop, stem = self.dataset.backdrop(name), _background_id(number)
-            files[f"backgrounds/rgb/{stem}.png"] = photo_file(backdrop.rgb)
+            files[f"backgrounds/rgb/{stem}.png"] = png_file(backdrop.rgb)
             if backdrop.depth_m.any():
                 files[f"backgrounds/depth/{stem}.png"] = depth_file(backdrop.depth_m)
             camera = asdict(backdrop.camera) | {"name": name, "synthetic": backdrop.synthetic}
@@ -76,7 +77,7 @@ class ChocExporter(Exporter):
         return object_number * len(_GRASPS) + _GRASP_OFFSETS[grasp]
 
 
-def _label_images(frame: Frame) -> dict[str, np.ndarray]:
+def _images(frame: Frame) -> dict[str, np.ndarray]:
     foreground, shape = frame.foreground, frame.camera.shape
     window, amodal = foreground.window.slices, foreground.object_depth_m > 0
     mask = np.zeros(shape, np.uint8)
@@ -87,7 +88,7 @@ def _label_images(frame: Frame) -> dict[str, np.ndarray]:
     depth_mm[window] = 1000 * np.where(foreground.object_mask, foreground.object_depth_m, foreground.hand_depth_m)
     nocs = np.full((*shape, 3), layout.NOCS_BACKGROUND, np.uint8)
     nocs[window][amodal] = to_bytes(frame.window_nocs[amodal])
-    return {"depth": cv2.merge([depth_mm] * 3), "mask": mask, "nocs": nocs}
+    return {"rgb": frame.rgb, "depth": cv2.merge([depth_mm] * 3), "mask": mask, "nocs": nocs}
 
 
 def _object_entry(item: ExportedObject) -> dict[str, Any]:
