@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from pydantic import ConfigDict, Field, PositiveFloat, field_validator
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.errors import HocError, Problems
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
+from hoc_pipeline.file_names import composed
 from hoc_pipeline.files import Settings, read_text, validated, write_text
 from hoc_pipeline.vocabulary import Category
 
@@ -122,7 +122,7 @@ class _Pose(Settings):
         """7.0 is frame 7, and an accent is the same however a file system stored it."""
         if isinstance(frame, float) and frame.is_integer():
             return int(frame)
-        return unicodedata.normalize("NFC", frame) if isinstance(frame, str) else frame
+        return composed(frame) if isinstance(frame, str) else frame
 
     @field_validator("rotation", mode="before")
     @classmethod

@@ -69,7 +69,8 @@ def _named(paths: Sequence[Path]) -> str:
 def _frame_notes(frames: ImportedFrames, release: Release, workspace: Workspace) -> list[str]:
     outcome = ", ".join(f"{count:,} {verdict}" for verdict, count in frames.verdicts.most_common())
     notes = [f"Each frame's NOCS was checked against its depth: {outcome}. See {workspace.imported / CHECKS_FILE}."]
-    if medians := [check["median_mm"] for check in frames.checks if check["verdict"] == "sound"]:
+    sound = (check["median_mm"] for check in frames.checks if check["verdict"] == "sound")
+    if medians := [median_mm for median_mm in sound if median_mm is not None]:
         notes.append(f"In the sound frames they meet with a median error of {np.median(medians):.2f} mm.")
     if first := next((check for check in frames.checks if check["verdict"] == "left out"), None):
         notes.append(f"The first frame left out is {first['frame']}: {first['cause'].rstrip('.')}.")
