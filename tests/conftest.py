@@ -39,17 +39,11 @@ def workspace(built, tmp_path):
     return Workspace(shutil.copytree(built.root, tmp_path / "work space", symlinks=True))
 
 
-@pytest.fixture
-def page():
-    """A tab in headless Chromium."""
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium."""
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("Chromium is absent")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        tab = browser.new_page(viewport={"width": 1500, "height": 950})
-        tab.set_default_timeout(90_000)
-        yield tab
-        browser.close()
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])

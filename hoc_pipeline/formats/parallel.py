@@ -13,6 +13,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from hoc_pipeline.errors import HocError
+from hoc_pipeline.machine import usable_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -25,8 +26,7 @@ def worker_count(asked: int | None, frames: int) -> int:
     """What was asked for; otherwise one for each core that this process may use, if there is work enough."""
     if asked is not None and asked < 1:
         raise HocError(f"The number of workers is {asked}. Give 1 or more, or leave it out to use every core.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return asked or max(1, min(cores, frames // _FRAMES_PER_WORKER))
+    return asked or max(1, min(usable_cores(), frames // _FRAMES_PER_WORKER))
 
 
 def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task], workers: int) -> Iterator[Result]:

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from hoc_pipeline.machine import usable_cores
+
 # The other processes wait while the first one downloads a backbone or validates.
 _PATIENCE = timedelta(hours=2)
 _MAX_WORKERS = 16
@@ -37,7 +39,7 @@ def loader_workers(asked: int | None, device: torch.device) -> int:
     """How many processes prepare batches. A CPU with few cores has none to spare from the network."""
     if asked is not None:
         return asked
-    cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     return min(_MAX_WORKERS, max(0, cores - 1) if device.type == "cuda" else cores // 4)
 
 

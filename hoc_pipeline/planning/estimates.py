@@ -1,11 +1,11 @@
 """How long work will take, from how long it last took in this workspace."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.files import read_json, write_json
+from hoc_pipeline.machine import usable_cores
 from hoc_pipeline.params import Params
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.workspace import Workspace
@@ -43,8 +43,7 @@ class Timings:
 
 
 def local_workers(params: Params) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return params.cluster.workers or cores or 1
+    return params.cluster.workers or usable_cores()
 
 
 def in_words(seconds: float) -> str:

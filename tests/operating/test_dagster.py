@@ -96,7 +96,9 @@ def test_dagsters_own_command_materializes(built, workspace):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_materialize_all_in_the_browser(built, workspace, spawn, port, page, tmp_path):
+def test_materialize_all_in_the_browser(built, workspace, spawn, port, browser, tmp_path):
+    page = browser.new_page(viewport={"width": 1500, "height": 950})
+    page.set_default_timeout(90_000)
     shutil.rmtree(workspace.data)
     shutil.rmtree(workspace.state)
     open_ui(spawn, workspace, port)

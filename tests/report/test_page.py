@@ -17,14 +17,6 @@ from tests.workspaces import HOSTILE, PHOTO, build
 EVERY_IMAGE_LOADED = "[...document.images].every(image => image.complete && image.naturalWidth > 0)"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    sync_api = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("Chromium is absent")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
 def visit(browser):
     """Opens a page offline. Any script error, dialog or request for another file fails the test."""
