@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from hoc_pipeline.backgrounds.params import BackgroundParams
 from hoc_pipeline.dataset.params import SplitParams
+from hoc_pipeline.errors import HocError
 from hoc_pipeline.evaluation.params import EvaluateParams
 from hoc_pipeline.files import Settings, read_yaml, validated
 from hoc_pipeline.models.params import TrainParams
@@ -74,7 +75,10 @@ class Params(Settings):
 
 
 def read_params(workspace: Workspace) -> Params:
-    return validated(Params, read_yaml(workspace.params_file), workspace.params_file)
+    typed = read_yaml(workspace.params_file)
+    if typed is None:  # more likely a failed save than a wish to shrink the dataset to the defaults
+        raise HocError(f"{workspace.params_file}: it is empty. Restore it, or write `seed: 0` to take every default.")
+    return validated(Params, typed, workspace.params_file)
 
 
 def deciding(params: Params) -> dict[str, Any]:

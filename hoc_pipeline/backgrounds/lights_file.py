@@ -66,7 +66,7 @@ _Side = Annotated[float, Field(ge=0, le=MAX_DISTANCE_M)]
 
 
 class _TypedLight(Settings):
-    type: Annotated[Literal["sun", "point", "spot", "area"], BeforeValidator(lambda kind: str(kind).lower())]
+    type: Literal["sun", "point", "spot", "area"]
     strength: float = Field(ge=0, le=1e6, strict=True)
     color: _Color = None
     direction: _Triple = None

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from platform import python_version
 
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.files import replacing
@@ -31,7 +32,7 @@ def produce(workspace: Workspace, params: Params, unit: Unit, device_index: int 
     def make(partial: Path) -> Stamp:
         if is_folder_stage(unit.stage.name):
             partial.mkdir()
-        summary = _maker_of(unit)(Job(workspace, params, unit, partial, device_index))
+        summary = _make(Job(workspace, params, unit, partial, device_index))
         for label, path in unit.sources.items():
             if checksum(path) != unit.inputs[label]:
                 raise HocError(f"{path}: it changed during the build. Build again.")
@@ -48,14 +49,21 @@ def assist_training(plan: Plan) -> None:
     kept = plan.workspace.kept_generations().values()
     if why_stale(plan.workspace, unit) and not unit.problems and not _elsewhere(unit, kept):
         with tempfile.TemporaryDirectory() as unused:
-            _maker_of(unit)(Job(plan.workspace, plan.params, unit, Path(unused)))
+            _make(Job(plan.workspace, plan.params, unit, Path(unused)))
 
 
-def _maker_of(unit: Unit) -> Callable[[Job], Summary]:
+def _make(job: Job) -> Summary:
     try:
-        return pkgutil.resolve_name(f"hoc_pipeline.stages.{unit.stage.maker}")
+        return pkgutil.resolve_name(f"hoc_pipeline.stages.{job.unit.stage.maker}")(job)
     except ImportError as error:
-        raise HocError(f"Cannot make {unit.stage.asset} in this environment: {error}.") from error
+        if isinstance(error, ModuleNotFoundError) and error.name == "bpy":
+            raise HocError(
+                f"Rendering needs Blender's `bpy`, which is made for Python 3.11, and this is {python_version()} "
+                "without it. Reading, training, predicting and scoring work here."
+            ) from None
+        raise HocError(
+            f"Cannot make {job.unit.stage.asset} here: {error}. The README lists the system libraries to install."
+        ) from error
 
 
 def adopt(workspace: Workspace, unit: Unit, donors: Iterable[Workspace]) -> bool:

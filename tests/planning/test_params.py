@@ -27,6 +27,15 @@ def test_every_mistake_is_named_at_once(tmp_path):
     assert all(line.startswith(str(tmp_path / "params.yaml")) for line in lines)
 
 
+def test_a_choice_may_be_in_any_case(tmp_path):
+    assert params_from(tmp_path, b"render: {device: OptiX}").render.device == "optix"
+
+
+def test_an_empty_file_is_an_error(tmp_path):
+    with pytest.raises(HocError, match="it is empty"):
+        params_from(tmp_path, b"")
+
+
 def test_a_repeated_key_is_an_error(tmp_path):
     with pytest.raises(HocError, match="duplicate key"):
         params_from(tmp_path, b"seed: 1\nseed: 2\n")

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -105,3 +107,17 @@ def test_a_damaged_stamp_means_stale(workspace, damage):
     stamp = workspace.path("lights", PHOTO) / "stamp.json"
     stamp.write_text(damage(stamp.read_text()))
     assert stale(workspace) == {("lights", PHOTO): "unfinished or damaged"}
+
+
+def test_without_blender_rendering_says_so(workspace):
+    program = f"""
+import sys
+sys.modules["bpy"] = None  # what `import bpy` meets on a Python that has no such wheel
+from hoc_pipeline.planning.plan import Workspace, plan_workspace
+from hoc_pipeline.running.produce import produce
+plan = plan_workspace(Workspace.at({str(workspace.root)!r}))
+produce(plan.workspace, plan.params, plan.of_asset("render_shards")[0])
+"""
+    shutil.rmtree(workspace.data / "renders")
+    stderr = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert "HocError: Rendering needs Blender's `bpy`, which is made for Python 3.11" in stderr
