@@ -13,7 +13,7 @@ _LOG_INTERVAL_SECONDS = 30  # when the output is a file, not a terminal
 
 
 class Progress:
-    """Shows the earliest phase that still has work. Dask's threads report to it."""
+    """Phases overlap, so it shows the furthest one that is under way. Dask's threads report to it."""
 
     def __init__(self) -> None:
         self._counts: dict[tuple[str, str], list[int]] = {}
@@ -41,7 +41,7 @@ class Progress:
                 finished, self._bar.total = self._counts[self._shown]
                 self._bar.update(finished - self._bar.n)
             if expected <= 0:
-                self._show(next((phase for phase, (n, total) in self._counts.items() if n < total), None))
+                self._show(next((phase for phase, (n, total) in reversed(self._counts.items()) if 0 < n < total), None))
 
     def _show(self, phase: tuple[str, str] | None) -> None:
         if phase == self._shown:
