@@ -25,6 +25,7 @@ from hoc_pipeline.workspace import Workspace
 
 _CONNECT_SECONDS = 15
 _LEAVE_CTRL_C_TO_THE_BUILD = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_BLENDERS = re.compile(r"[/\\]bpy[/\\]\d")
 _LOCAL_CONFIG = {
     # These wake every few milliseconds, which takes time from rendering.
     "distributed.worker.profile.enabled": False,
@@ -75,6 +76,8 @@ class Workers:
         # Workers get a temporary folder of their own, as Blender leaves files behind.
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="hoc-workers-", ignore_cleanup_errors=True))
         stack.enter_context(patch.dict(os.environ))
+        # Workers inherit the import path. If this process has loaded Blender, its scripts are on it and hide `bpy`.
+        stack.enter_context(patch.object(sys, "path", [entry for entry in sys.path if not _BLENDERS.search(entry)]))
         cluster = LocalCluster(
             n_workers=local_workers(self._params),
             threads_per_worker=1,
