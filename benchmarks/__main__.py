@@ -1,4 +1,4 @@
-"""Generation's speed and quality beside BlenderProc's BOP preset and CHOC's recipe. See docs/rendering.md."""
+"""Generation's speed and quality beside BlenderProc's BOP preset and CHOC's recipe. See docs/benchmarks.md."""
 
 import math
 import tempfile

@@ -8,7 +8,9 @@ import time
 import psutil
 import pytest
 
+from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.running.session import locked
+from hoc_pipeline.stamps import stamp_path
 from tests.workspaces import dataset_bytes, hoc, wait_for
 
 
@@ -71,17 +73,18 @@ def test_a_second_build_waits(workspace, spawn):
 def test_twenty_kills_at_random_moments(built, workspace, spawn):
     shutil.rmtree(workspace.data)
     shutil.rmtree(workspace.state)
-    rng, kills = random.Random(0), 0
+    rng, kills, units = random.Random(0), 0, plan_workspace(workspace).for_target("dataset")
 
     def stamps():
-        return {p: p.stat().st_mtime_ns for p in workspace.data.rglob("*stamp*") if ".partial" not in str(p)}
+        paths = (stamp_path(unit.output(workspace)) for unit in units)
+        return {path: path.stat().st_mtime_ns for path in paths if path.exists()}
 
     while kills < 20:
         before = stamps()
         process = spawn("hoc", "-C", workspace.root, "build", "dataset")
         if rng.random() < 0.7:  # otherwise it dies while it starts up
-            wait_for(lambda: any(workspace.data.glob("**/.*.partial")) or process.poll() is not None)  # noqa: B023
-        time.sleep(rng.uniform(0, 4))
+            wait_for(lambda: len(stamps()) > len(before) or process.poll() is not None)  # noqa: B023
+        time.sleep(rng.uniform(0, 2))
         if process.poll() is None:
             (os.kill, os.killpg)[kills % 2](process.pid, signal.SIGKILL)
             kills += 1
