@@ -66,7 +66,7 @@ def soak(workspace: Workspace, every: int) -> None:
 
 @main.command()
 @click.option("--seed", default=0)
-@click.option("--per-grasp", default=3)
+@click.option("--per-grasp", default=7)
 def workers(seed: int, per_grasp: int) -> None:
     """The wall-clock time of the same `hoc build dataset`, from nothing, with one worker and with two."""
     seconds = []
@@ -76,8 +76,7 @@ def workers(seed: int, per_grasp: int) -> None:
             workspace = init_workspace(Path(folder), "quick", values)
             update_params_file(workspace.params_file, {"cluster.workers": count})
             seconds.append(_timed(workspace, "build", "dataset"))
-            frames, rate = len(open_dataset(workspace)), _rendering_rate(workspace)
-            print(f"{count} worker(s): {frames} frames in {seconds[-1]:.0f} s; {rate:.2f} frames/s while rendering")
+            print(f"{count} worker(s): {len(open_dataset(workspace))} frames in {seconds[-1]:.0f} s", flush=True)
     print(f"two workers are {seconds[0] / seconds[1]:.2f} times one, start-up included")
 
 
@@ -142,15 +141,6 @@ def _repeated_to_paper_size(workspace: Workspace, copy: Workspace) -> Workspace:
         if stamp := read_stamp(output):
             write_stamp(output, replace(stamp, files=describe_files(output)))
     return copy
-
-
-def _rendering_rate(workspace: Workspace) -> float:
-    """From when the last poses were written to when the last shard was."""
-    poses, shards = (
-        {path: path.stat().st_mtime for path in workspace.data.glob(f"{stage}/*/*.parquet")}
-        for stage in ("poses", "renders")
-    )
-    return len(open_dataset(workspace)) / (max(shards.values()) - max(poses.values()))
 
 
 def _hoc(workspace: Workspace, *args: str) -> list[str]:
