@@ -48,7 +48,8 @@ def build(folder: Path, target: str | None) -> None:
         if stale:
             require_feasible(stale)
             seconds = Timings(workspace).total_seconds(stale, builder.plan.params)
-            click.echo(f"Building {len(stale):,} outputs, in about {in_words(seconds)}.")
+            outputs = "1 output" if len(stale) == 1 else f"{len(stale):,} outputs"
+            click.echo(f"Building {outputs}, in about {in_words(seconds)}.")
             builder.start_ungated(stale)  # the workers need not wait for Dagster to load
 
             from assets_defs.instance import workspace_instance

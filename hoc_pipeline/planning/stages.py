@@ -29,7 +29,7 @@ STAGES = {
         Stage("renders", "render_shards", "renders:make_shard", 1, 0.25, **_SCENE),
         Stage("manifest", "manifest", "checked:make_manifest", 1, 2, checked=True),
         Stage("splits", "splits", "checked:make_splits", 1, 1, checked=True),
-        Stage("model", "trained_weights", "learning:make_model", 1, 0.2),
+        Stage("model", "trained_weights", "learning:make_model", 1, 0.35),
         Stage("predictions", "predictions", "learning:make_predictions", 1, 0.15),
         Stage("evaluation", "metric_tables", "learning:make_evaluation", 1, 5),
         Stage("ccm", "ccm_metrics", "learning:make_ccm", 1, 600),

@@ -1,15 +1,14 @@
 """One progress bar at a time for the work on Dask workers."""
 
-import sys
 import threading
 
 from tqdm import tqdm
 
+from hoc_pipeline.bars import long_bar
 from hoc_pipeline.planning.units import Unit
 
 _PHASES = {"poses": ("Sampling poses", "frame"), "renders": ("Rendering", "frame")}
 _OTHER = ("Preparing objects, grasps and backgrounds", "step")
-_LOG_INTERVAL_SECONDS = 30  # when the output is a file, not a terminal
 
 
 class Progress:
@@ -51,7 +50,4 @@ class Progress:
         self._bar, self._shown = None, phase
         if phase is not None:
             finished, total = self._counts[phase]
-            interval = 0.2 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
-            self._bar = tqdm(
-                desc=phase[0], unit=phase[1], initial=finished, total=total, smoothing=0.02, mininterval=interval
-            )
+            self._bar = long_bar(*phase, finished, total)
