@@ -17,6 +17,7 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.solvers import DEPTH_FREE_SOLVERS, SOLVERS, Solver, solve_each
 from hoc_pipeline.seeds import derive_seed
+from hoc_pipeline.threads import small_arrays_on_one_thread
 
 FORMAT = 1
 TRUTH_FILE = "truth.jsonl"
@@ -50,6 +51,7 @@ def predict_split(detector: Detector, dataset: Dataset, out: Path) -> dict[str, 
     return predict_trials(detector, trials, len(dataset), out)
 
 
+@small_arrays_on_one_thread()
 def predict_trials(detector: Detector, trials: Iterable[Trial], count: int, out: Path) -> dict[str, Any]:
     truths = []
     detections: dict[str, int] = defaultdict(int)

@@ -1,5 +1,6 @@
 """What every model finds in a frame, before a solver turns it into a pose."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.vocabulary import Category
+
+_SAME_CONTAINER = 0.5  # of the smaller mask. Masks are of what is visible, so two containers share none
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,3 +32,25 @@ class Detector(Protocol):
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         """(H, W, 3) uint8 and optional (H, W) float32 to the containers seen, best first."""
         ...
+
+
+def distinct(detections: Iterable[Detection]) -> list[Detection]:
+    """Surest first, less those that are a second sighting of the same container or of a part of it."""
+    kept: list[Detection] = []
+    for found in sorted(detections, key=lambda found: -found.score):
+        if all(_shared(found, surer) < _SAME_CONTAINER for surer in kept):
+            kept.append(found)
+    return kept
+
+
+def _shared(one: Detection, other: Detection) -> float:
+    """The share of the smaller mask that lies in both."""
+    left, top = max(one.window.left, other.window.left), max(one.window.top, other.window.top)
+    right, bottom = min(one.window.right, other.window.right), min(one.window.bottom, other.window.bottom)
+    if left >= right or top >= bottom:
+        return 0.0
+    first, second = (
+        found.mask[top - found.window.top :, left - found.window.left :][: bottom - top, : right - left]
+        for found in (one, other)
+    )
+    return np.count_nonzero(first & second) / min(np.count_nonzero(one.mask), np.count_nonzero(other.mask))

@@ -13,6 +13,7 @@ from hoc_pipeline.geometry.pose import pose_matrix
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.solvers import Solver, solve
 from hoc_pipeline.models.weights import load_detector
+from hoc_pipeline.threads import small_arrays_on_one_thread
 from hoc_pipeline.vocabulary import Category
 from hoc_pipeline.workspace import Workspace
 
@@ -38,6 +39,7 @@ class Predictor:
     detector: Detector
     min_confidence: float = MIN_CONFIDENCE
 
+    @small_arrays_on_one_thread()
     def __call__(self, rgb: ArrayLike, depth: ArrayLike | None, intrinsics: ArrayLike) -> list[Prediction]:
         """The containers in one undistorted frame, surest first.
 

@@ -5,7 +5,6 @@ import io
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
-from tqdm import tqdm
 
+from hoc_pipeline.bars import long_bar
 from hoc_pipeline.errors import HocError
 from hoc_pipeline.files import write_text
 from hoc_pipeline.models.checkpoints import CHECKPOINT_FILE, RunState
@@ -34,6 +33,7 @@ from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.validation import validation_score
 from hoc_pipeline.models.weights import WEIGHTS_FILE, model_class, placed, save_weights
 from hoc_pipeline.seeds import derive_rng, derive_seed
+from hoc_pipeline.threads import small_arrays_on_one_thread
 from hoc_pipeline.vocabulary import CATEGORIES
 
 CURVES_FILE = "curves.csv"
@@ -41,7 +41,7 @@ CURVE_ROWS = 100
 CHECKPOINT_EVERY_S = 30.0
 MAX_GRADIENT_NORM = 5.0  # the paper's
 # Validating costs as much as tens of steps, so short runs do it seldom.
-STEPS_PER_VALIDATION, MAX_VALIDATIONS = 700, 10
+STEPS_PER_VALIDATION, MAX_VALIDATIONS = 700, 6
 
 
 def train(
@@ -114,8 +114,7 @@ class _Run:
         rows = _spread(CURVE_ROWS, steps) | validations
         saved_at = time.monotonic()
         self.model.train()
-        hidden = None if self.team.leads else True
-        with tqdm(desc="training", total=steps, initial=progress.step, unit="step", disable=hidden) as bar:
+        with long_bar("Training", "step", progress.step, steps, shown=self.team.leads) as bar:
             for batch in self._batches(train_set):
                 progress.count(self._step(network, batch))
                 bar.update()
@@ -130,7 +129,7 @@ class _Run:
 
     def _batches(self, train_set: Frames) -> Iterator[Batch]:
         device = self.model.device
-        with _opencv_on_one_thread():
+        with small_arrays_on_one_thread():
             yield from DataLoader(
                 _BatchOfStep(self.model.batches(train_set, self.params, self.seed), self.seed, self.team.rank),
                 batch_size=None,
@@ -177,17 +176,6 @@ class _BatchOfStep(Dataset):
 
     def __getitem__(self, step: int) -> Batch:
         return self.batches(derive_rng(self.seed, "batch", step, self.rank))
-
-
-@contextmanager
-def _opencv_on_one_thread() -> Iterator[None]:
-    """Its threads gain nothing on small pictures, and a worker forked while they exist waits for them for ever."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(threads)
 
 
 def _start_worker(_: int) -> None:

@@ -6,7 +6,7 @@ _PAPER_OBJECTS = {"objects.generated_per_category": 16, "split.val_per_category"
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {"backgrounds.starter": 4, "objects.generated_per_category": 6, "train.steps": 1100},
     "standard": _PAPER_OBJECTS
-    | {"backgrounds.starter": 24, "poses.per_grasp": 1, "poses.on_table": 1, "train.steps": 10_000},
+    | {"backgrounds.starter": 24, "poses.per_grasp": 1, "poses.on_table": 1, "train.steps": 9000},
     "paper": _PAPER_OBJECTS
     | {"backgrounds.starter": 30, "poses.per_grasp": 15, "poses.on_table": 6, "train.steps": 100_000},
 }

@@ -18,10 +18,12 @@ from hoc_pipeline.models.crop_net.faces import flattened
 from hoc_pipeline.models.crop_net.finder_examples import finder_example
 from hoc_pipeline.models.crop_net.layers import SENSOR, backdrop_layer, canvas_of, cut_out, patch_of
 from hoc_pipeline.models.crop_net.muon import orthogonalised
-from hoc_pipeline.models.crop_net.pose_code import decode, encode, mirrored
+from hoc_pipeline.models.crop_net.pose_code import FOUR_TIMES, decode, encode, mirrored
+from hoc_pipeline.models.crop_net.poser_losses import map_normals
 from hoc_pipeline.models.crop_net.props import Props
 from hoc_pipeline.models.crop_net.views import View, warp_color
-from tests.evaluation.analytic_frames import block_frame
+from hoc_pipeline.models.crop_net.votes import voted_faces
+from tests.evaluation.analytic_frames import block_depth_m, block_frame
 from tests.models.block_frames import Blocks, blocks
 
 rotations = st.integers(0, 2**31).map(lambda seed: Rotation.random(None, seed).as_matrix())
@@ -59,6 +61,19 @@ def test_a_mirrored_code_is_the_code_of_the_mirror_image(rotation):
     size, in_mirror = np.array([0.12, 0.08, 0.09]), np.diag([-1, 1, 1]) @ rotation @ np.diag([1, -1, 1])
     expected = encode(in_mirror, size, NO_SYMMETRY)
     np.testing.assert_allclose(mirrored(encode(rotation, size, NO_SYMMETRY)), expected, atol=1e-5)
+
+
+@given(pitch=st.floats(1.7, 2.4), turn=st.floats(0, 6.3), roll=st.floats(-0.6, 0.6))
+def test_the_normals_of_a_boxs_surface_vote_for_its_turn(pitch, turn, roll):
+    rotation = rotation_about(2, roll) @ rotation_about(0, pitch) @ rotation_about(2, turn)
+    size, camera = np.array([0.12, 0.08, 0.16]), crop_camera(0.13)
+    depth_m = block_depth_m(camera, rotation, np.array([0, 0, 1.0]), size)
+    points = torch.from_numpy(camera.backproject(depth_m)[::MAP_STRIDE, ::MAP_STRIDE]).float().reshape(1, -1, 3)
+    normals, has_normal = map_normals(points, points[..., 2] > 0)
+    assert ((normals * points).sum(dim=2)[has_normal] < 0).all()
+    out = {"normal": normals, "mask": has_normal * 40.0 - 20, "faces_vote": torch.zeros(has_normal.shape)}
+    (voted,) = voted_faces(out | {"fitted_axis": torch.tensor(rotation[None, :, 2]).float()}).numpy()
+    assert voted @ encode(rotation, size, HALF_TURN)[FOUR_TIMES] / np.linalg.norm(voted) > np.cos(np.radians(4 * 3))
 
 
 def test_shrinking_a_view_averages_without_shifting():

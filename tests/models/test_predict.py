@@ -16,7 +16,7 @@ from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.images import read_image, write_image
 from hoc_pipeline.models.crop_net.backbone import TIMM_NAME, Backbone
 from hoc_pipeline.models.crop_net.model import CropNet
-from hoc_pipeline.models.detection import Detection
+from hoc_pipeline.models.detection import Detection, distinct
 from hoc_pipeline.models.predictor import Predictor, load_predictor
 from hoc_pipeline.models.pretrained import load_backbone
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
@@ -118,6 +118,17 @@ def test_crop_nets_detections_solve_and_keep_to_the_frame(weights, depth):
         assert found.solver == ("epnp_a" if depth is None else "umeyama")
         assert FRAME.rgb[found.window.slices].shape[:2] == found.mask.shape
         assert np.linalg.det(found.pose) == pytest.approx(1)
+
+
+def test_a_part_of_a_surer_detection_is_dropped_and_its_neighbour_kept():
+    def seen(score, left, top, mask):
+        window = Window(left, top, left + mask.shape[1], top + mask.shape[0])
+        return replace(true_detection(None), score=score, window=window, mask=mask)
+
+    lower_left = np.tri(40, dtype=bool)
+    glass, bowl = seen(0.9, 10, 20, lower_left), seen(0.8, 8, 45, np.ones((10, 10), bool))
+    behind, apart = seen(0.7, 10, 20, ~lower_left), seen(0.95, 70, 0, lower_left)
+    assert distinct([behind, bowl, glass, apart]) == [apart, glass, behind]
 
 
 def test_other_files_are_refused_as_weights(weights, tmp_path):

@@ -45,8 +45,7 @@ def slopes(values: Tensor, valid: Tensor) -> list[Tensor]:
 
 def as_channels(rgb: Tensor, maps: Sequence[Tensor]) -> Tensor:
     """(B, H, W, 3) and K maps of (B, H, W) to (B, 3 + K, H, W), laid out with channels last."""
-    planes = torch.cat([rgb.permute(0, 3, 1, 2), torch.stack(list(maps), dim=1)], dim=1)
-    return planes.contiguous(memory_format=torch.channels_last)
+    return torch.stack([*rgb.unbind(3), *maps], dim=3).permute(0, 3, 1, 2)
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from hoc_pipeline.models.crop_net.crops import (
     crop_camera,
     crop_inputs,
 )
-from hoc_pipeline.models.crop_net.layers import EXACT, IGNORED, LABEL, OBJECT, Canvas, Patch, canvas_of
+from hoc_pipeline.models.crop_net.layers import EXACT, HAND, IGNORED, LABEL, OBJECT, Canvas, Patch, canvas_of
 from hoc_pipeline.models.crop_net.pose_code import CODE_SIZE, encode
 from hoc_pipeline.models.crop_net.props import (
     Props,
@@ -31,10 +31,16 @@ from hoc_pipeline.vocabulary import CATEGORIES
 NOT_A_CONTAINER = len(CATEGORIES)
 UNKNOWN = -1  # the class of a crop that may or may not show one
 
-_DECOY_SHARE = 0.12
-_NEGATIVE_SHARE, _UPRIGHT_SHARE = 0.06, 0.55
+_DECOY_SHARE, _ARM_SHARE = 0.1, 0.04
+_NEGATIVE_SHARE, _UPRIGHT_SHARE = 0.05, 0.55
+# A glass may have been taken for its bowl alone, and a cup for the bowl of a glass. Were every crop framed rightly, the
+# network would read the category off the framing, and repeat the finder's mistakes. Each entry gives the ranges of the
+# shift along z, in heights, and of the size.
+_MISTAKEN_SHARE = 0.2
+_MISTAKES = {"stem": ((0.12, 0.3), (0.6, 0.85)), "nonstem": ((-0.5, -0.2), (1.2, 1.65))}
 _OWN_SCENERY_HELD, _OWN_SCENERY_STANDING = 0.5, 0.85  # a standing container needs its table
 _NEIGHBOUR_SHARE, _OCCLUDER_SHARE = 0.12, 0.08
+_ARM_RADIUS_M = (0.05, 0.12)
 _MOST_IGNORED = 0.05  # of a crop that still counts as a negative
 _MIDDLE = np.full(2, (CROP_PX - 1) / 2)
 _RADIUS_PX = CROP_PX / 2 / CROP_RADII
@@ -57,6 +63,8 @@ def crop_example(props: Props, rng: np.random.Generator) -> dict[str, np.ndarray
     if rng.random() < _DECOY_SHARE:
         return _decoy(props, upright, rng)
     scene = reshaped(props.cutout(rng), rng)
+    if scene.cutout.held and rng.random() < _ARM_SHARE:
+        return _arm(props, scene, upright, rng)
     turn, tan_half = _aim(scene, upright, rng)
     view = View(crop_camera(tan_half), turn @ scene.from_source)
     rotation, translation = turn @ scene.cutout.rotation, turn @ scene.translation
@@ -91,6 +99,22 @@ def _decoy(props: Props, upright: bool, rng: np.random.Generator) -> dict[str, n
     return _negative(props, canvas, tan_half, upright, rng)
 
 
+def _arm(props: Props, scene: Reshaped, upright: bool, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """A wrist, a sleeve or an elbow, which are about as round and as large as a cup."""
+    layer = scene.cutout.layer
+    on_arm = np.argwhere(layer.marks[..., LABEL] == HAND)[:, ::-1]
+    centre = layer.camera.project(scene.cutout.translation)
+    u, v = max(rng.choice(on_arm, 3), key=lambda pixel: np.hypot(*(pixel - centre))) if len(on_arm) else centre
+    forward = scene.from_source @ np.linalg.solve(layer.camera.matrix, (u, v, 1))
+    turn = rotation_about(2, rng.normal(0, 0.6)) @ aimed(forward, scene.up)
+    tan_half = CROP_RADII * rng.uniform(*_ARM_RADIUS_M) / float(np.linalg.norm(scene.translation))
+    view = View(crop_camera(tan_half), turn @ scene.from_source)
+    canvas = canvas_of(props.backdrop(scene.cutout.background), view, any_depth_channel(rng), OUTSIDE_RGB)
+    props.repaint(canvas, rng)
+    canvas.paste(emptied(props.container(scene.cutout, view, rng)), labelled=False)
+    return _negative(props, canvas, tan_half, upright, rng)
+
+
 def _negative(
     props: Props, canvas: Canvas, tan_half: float, upright: bool, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
@@ -110,13 +134,16 @@ def _aim(scene: Reshaped, upright: bool, rng: np.random.Generator) -> tuple[np.n
     """The rotation into the crop's camera and its half-width, about as wrong as they will be in use."""
     slack = _FROM_ESTIMATE if upright else _FROM_FINDER
     looseness = 2 if rng.random() < 0.1 else 1
-    direction = scene.translation / np.sqrt(scene.translation @ scene.translation)
-    forward = direction + rng.normal(0, looseness * slack.centre * scene.angular_radius, 3)
+    centre, angular_radius = scene.translation, scene.angular_radius
+    if scene.cutout.category in _MISTAKES and rng.random() < _MISTAKEN_SHARE:
+        shift, size = (rng.uniform(*bounds) for bounds in _MISTAKES[scene.cutout.category])
+        centre, angular_radius = centre + scene.cutout.rotation[:, 2] * scene.size[2] * shift, angular_radius * size
+    forward = centre / np.sqrt(centre @ centre) + rng.normal(0, looseness * slack.centre * angular_radius, 3)
     if upright:
         turn = aimed(forward, scene.cutout.rotation[:, 2] + rng.normal(0, looseness * slack.up, 3))
     else:
         turn = rotation_about(2, camera_roll_rad(scene.cutout, looseness * slack.up, rng)) @ aimed(forward, scene.up)
-    return turn, CROP_RADII * scene.angular_radius * float(np.exp(rng.normal(0, looseness * slack.size)))
+    return turn, CROP_RADII * angular_radius * float(np.exp(rng.normal(0, looseness * slack.size)))
 
 
 def _with_container(props: Props, scene: Reshaped, view: View, patch: Patch, rng: np.random.Generator) -> Canvas:

@@ -4,10 +4,10 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
 
-CROP_PX = 64
-MAP_STRIDE = 2  # dense outputs lie on every second pixel, starting with the first
+CROP_PX = 96
+MAP_STRIDE = 3  # dense outputs lie on every third pixel, starting with the first
 MAP_PX = CROP_PX // MAP_STRIDE
-CROP_RADII = 1.1  # the crop's half-width, in radii of the container's bounding sphere
+CROP_RADII = 1.2  # the crop's half-width, in radii of the container's bounding sphere
 OUTSIDE_RGB = (128, 128, 128)
 # Low, since through glass the sensor reads what lies behind, while the hand or the base is at the right depth.
 _REFERENCE_QUANTILE = 0.2
@@ -33,7 +33,7 @@ def crop_inputs(rgb: np.ndarray, depth_m: np.ndarray, tan_half: float, upright: 
 def _reference_m(depth_m: np.ndarray) -> float:
     """A rough distance to the container, that depths are given relative to. 0 if the crop has no depth."""
     quarter = CROP_PX // 4
-    for region in (depth_m[quarter:-quarter:2, quarter:-quarter:2], depth_m):
+    for region in (depth_m[quarter:-quarter:MAP_STRIDE, quarter:-quarter:MAP_STRIDE], depth_m):
         measured = np.sort(region[region > 0])
         if len(measured) >= 8:
             return float(measured[int(_REFERENCE_QUANTILE * len(measured))])

@@ -17,8 +17,8 @@ SEE_THROUGH, HOLE = 0, 1  # in the depth channels: what lies behind is read, or 
 OBJECT, HAND, IGNORED = 1, 2, 3
 CLEAR_RGBA = (0, 0, 0, 255)
 
-_KEPT_RADIUS_PX = 34  # a little more than a crop shows
-_KEPT_RADII = 3.5  # how far from the container the arm is kept
+_KEPT_RADIUS_PX = 44  # a little more than a crop shows
+_KEPT_RADII = 5.0  # how far from the container the arm is kept
 _SHADOW_RADII = 1.7
 _GLASS_TRANSMITTANCE = 0.7  # at most this share of the photo behind glass or a soft edge is swapped for a new one
 _SAME_DEPTH_M = 0.015

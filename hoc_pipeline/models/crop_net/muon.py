@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from hoc_pipeline.models.devices import fast_dtype
-
 _MOMENTUM = 0.9
 _SQUARES_DECAY = 0.99
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Keller Jordan's quintic, which pushes singular values towards 1
@@ -50,8 +48,12 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     a, b, c = _NEWTON_SCHULZ
-    x = (matrix / (matrix.norm() + 1e-12)).to(fast_dtype(matrix.device))
-    for _ in range(_NEWTON_SCHULZ_STEPS):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    x = matrix / (matrix.norm() + 1e-12)
+    # Each step multiplies x by a polynomial of its Gram matrix. Kernels are wide, so the steps are taken on that alone.
+    gram, identity = x @ x.T, torch.eye(len(x), device=x.device)
+    product = step = torch.addmm(a * identity + b * gram, gram, gram, alpha=c)
+    for _ in range(_NEWTON_SCHULZ_STEPS - 1):
+        gram = step @ gram @ step
+        step = torch.addmm(a * identity + b * gram, gram, gram, alpha=c)
+        product = step @ product
+    return product @ x

@@ -16,8 +16,8 @@ _MAX_LOG_RATIO = 3.0
 
 # Turns are measured in a frame carried from this typical pose (upright, seen from above) by the shortest rotation.
 # That frame is smooth everywhere but opposite the typical axis, where the container is upside down.
-_TYPICAL_AXIS = np.array([0.0, -0.8, -0.6])
-_TYPICAL_XY = np.array([[1.0, 0.0, 0.0], [0.0, -0.6, 0.8]])
+TYPICAL_AXIS = np.array([0.0, -0.8, -0.6])
+TYPICAL_XY = np.array([[1.0, 0.0, 0.0], [0.0, -0.6, 0.8]])
 
 
 def encode(rotation: np.ndarray, size: np.ndarray, symmetry_deg: int) -> np.ndarray:
@@ -35,7 +35,7 @@ def encode(rotation: np.ndarray, size: np.ndarray, symmetry_deg: int) -> np.ndar
 def decode(code: np.ndarray, is_box: bool) -> tuple[np.ndarray, np.ndarray]:
     """The (3, 3) rotation, and the (3,) extents over their diagonal."""
     code = code.astype(float)
-    axis = code[AXIS] / np.linalg.norm(code[AXIS]) if code[AXIS].any() else _TYPICAL_AXIS
+    axis = code[AXIS] / np.linalg.norm(code[AXIS]) if code[AXIS].any() else TYPICAL_AXIS
     once, twice, four_times = (complex(*code[part]) for part in (ONCE, TWICE, FOUR_TIMES))
     has_front = abs(once) > HANDLE_THRESHOLD
     if is_box:
@@ -56,7 +56,7 @@ def mirrored(code: np.ndarray) -> np.ndarray:
 
 def _level_axes(axis: np.ndarray) -> np.ndarray:
     """(2, 3): the x and y that go with the unit z `axis` at a turn of zero."""
-    halfway = axis + _TYPICAL_AXIS
+    halfway = axis + TYPICAL_AXIS
     if halfway @ halfway < 1e-12:
-        return _TYPICAL_XY * [[1], [-1]]
-    return _TYPICAL_XY - 2 * np.outer(_TYPICAL_XY @ halfway, halfway) / (halfway @ halfway)
+        return TYPICAL_XY * [[1], [-1]]
+    return TYPICAL_XY - 2 * np.outer(TYPICAL_XY @ halfway, halfway) / (halfway @ halfway)

@@ -6,23 +6,25 @@ from torch.nn import functional
 
 from hoc_pipeline.models.crop_net.blocks import Tensors, weighted_mean
 from hoc_pipeline.models.crop_net.crop_examples import NOT_A_CONTAINER, UNKNOWN
+from hoc_pipeline.models.crop_net.crops import MAP_PX
 from hoc_pipeline.models.crop_net.pose_code import AXIS, FOUR_TIMES, ONCE, SLENDERNESS, TWICE
 from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.vocabulary import CATEGORIES
 
 # Rotation weighs most: 5 degrees is a far tighter bound than 5 cm.
 _WEIGHTS = {
-    "category": 0.7,
+    "category": 1.2,
     "mask": 1.5,
     "relief": 1.5,
     "height": 2.0,
+    "normal": 1.0,
     "axis": 2.0,
     "turn": 1.0,
     "proportions": 1.5,
     "size": 3.0,  # without depth, an error in the span is the same share of the distance
     "centre": 1.5,
     "distance": 0.7,
-    "quality": 0.2,
+    "quality": 0.5,
 }
 _FAIR_TURN_RAD, _FAIR_SHIFT = 0.25, 1.0  # errors at which the quality has fallen to 1 / e; the second in half-widths
 
@@ -41,7 +43,8 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
     true_axis = truth["code"][:, AXIS]
     axis_error, faces_error = (out["fitted_axis"] - true_axis).norm(dim=1), code_error(FOUR_TIMES) * is_box
     depth_error = (out["distance_m"] / truth["distance_m"]).log().abs() / tan_half * has_depth
-    quality = torch.exp(-(axis_error + faces_error / 4) / _FAIR_TURN_RAD - depth_error / _FAIR_SHIFT).detach()
+    shift = torch.where(has_depth, depth_error, error("span") / tan_half)
+    quality = torch.exp(-(axis_error + faces_error / 4) / _FAIR_TURN_RAD - shift / _FAIR_SHIFT).detach()
     per_crop = {
         "axis": code_error(AXIS) + axis_error,
         "turn": faces_error + code_error(ONCE),
@@ -58,15 +61,27 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
 
 
 def _dense_errors(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
-    """(B,) for each of the mask, the relief and the height."""
+    """(B,) for each of the mask, the relief, the height and the normals."""
     visible = truth["surface_m"] > 0
     ratio = torch.where(visible, truth["surface_m"] / truth["distance_m"][:, None], 1)
     relief = ratio.log() / truth["tan_half"][:, None]
     from_centre = poser.surface_points(relief, truth["tan_half"]) - functional.pad(truth["centre"], (0, 1))[:, None]
     height = (from_centre * truth["code"][:, None, AXIS]).sum(dim=2)
     share = visible / visible.sum(dim=1, keepdim=True).clamp(min=1)
+    normals, has_normal = map_normals(from_centre, visible)
+    normal_errors = (out["normal"] - normals).norm(dim=2) * has_normal
     return {
+        "normal": normal_errors.sum(dim=1) / has_normal.sum(dim=1).clamp(min=1),
         "mask": functional.binary_cross_entropy_with_logits(out["mask"], visible.float(), reduction="none").mean(dim=1),
         "relief": ((out["relief"] - relief).abs() * share).sum(dim=1),
         "height": ((out["height"] - height).abs() * share).sum(dim=1),
     }
+
+
+def map_normals(points: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+    """(B, N, 3) normals towards the camera of a map of points, and (B, N) where four visible neighbours give one."""
+    points, visible = points.unflatten(1, (MAP_PX, MAP_PX)), visible.unflatten(1, (MAP_PX, MAP_PX))
+    down, across = torch.gradient(points, dim=(1, 2))
+    inside = visible[:, 2:, 1:-1] & visible[:, :-2, 1:-1] & visible[:, 1:-1, 2:] & visible[:, 1:-1, :-2]
+    normals = functional.normalize(torch.linalg.cross(down, across), dim=3)
+    return normals.flatten(1, 2), functional.pad(inside, (1, 1, 1, 1)).flatten(1)

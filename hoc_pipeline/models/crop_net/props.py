@@ -26,7 +26,7 @@ from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed
 from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.seeds import derive_rng
 
-NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.27, 0.1  # the rest has the sensor's
+NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.42, 0.07  # the rest has the sensor's
 _PAINTED_GLASS_SHARE, _PAINTED_SOLID_SHARE = 0.2, 0.12
 _ON_ITS_SIDE_SHARE = 0.06
 _TEXTURES, _LUMPS = 64, 128
