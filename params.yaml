@@ -28,7 +28,7 @@ split:
 
 train:
   model: "crop_net"  # crop_net (the default) or nocs_rcnn (the paper's baseline)
-  steps: 1100  # Optimiser steps
+  steps: 1000  # Optimiser steps
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   workers: null  # Processes that prepare batches; null picks by device. Changes no result

@@ -54,8 +54,9 @@ def read_training(workspace: Workspace) -> Training | None:
     steps, scores = columns.pop("step"), columns.pop("val_score")
     charts = [line_chart("Loss", "the total, and its terms", steps, columns, log=True)]
     if stamp.summary.get("val_score") is not None:
-        note = "the latest one, and 0 before the first"
-        charts.append(line_chart("Validation score", note, steps, {"val_score": scores}, log=False))
+        new = np.diff(scores, prepend=0) != 0  # the other rows repeat the latest score
+        note = "percent of frames posed within the bounds"
+        charts.append(line_chart("Validation score", note, steps[new], {"val_score": scores[new]}, log=False))
     return Training(stamp.summary, charts)
 
 

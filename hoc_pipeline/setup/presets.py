@@ -4,7 +4,7 @@ from typing import Any
 
 _PAPER_OBJECTS = {"objects.generated_per_category": 16, "split.val_per_category": 2, "split.test_per_category": 2}
 PRESETS: dict[str, dict[str, Any]] = {
-    "quick": {"backgrounds.starter": 4, "objects.generated_per_category": 6, "train.steps": 1100},
+    "quick": {"backgrounds.starter": 4, "objects.generated_per_category": 6, "train.steps": 1000},
     "standard": _PAPER_OBJECTS
     | {"backgrounds.starter": 24, "poses.per_grasp": 1, "poses.on_table": 1, "train.steps": 9000},
     "paper": _PAPER_OBJECTS
