@@ -25,8 +25,6 @@ _MIRROR = np.diag([-1.0, 1.0, 1.0])
 _MAX_TAN_HALF = 1.0
 _LEAST_SAMPLES = 12
 _SETTLED_DEG = 8.0  # a second look that moves the axis further than this is followed by a third
-_THIRD_LOOK_WIDTHS = (1,)
-_ALWAYS = False
 _WORTH_A_THIRD_LOOK = 0.7  # presence
 _FINDER_SAY = 0.5  # the weight of the finder's category, against 1 for the crops'
 
@@ -85,12 +83,11 @@ def estimate(
         if _belief(proposal, look.presence) >= _LEAST_BELIEF and not any(same_place(moved, other) for other in kept):
             kept.append(moved)
             firsts.append([look])
-    latest = _look_again(poser, shot, firsts, (1,))
-    unsettled = [index for index, looks in enumerate(latest) if _is_unsettled(firsts[index], looks)]
-    thirds = _look_again(poser, shot, [latest[index] for index in unsettled], _THIRD_LOOK_WIDTHS)
-    for index, looks in zip(unsettled, thirds, strict=True):
-        latest[index] = looks
-    detections = [_detection(*found, shot, prior_diagonals_m) for found in zip(kept, latest, strict=True)]
+    pairs = _look_again(poser, shot, firsts)
+    unsettled = [index for index, pair in enumerate(pairs) if _is_unsettled(firsts[index], pair)]
+    for index, pair in zip(unsettled, _look_again(poser, shot, [pairs[index] for index in unsettled]), strict=True):
+        pairs[index] = pair
+    detections = [_detection(*found, shot, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
     return distinct(found for found in detections if found)
 
 
@@ -99,24 +96,21 @@ def _belief(proposal: Proposal, presence: float) -> float:
     return presence * proposal.heat**0.5
 
 
-def _look_again(
-    poser: Poser, shot: Shot, earlier: Sequence[Sequence[Look]], widths: Sequence[float]
-) -> list[list[Look]]:
-    """For each container's earlier looks, new ones aimed by them: at each width, one straight and one in a mirror."""
+def _look_again(poser: Poser, shot: Shot, earlier: Sequence[Sequence[Look]]) -> list[list[Look]]:
+    """For each container's earlier looks, a new one aimed by them, and its mirror image."""
     aims = []
     for looks in earlier:
         turn = aimed(np.mean([look.translation for look in looks], axis=0), _mean_axis(looks))
         angular_radius = float(np.mean([look.angular_radius for look in looks]))
-        aims += [(seen, angular_radius * width) for width in widths for seen in (turn, _MIRROR @ turn)]
+        aims += [(turn, angular_radius), (_MIRROR @ turn, angular_radius)]
     again = _look(poser, shot, aims, upright=True)
-    each = 2 * len(widths)
-    return [again[index : index + each] for index in range(0, len(again), each)]
+    return [again[index : index + 2] for index in range(0, len(again), 2)]
 
 
 def _is_unsettled(before: Sequence[Look], after: Sequence[Look]) -> bool:
     turned = _mean_axis(before) @ _mean_axis(after) < np.cos(np.radians(_SETTLED_DEG))
     return (
-        bool(turned or (_ALWAYS and not after[0].has_depth))
+        bool(turned)
         and min(look.presence for look in after) > _WORTH_A_THIRD_LOOK
     )
 
@@ -176,7 +170,7 @@ def _detection(
     quality = float(np.mean([expit(look.out["quality"]) for look in looks]))
     return Detection(
         category=category,
-        score=_belief(proposal, presence) * float(chances.max()) * (1 + quality) / 2,
+        score=_belief(proposal, presence) * float(chances.max()) * quality**0.5,
         window=window,
         mask=mask,
         pixels=shot.camera.project(points),
@@ -189,11 +183,10 @@ def _detection(
 
 
 def _mean_pose(looks: Sequence[Look], is_box: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The rotation and extents of looks and their mirror images. Codes can be averaged where rotations cannot."""
-    codes = np.array([look.out["code"] for look in looks])
-    codes[:, AXIS] = [look.out["fitted_axis"] for look in looks]
-    codes[1::2] = mirrored(codes[1::2])
-    rotation, extents = decode(codes.mean(axis=0), is_box)
+    """The rotation and extents of a look and its mirror image. Codes can be averaged where rotations cannot."""
+    straight, mirror = (look.out["code"].copy() for look in looks)
+    straight[AXIS], mirror[AXIS] = (look.out["fitted_axis"] for look in looks)
+    rotation, extents = decode((straight + mirrored(mirror)) / 2, is_box)
     return looks[0].view.from_source.T @ rotation, extents
 
 
