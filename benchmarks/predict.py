@@ -1,15 +1,16 @@
-"""A trained model's time per frame, its recall with several containers in view, and its false detections.
+"""A trained model's time per frame, its scores, its recall in crowds, and its false detections.
 
 python -m benchmarks.predict WEIGHTS WORKSPACE [--split test] [--frames 200] [--overlays DIR]
 
-WORKSPACE need not be the one that trained WEIGHTS. Its frames give the timing and the crowds, and its photos, with
-nothing rendered into them, the false detections.
+WORKSPACE need not be the one that trained WEIGHTS. Its frames give the timing, the scores and the crowds, and its
+photos, with nothing rendered into them, the false detections.
 """
 
 import argparse
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ from hoc_pipeline.backgrounds.rgbd import Rgbd
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
 from hoc_pipeline.evaluation.predict_folder import overlay
+from hoc_pipeline.evaluation.printing import HEADLINE, format_table, table_title
+from hoc_pipeline.evaluation.records import PoseRecord, truth_of
+from hoc_pipeline.evaluation.scoring import score_records
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.images import write_image
 from hoc_pipeline.models.predictor import Prediction, Predictor, load_predictor
@@ -44,6 +48,17 @@ def report_time(predictor: Predictor, frames: list[Frame]) -> None:
         f"{len(frames)} frames, {torch.get_num_threads()} threads, with solver: median {np.median(wall_ms):.1f} ms, "
         f"95th percentile {np.percentile(wall_ms, 95):.1f} ms, median CPU time {np.median(cpu_ms):.1f} ms"
     )
+
+
+def report_scores(predictor: Predictor, frames: list[Frame]) -> None:
+    every = replace(predictor, min_confidence=0)
+    predictions = [
+        PoseRecord(frame.id, found.category, found.pose[:3, :3], found.pose[:3, 3], found.size, found.confidence)
+        for frame in frames
+        for found in every(frame.rgb, frame.sensor_depth, frame.intrinsics)
+    ]
+    score = score_records([truth_of(frame) for frame in frames], predictions)
+    print(table_title(*HEADLINE), format_table(score.table), *score.notes, sep="\n")
 
 
 def crowds(frames: list[Frame], size: int) -> Iterator[list[Frame]]:
@@ -126,6 +141,7 @@ def main(weights: Path, workspace: Path, split: str, frames: int, overlays: Path
     if overlays:
         overlays.mkdir(parents=True, exist_ok=True)
     report_time(predictor, chosen)
+    report_scores(predictor, chosen)
     report_crowds(predictor, chosen, overlays)
     report_bare_photos(predictor, dataset, overlays)
 

@@ -109,10 +109,7 @@ def _look_again(poser: Poser, shot: Shot, earlier: Sequence[Sequence[Look]]) -> 
 
 def _is_unsettled(before: Sequence[Look], after: Sequence[Look]) -> bool:
     turned = _mean_axis(before) @ _mean_axis(after) < np.cos(np.radians(_SETTLED_DEG))
-    return (
-        bool(turned)
-        and min(look.presence for look in after) > _WORTH_A_THIRD_LOOK
-    )
+    return bool(turned) and min(look.presence for look in after) > _WORTH_A_THIRD_LOOK
 
 
 def _mean_axis(looks: Sequence[Look]) -> np.ndarray:
