@@ -17,7 +17,7 @@ from hoc_pipeline.threads import small_arrays_on_one_thread
 from hoc_pipeline.vocabulary import Category
 from hoc_pipeline.workspace import Workspace
 
-MIN_CONFIDENCE = 0.4
+MIN_CONFIDENCE = 0.3
 _MIN_SIDE_PX = 16
 _MAX_TYPICAL_DEPTH_M = 50.0  # a median beyond this is millimetres
 _FOCAL_RANGE = (0.1, 100.0)  # in image widths: from 157 degrees across to half a degree
