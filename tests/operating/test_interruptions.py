@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -42,9 +43,10 @@ def test_ctrl_c_a_kill_and_a_dead_worker_lose_nothing(built, workspace, spawn):
     kept = {}
     for stop in (lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGKILL)):
         process = start_rendering(spawn, workspace)
-        listening = [
-            c.laddr.ip for p in alive_in_group(process.pid) for c in p.net_connections() if c.status == "LISTEN"
-        ]
+        listening = []
+        for member in alive_in_group(process.pid):
+            with suppress(psutil.NoSuchProcess):  # a short-lived child may have ended since it was listed
+                listening += [c.laddr.ip for c in member.net_connections() if c.status == "LISTEN"]
         assert set(listening) == {"127.0.0.1"}
         stop(process.pid)
         assert process.wait(60) != 0
