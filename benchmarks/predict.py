@@ -19,9 +19,9 @@ import torch
 from hoc_pipeline.backgrounds.rgbd import Rgbd
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
-from hoc_pipeline.evaluation.predict_folder import overlay
+from hoc_pipeline.evaluation.predict_folder import overlay, record_of
 from hoc_pipeline.evaluation.printing import HEADLINE, format_table, table_title
-from hoc_pipeline.evaluation.records import PoseRecord, truth_of
+from hoc_pipeline.evaluation.records import truth_of
 from hoc_pipeline.evaluation.scoring import score_records
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.images import write_image
@@ -53,7 +53,7 @@ def report_time(predictor: Predictor, frames: list[Frame]) -> None:
 def report_scores(predictor: Predictor, frames: list[Frame]) -> None:
     every = replace(predictor, min_confidence=0)
     predictions = [
-        PoseRecord(frame.id, found.category, found.pose[:3, :3], found.pose[:3, 3], found.size, found.confidence)
+        record_of(frame.id, found)
         for frame in frames
         for found in every(frame.rgb, frame.sensor_depth, frame.intrinsics)
     ]

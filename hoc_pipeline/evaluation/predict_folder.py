@@ -94,6 +94,10 @@ def find_frames(folder: Path) -> list[FrameFiles]:
     return [FrameFiles(name, path, depths.get(name)) for name, path in colors.items()]
 
 
+def record_of(frame: str, found: Prediction) -> PoseRecord:
+    return PoseRecord(frame, found.category, found.pose[:3, :3], found.pose[:3, 3], found.size, found.confidence)
+
+
 def overlay(frame: Rgbd, predictions: list[Prediction]) -> np.ndarray:
     """The frame with each container's mask, box, axes, category and confidence."""
     image = frame.rgb.copy()
@@ -145,5 +149,5 @@ def _make_folder(path: Path) -> None:
 
 
 def _line(frame: str, found: Prediction) -> str:
-    record = PoseRecord(frame, found.category, found.pose[:3, :3], found.pose[:3, 3], found.size, found.confidence)
-    return json.dumps(record_json(record) | {"solver": found.solver}, ensure_ascii=False, separators=(",", ":")) + "\n"
+    fields = record_json(record_of(frame, found)) | {"solver": found.solver}
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"

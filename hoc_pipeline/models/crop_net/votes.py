@@ -24,7 +24,7 @@ def voted_depth(out: Tensors, depth: Tensor, valid: Tensor, by_looks: Tensor) ->
 def voted_faces(out: Tensors) -> Tensor:
     """(B, 2) four times the turn of the normals about z, on which all of a box's sides agree.
 
-    A normal is far easier to learn from colour than that harmonic is.
+    Unlike that harmonic, a normal can be read off one face. The level frame is that of `pose_code`.
     """
     axis = out["fitted_axis"].detach()
     halfway = functional.normalize(axis + axis.new_tensor(TYPICAL_AXIS), dim=1)[..., None]
