@@ -6,13 +6,13 @@ import dagster as dg
 
 from assets_defs.jobs import rebuild, regenerate
 from assets_defs.partitions import sync_partitions
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.params import ScheduleParams
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.planning.watching import inputs_signature
 from hoc_pipeline.running.session import is_building
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import ScheduleParams
+from hoc_pipeline.storage.workspace import Workspace
 
 _QUIET_SECONDS = 10
 

@@ -9,7 +9,7 @@ from assets_defs.jobs import rebuild, regenerate
 from assets_defs.partitions import sync_partitions
 from assets_defs.resources import WorkspaceResource
 from hoc_pipeline.planning.plan import plan_workspace
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 
 @dg.definitions

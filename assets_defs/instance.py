@@ -6,8 +6,8 @@ from contextlib import chdir, contextmanager
 import dagster as dg
 from dagster._core.instance.ref import InstanceRef
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.workspace import Workspace
 
 # Capturing a step's output starts four processes, and the user is watching that output anyway.
 _NO_CAPTURE = {

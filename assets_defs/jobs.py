@@ -7,7 +7,7 @@ from assets_defs.resources import WorkspaceResource, user_errors_as_failures
 from hoc_pipeline.planning.staleness import pending, require_feasible
 from hoc_pipeline.running.generations import make_next_generation
 from hoc_pipeline.running.session import building, locked
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 
 @dg.op

@@ -8,13 +8,13 @@ from typing import Any
 import dagster as dg
 
 from hoc_pipeline.evaluation.printing import HEADLINE, markdown_table, table_title
-from hoc_pipeline.files import read_json
-from hoc_pipeline.images import encode_image
+from hoc_pipeline.pictures.images import encode_image
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.running.builder import Builder
 from hoc_pipeline.running.previews import preview
-from hoc_pipeline.stamps import Stamp
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.files import read_json
+from hoc_pipeline.storage.stamps import Stamp
+from hoc_pipeline.storage.workspace import Workspace
 
 
 def asset_metadata(builder: Builder, asset: str, units: Sequence[Unit]) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.running.builder import Builder
 from hoc_pipeline.running.session import building
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 
 class WorkspaceResource(dg.ConfigurableResource):

@@ -7,10 +7,10 @@ import dagster as dg
 from assets_defs.metadata import asset_metadata
 from assets_defs.partitions import background_of
 from assets_defs.resources import WorkspaceResource, user_errors_as_failures
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.running.builder import Builder
-from hoc_pipeline.stamps import digest, require_passed
+from hoc_pipeline.storage.stamps import digest, require_passed
 
 _CHECK_NAME = "expectations"
 _RESULT_COLUMNS = dg.TableSchema(

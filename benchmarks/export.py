@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 import cv2
 
+from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.formats.choc.importer import import_choc
 from hoc_pipeline.formats.export import export
 from hoc_pipeline.formats.names import EXPORT_FORMATS
 from hoc_pipeline.report.page import write_report
-from hoc_pipeline.vocabulary import SPLITS
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 
 def print_rate(title: str, frames: int, start_s: float, folder: Path) -> None:

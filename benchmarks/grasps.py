@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hoc_pipeline.drawing import contact_sheet
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.hands.grasp import GraspSet
@@ -22,13 +22,13 @@ from hoc_pipeline.hands.preview import preview_grasps
 from hoc_pipeline.hands.quality import depth_in_skin_m
 from hoc_pipeline.hands.solid import Solid
 from hoc_pipeline.hands.wardrobe import dress
-from hoc_pipeline.images import write_image
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.discovery import find_objects, generated_names
 from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.objects.intake import read_container
+from hoc_pipeline.pictures.drawing import contact_sheet
+from hoc_pipeline.pictures.images import write_image
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
-from hoc_pipeline.seeds import derive_rng
 
 PER_CATEGORY = 16
 FRAMES_PER_GRASP = 5

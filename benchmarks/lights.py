@@ -14,10 +14,10 @@ from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE
 from hoc_pipeline.backgrounds.lighting import light_rig
 from hoc_pipeline.backgrounds.surface_search import find_surface
-from hoc_pipeline.files import read_json, replacing
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
 from hoc_pipeline.rendering.starter import render_starter
+from hoc_pipeline.storage.files import read_json, replacing
 
 LONG_SIDE = 640
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
 from hoc_pipeline.evaluation.predictions import predict_split
 from hoc_pipeline.evaluation.printing import format_table, table_title
 from hoc_pipeline.evaluation.tables import write_tables
-from hoc_pipeline.files import read_json
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.training import train
 from hoc_pipeline.models.weights import WEIGHTS_FILE, load_detector
-from hoc_pipeline.vocabulary import CATEGORIES
+from hoc_pipeline.storage.files import read_json
 
 MAX_OCCLUSION = 0.4
 SMALL = {"rcnn_backbone": "resnet18", "rcnn_channels": 64, "rcnn_long_side": 320, "rcnn_learning_rate": 0.02}

@@ -17,6 +17,7 @@ import numpy as np
 import torch
 
 from hoc_pipeline.backgrounds.rgbd import Rgbd
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
 from hoc_pipeline.evaluation.predict_folder import overlay, record_of
@@ -24,10 +25,9 @@ from hoc_pipeline.evaluation.printing import HEADLINE, format_table, table_title
 from hoc_pipeline.evaluation.records import truth_of
 from hoc_pipeline.evaluation.scoring import score_records
 from hoc_pipeline.geometry.boxes import rotation_error_deg
-from hoc_pipeline.images import write_image
 from hoc_pipeline.models.predictor import Prediction, Predictor, load_predictor
+from hoc_pipeline.pictures.images import write_image
 from hoc_pipeline.rendering.foreground import composited
-from hoc_pipeline.seeds import derive_rng
 
 WARM_UP_FRAMES = 3
 FOUND_IOU = 0.5  # of the predicted mask and the visible container

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 _HOC = (sys.executable, "-c", "from hoc_pipeline.cli.main import main; main()")
 _POLL_S = 0.25

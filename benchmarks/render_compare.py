@@ -27,7 +27,7 @@ from hoc_pipeline.rendering.sensor import sense
 from hoc_pipeline.rendering.shadows import ShadowCaster
 from hoc_pipeline.rendering.subject import Poser
 from hoc_pipeline.sampling.store import load_scenes
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 RECIPES = {"default": "Ours, `default`", "high": "Ours, `high`", "bop": "BOP preset", "choc": "CHOC's recipe"}
 _STEPS: dict[str, Any] = {

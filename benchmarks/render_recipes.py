@@ -12,8 +12,8 @@ from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_rig import LightRig
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.hands.grasp import Grasp
-from hoc_pipeline.images import linear_from_srgb, srgb_from_linear
 from hoc_pipeline.objects.container import Container
+from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.lamps import add_light, set_ambient
 from hoc_pipeline.rendering.blender.meshes import add_part

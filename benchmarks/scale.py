@@ -16,13 +16,13 @@ import psutil
 
 from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, read_manifest, write_manifest
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
-from hoc_pipeline.files import remove
 from hoc_pipeline.running.produce import link_tree
+from hoc_pipeline.settings.params_file import update_params_file
 from hoc_pipeline.setup.init import init_workspace
-from hoc_pipeline.setup.params_file import update_params_file
-from hoc_pipeline.stamps import describe_files, read_stamp, write_stamp
-from hoc_pipeline.tables import read_table, write_table
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.files import remove
+from hoc_pipeline.storage.stamps import describe_files, read_stamp, write_stamp
+from hoc_pipeline.storage.tables import read_table, write_table
+from hoc_pipeline.storage.workspace import Workspace
 
 PAPER_FRAMES = 138_240
 _WORKSPACE = click.argument("workspace", type=Workspace.at)

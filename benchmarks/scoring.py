@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
@@ -21,7 +22,6 @@ from hoc_pipeline.evaluation.records import PoseRecord, truth_of, write_records
 from hoc_pipeline.evaluation.scoring import score_files, score_records
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.solvers import Solver, solve
-from hoc_pipeline.vocabulary import CATEGORIES
 
 PAPER_TEST_FRAMES = 17_280
 MAX_OCCLUSION = 0.75

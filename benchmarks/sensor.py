@@ -16,11 +16,11 @@ from scipy import ndimage
 
 from hoc_pipeline.backgrounds.image_files import read_depth
 from hoc_pipeline.backgrounds.morphology import distance_to
-from hoc_pipeline.files import read_json
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera, Window
-from hoc_pipeline.images import read_image
+from hoc_pipeline.pictures.images import read_image
 from hoc_pipeline.rendering.sensor import sense
-from hoc_pipeline.seeds import derive_rng
+from hoc_pipeline.storage.files import read_json
 
 DRAWS = 30
 # The capture is 1280 wide, and is halved to the usual working size.

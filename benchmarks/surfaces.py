@@ -16,8 +16,8 @@ from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.discovery import photo_in
 from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.surface_search import find_surface
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_json, read_text
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import read_json, read_text
 
 
 def mirrored(background: Background) -> Background:

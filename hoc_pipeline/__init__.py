@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hoc_pipeline.core.errors import HocError
     from hoc_pipeline.dataset.reader import open_dataset
-    from hoc_pipeline.errors import HocError
     from hoc_pipeline.models.predictor import load_predictor
 
 __all__ = ["HocError", "load_predictor", "open_dataset"]
-_HOMES = {"HocError": "errors", "load_predictor": "models.predictor", "open_dataset": "dataset.reader"}
+_HOMES = {"HocError": "core.errors", "load_predictor": "models.predictor", "open_dataset": "dataset.reader"}
 
 
 def __getattr__(name: str) -> Any:

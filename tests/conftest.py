@@ -5,7 +5,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 from tests.workspaces import hoc, tiny_workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

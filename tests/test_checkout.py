@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from hoc_pipeline.params import read_params
+from hoc_pipeline.settings.params import read_params
 from hoc_pipeline.setup.init import TEMPLATES
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 from tools import params_page
 
 ROOT = Path(__file__).parents[1]

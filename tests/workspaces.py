@@ -11,11 +11,11 @@ import numpy as np
 
 from hoc_pipeline.backgrounds.background import depth_to_stored
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.images import write_image
+from hoc_pipeline.pictures.images import write_image
 from hoc_pipeline.running.session import building
+from hoc_pipeline.settings.params_file import update_params_file
 from hoc_pipeline.setup.init import init_workspace
-from hoc_pipeline.setup.params_file import update_params_file
-from hoc_pipeline.stamps import checksum
+from hoc_pipeline.storage.stamps import checksum
 
 BIN = Path(sys.executable).parent
 PHOTO = "Café table, [left]...1"

@@ -13,12 +13,12 @@ import trimesh
 from scipy import ndimage
 
 from hoc_pipeline.geometry.pose import frame_with_z, normalized, pose_matrix
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.points import farthest_points, scatter
 from hoc_pipeline.hands.rig import ASSETS, BALL_RADIUS_M, FORMAT_VERSION, Arm
 from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES, FINGERS, FOREARM_BONE, HINGES, PALM
-from hoc_pipeline.images import write_image
-from hoc_pipeline.raycasting import Triangles
+from hoc_pipeline.pictures.images import write_image
 from tools.paint_skin import HAND_SHARE, paint_skin, smoothstep
 
 # Three women and three men, by hand length. Gender 1 is female, and ages from 0.67 are adult.

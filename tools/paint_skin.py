@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.hands.rig import Arm
 from hoc_pipeline.hands.skeleton import DIGIT_BONES
-from hoc_pipeline.images import srgb_from_linear, to_bytes
-from hoc_pipeline.seeds import derive_rng
+from hoc_pipeline.pictures.images import srgb_from_linear, to_bytes
 
 WIDTH, HEIGHT = 400, 320  # about 1.3 mm a texel on the fingers
 HAND_SHARE = 0.8  # of the width; the forearm has the rest

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from hoc_pipeline.files import Settings
-from hoc_pipeline.params import Params, flattened
-from hoc_pipeline.setup.presets import PRESETS
+from hoc_pipeline.settings.params import Params, flattened
+from hoc_pipeline.settings.presets import PRESETS
+from hoc_pipeline.storage.files import Settings
 
 PAGE = Path(__file__).parents[1] / "docs" / "params.md"
 _INTRODUCTION = """\

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hoc_pipeline.files import read_json, require_format, write_json
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.images import read_image, write_image
+from hoc_pipeline.pictures.images import read_image, write_image
+from hoc_pipeline.storage.files import read_json, require_format, write_json
 
 FORMAT_VERSION = 1
 DEPTH_UNIT_M = 0.001

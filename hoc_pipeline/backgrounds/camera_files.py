@@ -11,9 +11,9 @@ import numpy as np
 
 from hoc_pipeline.backgrounds.image_files import read_npy
 from hoc_pipeline.backgrounds.lens import Lens, LensModel
-from hoc_pipeline.errors import HocError, Problems
-from hoc_pipeline.files import parse_yaml, read_json, read_text
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.storage.files import parse_yaml, read_json, read_text
 
 MAX_CAMERA_FILE_BYTES = 20_000_000  # a BOP scene's file repeats the camera for every frame
 FIELD_OF_VIEW_DEG = (5, 150)

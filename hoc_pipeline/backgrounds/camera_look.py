@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
 
 # After a camera's own white balance, the light is within about this much of neutral, in log units: from warm to
 # cool, and from green to magenta. Colours much farther out are paint.

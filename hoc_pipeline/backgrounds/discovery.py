@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.file_names import composed, folded, is_printable
-from hoc_pipeline.files import visible_entries
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.file_names import composed, folded, is_printable
+from hoc_pipeline.storage.files import visible_entries
 
 MAX_PHOTOS = 10_000
 RGB_SUFFIXES = (".png", ".jpg", ".jpeg")

@@ -11,8 +11,8 @@ import numpy as np
 import OpenEXR
 from PIL import Image, UnidentifiedImageError
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.images import read_image
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.pictures.images import read_image
 
 MAX_PIXELS = 50_000_000
 MIN_SIDE_PX = 32

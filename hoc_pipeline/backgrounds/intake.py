@@ -10,7 +10,7 @@ from hoc_pipeline.backgrounds.discovery import PhotoFiles
 from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
 from hoc_pipeline.backgrounds.mask_files import read_mask
 from hoc_pipeline.backgrounds.rgbd import Resampler, require_aligned
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
 
 MIN_DEPTH_SHARE = 0.02  # less cannot hold a surface
 # labelme's reserved labels. In a surface mask they say "not this part".

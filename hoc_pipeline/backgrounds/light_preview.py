@@ -6,7 +6,7 @@ from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_rig import LightRig, incident
 from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.images import srgb_from_linear, to_bytes
+from hoc_pipeline.pictures.images import srgb_from_linear, to_bytes
 
 # Albedo and gloss: white shows tint and exposure, grey the shading, and polished black where each light is.
 _BALLS = ((0.8, 0.0), (0.18, 0.0), (0.01, 1.0))

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hoc_pipeline.files import read_json, require_format, write_json
 from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.storage.files import read_json, require_format, write_json
 
 FORMAT_VERSION = 1
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)

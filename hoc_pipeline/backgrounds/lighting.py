@@ -10,7 +10,7 @@ from hoc_pipeline.backgrounds.light_rig import LUMINANCE, Light, LightRig, Vecto
 from hoc_pipeline.backgrounds.lights_file import GivenLights, read_lights_file
 from hoc_pipeline.backgrounds.main_light import estimate_main_light
 from hoc_pipeline.backgrounds.surface import Surface
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 # A light lower than the angle with this sine would have to burn out whatever faces it to give the surface its share.
 MIN_SINE = 0.6

@@ -13,8 +13,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from ruamel.yaml import YAML
 
 from hoc_pipeline.backgrounds.light_rig import Light, Vector, as_vector
-from hoc_pipeline.files import Settings, read_yaml, validated, write_text
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
+from hoc_pipeline.storage.files import Settings, read_yaml, validated, write_text
 
 MAX_LIGHTS = 64
 # Far enough for any lamp, and near enough to catch most positions typed in centimetres or millimetres.

@@ -11,7 +11,7 @@ from hoc_pipeline.backgrounds.light_shadows import shadow_evidence
 from hoc_pipeline.backgrounds.relief import relief_of
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
 
 CANDIDATES = 160
 MIN_ELEVATION_DEG = 15

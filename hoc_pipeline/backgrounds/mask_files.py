@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hoc_pipeline.backgrounds.image_files import opened_image
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_json, validated
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import read_json, validated
 
 # The sizes at which labelme's own export draws shapes that have no area.
 _LINE_WIDTH_PX = 10

@@ -6,7 +6,7 @@ import numpy as np
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.morphology import distance_to
 from hoc_pipeline.backgrounds.surface import Surface
-from hoc_pipeline.drawing import Color, draw_segment, tinted
+from hoc_pipeline.pictures.drawing import Color, draw_segment, tinted
 
 _FREE: Color = (0, 200, 110)
 _SURFACE: Color = (40, 110, 255)

@@ -9,7 +9,7 @@ import numpy as np
 from hoc_pipeline.backgrounds.camera_files import Calibration
 from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
 from hoc_pipeline.backgrounds.lens import Lens, source_pixels, undistorted_camera
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.camera import Camera
 
 

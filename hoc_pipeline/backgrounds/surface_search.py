@@ -12,7 +12,7 @@ from hoc_pipeline.backgrounds.scene_depth import scene_depth_of
 from hoc_pipeline.backgrounds.standing_things import standing_things
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.backgrounds.surface_extent import Extent, extent_of, thin_things
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 # A photo does not record gravity, so the camera is taken to be roughly upright. Seen from straight above, a table is
 # the same as a wall seen from the front, and that takes the user's mask.

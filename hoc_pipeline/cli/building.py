@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from hoc_pipeline.planning.stages import TARGETS
-from hoc_pipeline.setup.presets import PRESETS
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.presets import PRESETS
+from hoc_pipeline.storage.workspace import Workspace
 
 
 @click.command()
@@ -19,8 +19,8 @@ from hoc_pipeline.workspace import Workspace
 @click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="A param, such as poses.per_grasp=5.")
 def init(folder: Path, preset: str, settings: tuple[str, ...]) -> None:
     """Make a workspace."""
-    from hoc_pipeline.files import parse_yaml
     from hoc_pipeline.setup.init import init_workspace
+    from hoc_pipeline.storage.files import parse_yaml
 
     values = {}
     for setting in settings:
@@ -84,8 +84,8 @@ def status(folder: Path, as_json: bool) -> None:
 def ui(folder: Path, port: int) -> None:
     """Run Dagster's UI and daemon on this workspace, on loopback."""
     from assets_defs.automation import new_generation
-    from hoc_pipeline.files import read_text, write_text
     from hoc_pipeline.planning.plan import plan_workspace
+    from hoc_pipeline.storage.files import read_text, write_text
 
     workspace = Workspace.at(folder)
     new_generation(plan_workspace(workspace).params.schedule)  # a mistake in params.yaml is clearer here

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import click
 
+from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.evaluation.printing import HEADLINE, format_table, table_title
-from hoc_pipeline.files import read_json
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.running.builder import Builder
-from hoc_pipeline.vocabulary import SPLITS
+from hoc_pipeline.storage.files import read_json
 
 _NOTES_SHOWN = 25
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from hoc_pipeline.cli import building, exchange
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.cli import building, exchange, predicting, scoring
+from hoc_pipeline.core.errors import HocError
 
 _DISK_FULL_BYTES = 4 << 20
 
@@ -54,5 +54,5 @@ def main(context: click.Context, folder: Path) -> None:
     context.obj = folder
 
 
-for command in (*building.COMMANDS, *exchange.COMMANDS):
+for command in (*building.COMMANDS, *exchange.COMMANDS, predicting.predict, scoring.score):
     main.add_command(command)

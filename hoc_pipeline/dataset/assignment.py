@@ -9,11 +9,11 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 from ruamel.yaml import YAML
 
+from hoc_pipeline.core.seeds import derive_seed
+from hoc_pipeline.core.vocabulary import CATEGORIES, SPLITS, Split
 from hoc_pipeline.dataset.params import SplitParams
-from hoc_pipeline.file_names import composed
-from hoc_pipeline.files import Settings, parse_yaml, read_text, validated, write_text
-from hoc_pipeline.seeds import derive_seed
-from hoc_pipeline.vocabulary import CATEGORIES, SPLITS, Split
+from hoc_pipeline.storage.file_names import composed
+from hoc_pipeline.storage.files import Settings, parse_yaml, read_text, validated, write_text
 
 HEADER = """\
 # Which objects are kept from training. The first build draws them; after that, move names as you like.

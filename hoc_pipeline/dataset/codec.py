@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from hoc_pipeline.backgrounds.background import depth_from_stored, depth_to_stored
 from hoc_pipeline.geometry.camera import Window
-from hoc_pipeline.images import decode_image, encode_image
+from hoc_pipeline.pictures.images import decode_image, encode_image
 from hoc_pipeline.rendering.foreground import LABEL_DEPTH_UNIT_M, Foreground
 
 BLOB_COLUMNS = pa.schema(

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Category, Split
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import nocs_from_object, pose_matrix
 from hoc_pipeline.rendering.foreground import Foreground, composited
-from hoc_pipeline.vocabulary import Category, Split
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ import numpy as np
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import invert_pose
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.objects.container import Container
-from hoc_pipeline.raycasting import Triangles
 
 TOLERANCE_M = 0.0005
 # A ray that grazes an edge may fall on either side of it when it is cast again from another frame of reference.

@@ -8,9 +8,9 @@ shards/<background>/<object>.parquet
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_json, require_format, write_json
-from hoc_pipeline.vocabulary import Category
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import Category
+from hoc_pipeline.storage.files import read_json, require_format, write_json
 
 FORMAT_VERSION = 1
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 from hoc_pipeline.backgrounds.background import load_background
 from hoc_pipeline.dataset.frame import Backdrop
 from hoc_pipeline.dataset.shards import read_labels
-from hoc_pipeline.images import read_image
-from hoc_pipeline.stamps import checksum, digest, read_stamp
-from hoc_pipeline.tables import read_table, reading, write_table
+from hoc_pipeline.pictures.images import read_image
+from hoc_pipeline.storage.stamps import checksum, digest, read_stamp
+from hoc_pipeline.storage.tables import read_table, reading, write_table
 
 FORMAT_VERSION = 1
 SPLITS_FORMAT_VERSION = 1

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.dataset.codec import decode_foreground
 from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, Manifest, read_manifest
 from hoc_pipeline.dataset.shards import Shard
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.stamps import Stamp, damaged_files, read_stamp, require_passed
-from hoc_pipeline.tables import read_table
-from hoc_pipeline.vocabulary import SPLITS
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.stamps import Stamp, damaged_files, read_stamp, require_passed
+from hoc_pipeline.storage.tables import read_table
+from hoc_pipeline.storage.workspace import Workspace
 
 _OPEN_SHARDS = 32
 _LOADED_BACKDROPS = 256  # 2.5 MB each at 640x480

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from hoc_pipeline.dataset.codec import BLOB_COLUMNS, encode_foreground
 from hoc_pipeline.dataset.frame import Frame
-from hoc_pipeline.tables import open_table, read_table, reading, versioned
+from hoc_pipeline.storage.tables import open_table, read_table, reading, versioned
 
 FORMAT_VERSION = 1
 # Fewer rows to a group make the footer slow to parse; more make one random frame slow to fetch.

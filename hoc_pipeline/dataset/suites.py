@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hoc_pipeline.core.vocabulary import CATEGORIES, ON_TABLE, SPLITS
+
 # `expectations` turns telemetry off, so Great Expectations is reached through it.
 from hoc_pipeline.dataset.expectations import Expectation, Result, gx, run_suite
 from hoc_pipeline.hands import limits
-from hoc_pipeline.tables import vectors
-from hoc_pipeline.vocabulary import CATEGORIES, ON_TABLE, SPLITS
+from hoc_pipeline.storage.tables import vectors
 
 Counts = dict[tuple[str, str, str], int]  # frames by background, object, and grasp or `ON_TABLE`
 _COUNTED_BY = ["background", "object", "grasp"]

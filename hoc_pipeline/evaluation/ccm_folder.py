@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.evaluation.records import PoseRecord
-from hoc_pipeline.files import read_json, validated, visible_entries
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.images import read_image
-from hoc_pipeline.vocabulary import Category
+from hoc_pipeline.pictures.images import read_image
+from hoc_pipeline.storage.files import read_json, validated, visible_entries
 
 CAMERAS = {
     "view1": Camera(923.621, 923.545, 649.786, 361.158, 1280, 720),

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from hoc_pipeline.evaluation.matching import Comparison
 from hoc_pipeline.evaluation.printing import DEPTH_LABELS, SOLVER_LABELS
 from hoc_pipeline.evaluation.scoring import ap_percent
-from hoc_pipeline.files import write_text
+from hoc_pipeline.storage.files import write_text
 
 Run = tuple[str, str, str]  # depth input, protocol, solver
 Curves = dict[str, list[float]]  # by the name of the threshold

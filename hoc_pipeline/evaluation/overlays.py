@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from hoc_pipeline.drawing import CATEGORY_COLORS, contact_sheet, draw_pose
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.evaluation.frame_errors import FrameError
 from hoc_pipeline.evaluation.records import PoseRecord
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import pose_matrix
-from hoc_pipeline.vocabulary import CATEGORIES
+from hoc_pipeline.pictures.drawing import CATEGORY_COLORS, contact_sheet, draw_pose
 
 ImageSource = Callable[[str], tuple[np.ndarray, Camera]]  # a frame's id to its RGB image and camera
 

@@ -12,13 +12,13 @@ from tqdm import tqdm
 from hoc_pipeline.backgrounds.camera_files import read_camera
 from hoc_pipeline.backgrounds.discovery import DEPTH_SUFFIXES, RGB_SUFFIXES, find_camera_file
 from hoc_pipeline.backgrounds.rgbd import Rgbd, read_rgbd
-from hoc_pipeline.drawing import CATEGORY_COLORS, draw_pose, tinted
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.evaluation.records import PoseRecord, record_json
-from hoc_pipeline.file_names import composed
-from hoc_pipeline.files import read_json, replacing, visible_entries, write_json, write_text
-from hoc_pipeline.images import write_image
 from hoc_pipeline.models.predictor import Prediction, load_predictor
+from hoc_pipeline.pictures.drawing import CATEGORY_COLORS, draw_pose, tinted
+from hoc_pipeline.pictures.images import write_image
+from hoc_pipeline.storage.file_names import composed
+from hoc_pipeline.storage.files import read_json, replacing, visible_entries, write_json, write_text
 
 FORMAT = 1
 PREDICTIONS_FILE, OVERLAYS, SUMMARY_FILE = "predictions.jsonl", "overlays", "hoc-predict.json"

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.seeds import derive_seed
 from hoc_pipeline.dataset.reader import Dataset
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.evaluation.records import PoseRecord, truth_of, write_records
-from hoc_pipeline.files import write_json
 from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.solvers import DEPTH_FREE_SOLVERS, SOLVERS, Solver, solve_each
-from hoc_pipeline.seeds import derive_seed
-from hoc_pipeline.threads import small_arrays_on_one_thread
+from hoc_pipeline.storage.files import write_json
 
 FORMAT = 1
 TRUTH_FILE = "truth.jsonl"

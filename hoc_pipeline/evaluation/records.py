@@ -12,12 +12,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import ConfigDict, Field, PositiveFloat, field_validator
 
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.dataset.frame import Frame
-from hoc_pipeline.errors import HocError, Problems
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
-from hoc_pipeline.file_names import composed
-from hoc_pipeline.files import Settings, read_text, validated, write_text
-from hoc_pipeline.vocabulary import Category
+from hoc_pipeline.storage.file_names import composed
+from hoc_pipeline.storage.files import Settings, read_text, validated, write_text
 
 MAX_RECORDS_PER_FRAME = 1000  # matching compares every prediction in a frame with every truth in it
 _MAX_PROBLEMS = 20

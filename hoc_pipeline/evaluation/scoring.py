@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.evaluation.matching import Comparison, Matches, compare
 from hoc_pipeline.evaluation.printing import COLUMNS, IOU_COLUMNS, POSE_COLUMNS, PROTOCOLS, Protocol, Table
 from hoc_pipeline.evaluation.records import PoseRecord, read_predictions, read_truths, require_metres
-from hoc_pipeline.vocabulary import CATEGORIES
 
 _DECIMALS = 3
 

@@ -15,9 +15,9 @@ from hoc_pipeline.evaluation.predictions import FORMAT, SUMMARY_FILE, TRUTH_FILE
 from hoc_pipeline.evaluation.printing import HEADLINE, PROTOCOLS, Table, markdown_table, table_title
 from hoc_pipeline.evaluation.records import read_predictions, read_truths
 from hoc_pipeline.evaluation.scoring import metric_table
-from hoc_pipeline.files import read_json, require_format, write_json, write_text
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.images import write_image
+from hoc_pipeline.pictures.images import write_image
+from hoc_pipeline.storage.files import read_json, require_format, write_json, write_text
 
 Metrics = dict[str, dict[str, dict[str, Table]]]  # by depth input, protocol and solver
 

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from hoc_pipeline.core.vocabulary import CATEGORIES, Split
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.contents import json_file
 from hoc_pipeline.formats.exporter import Exporter, Files, Slot, frame_list
-from hoc_pipeline.images import encode_image
-from hoc_pipeline.vocabulary import CATEGORIES, Split
+from hoc_pipeline.pictures.images import encode_image
 
 CATEGORY_IDS = {name: number for number, name in enumerate((*CATEGORIES, "person"), 1)}
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95)

@@ -15,8 +15,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import S, read_json, require_format, validated, visible_entries, write_json, write_text
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import S, read_json, require_format, validated, visible_entries, write_json, write_text
 
 FORMAT_VERSION = 1
 _RECORDS = ".hoc-export"

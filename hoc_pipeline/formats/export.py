@@ -8,15 +8,15 @@ from typing import Any
 
 from tqdm import tqdm
 
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import SPLITS, Split
 from hoc_pipeline.dataset.reader import dataset_stamp, open_dataset
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.formats.destination import Destination
 from hoc_pipeline.formats.exporter import Exporter, Files
 from hoc_pipeline.formats.names import EXPORT_FORMATS, EXPORTERS
 from hoc_pipeline.formats.parallel import run_tasks, worker_count
-from hoc_pipeline.stamps import digest
-from hoc_pipeline.vocabulary import SPLITS, Split
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.stamps import digest
+from hoc_pipeline.storage.workspace import Workspace
 
 FRAMES_PER_PART = 32  # a part is held in memory, and is what an interruption loses
 

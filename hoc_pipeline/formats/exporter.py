@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import Category, Split
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import Dataset
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.formats.contents import json_file
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.objects.store import load_container
-from hoc_pipeline.vocabulary import Category, Split
 
 Files = dict[str, bytes]  # contents by path within the export
 _SAME_SIZE_M = 1e-6

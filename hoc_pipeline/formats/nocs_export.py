@@ -6,13 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import CATEGORIES, Split
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.contents import depth_file, json_file, lines_of
 from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
 from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.mesh import merged_triangles
-from hoc_pipeline.images import to_bytes
-from hoc_pipeline.vocabulary import CATEGORIES, Split
+from hoc_pipeline.pictures.images import to_bytes
 
 CLASS_IDS = {name: number for number, name in enumerate(CATEGORIES, 1)}
 _Y_UP_FROM_OBJECT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import cv2
 from threadpoolctl import threadpool_limits
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.machine import usable_cores
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.machine.cores import usable_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hoc_pipeline.core.vocabulary import Split
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.evaluation.records import record_json, truth_of
 from hoc_pipeline.formats.contents import json_file
 from hoc_pipeline.formats.exporter import Exporter, Files, Slot
-from hoc_pipeline.vocabulary import Split
 
 
 class PosesExporter(Exporter):

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.hands.solid import Solid
-from hoc_pipeline.vocabulary import Category
 
 Style = Literal["side", "end", "pinch"]
 

@@ -6,8 +6,8 @@ from functools import cache
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.seeds import derive_rng
 
 TILE_PX = 64
 # Most sleeves are plain.

@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.core.vocabulary import GRASP_NAMES
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY
@@ -21,8 +23,6 @@ from hoc_pipeline.hands.rig import load_arms
 from hoc_pipeline.hands.solid import Solid
 from hoc_pipeline.hands.user_grasp import user_grasp
 from hoc_pipeline.objects.container import Container
-from hoc_pipeline.seeds import derive_rng
-from hoc_pipeline.vocabulary import GRASP_NAMES
 
 ROUNDS = 4  # through all the approaches, before a grasp is given up
 TRIES_PER_APPROACH = 3  # in each round

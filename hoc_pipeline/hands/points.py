@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.triangles import area_vectors
-from hoc_pipeline.seeds import derive_rng
 
 
 def scatter(vertices: np.ndarray, faces: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

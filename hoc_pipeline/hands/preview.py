@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_seed
+from hoc_pipeline.core.vocabulary import GRASP_NAMES
 from hoc_pipeline.hands.grasp import GraspSet
 from hoc_pipeline.hands.wardrobe import dress
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.preview import preview_parts
-from hoc_pipeline.seeds import derive_seed
-from hoc_pipeline.vocabulary import GRASP_NAMES
 
 
 def preview_grasps(container: Container, grasp_set: GraspSet, size_px: int = 160) -> np.ndarray:

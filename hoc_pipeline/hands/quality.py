@@ -5,6 +5,7 @@ from scipy.optimize import nnls
 from scipy.spatial import KDTree
 
 from hoc_pipeline.geometry.pose import frame_with_z, invert_pose, normalized, transform_points
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.grasp import Measures
 from hoc_pipeline.hands.limits import CONTACT_MM, FRICTION, MAX_PENETRATION_MM, MIN_FINGERS, MIN_OPPOSITION_DEG
@@ -13,7 +14,6 @@ from hoc_pipeline.hands.rig import skinned
 from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES
 from hoc_pipeline.hands.sleeves import inside_loosest_sleeve
 from hoc_pipeline.hands.solid import Solid
-from hoc_pipeline.raycasting import Triangles
 
 _PARITY_RAYS = normalized(np.array([[0.3, 0.5, 0.81], [-0.77, 0.2, -0.6], [0.4, -0.9, -0.17]]))
 _CONE_TURNS = np.arange(8) * np.pi / 4

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hoc_pipeline.files import require_format
 from hoc_pipeline.hands.skeleton import BONES, PARENTS
+from hoc_pipeline.storage.files import require_format
 
 ASSETS = Path(__file__).parent / "assets"
 FORMAT_VERSION = 1

@@ -9,8 +9,8 @@ from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.rig import ASSETS, load_arms
-from hoc_pipeline.images import linear_from_srgb, read_image
 from hoc_pipeline.objects.shading import shaded_part
+from hoc_pipeline.pictures.images import linear_from_srgb, read_image
 
 # sRGB albedo from the palest skin to the darkest, at equal steps of `tone`. Palms and nail beds hold little melanin,
 # so they darken far less than the back of the hand.

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.hands.points import points_on_edges, points_on_faces
-from hoc_pipeline.raycasting import Triangles
 
 SAMPLE_SPACING_M = 0.002
 MAX_SAMPLES = 150_000  # of each kind; a far larger or finer mesh than a hand can hold is sampled more thinly

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from hoc_pipeline.files import read_json, require_format, write_json
 from hoc_pipeline.hands.grasp import Grasp, GraspSet, Measures
+from hoc_pipeline.storage.files import read_json, require_format, write_json
 
 FORMAT_VERSION = 1
 _ARRAYS = ("vertices", "faces", "joints", "forearm", "envelope", "grasp_from_forearm")

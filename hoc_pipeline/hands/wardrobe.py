@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import transform_points
 from hoc_pipeline.geometry.triangles import grid_faces
@@ -13,7 +14,6 @@ from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.rig import Arm, load_arms
 from hoc_pipeline.hands.skin import skin_parts
 from hoc_pipeline.hands.sleeves import CUFFS, cut_sleeve
-from hoc_pipeline.seeds import derive_rng
 
 SLEEVED_SHARE = 0.7
 _GIRTH_M = 0.24  # of a typical sleeve, which keeps a fabric's tiles square

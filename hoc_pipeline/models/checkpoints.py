@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
 
 CHECKPOINT_FILE = "checkpoint.safetensors"

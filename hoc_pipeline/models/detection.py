@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.camera import Camera, Window
-from hoc_pipeline.vocabulary import Category
 
 _SAME_CONTAINER = 0.5  # of the smaller mask. Masks are of what is visible, so two containers share none
 

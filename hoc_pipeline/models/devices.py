@@ -10,7 +10,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from hoc_pipeline.machine import usable_cores
+from hoc_pipeline.machine.cores import usable_cores
 
 # The other processes wait while the first one downloads a backbone or validates.
 _PATIENCE = timedelta(hours=2)

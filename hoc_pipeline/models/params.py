@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hoc_pipeline.files import Settings
+from hoc_pipeline.storage.files import Settings
 
 ModelName = Literal["crop_net", "nocs_rcnn"]
 FROM_HUB, FROM_SCRATCH = "hub", "none"

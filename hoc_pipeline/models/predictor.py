@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import pose_matrix
+from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.solvers import Solver, solve
 from hoc_pipeline.models.weights import load_detector
-from hoc_pipeline.threads import small_arrays_on_one_thread
-from hoc_pipeline.vocabulary import Category
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 MIN_CONFIDENCE = 0.3
 _MIN_SIDE_PX = 16

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from huggingface_hub import hf_hub_download
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH
 from hoc_pipeline.models.tensor_files import read_tensors
 

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple, get_args
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.detection import Detection
-from hoc_pipeline.seeds import derive_rng
 
 Solver = Literal["umeyama", "epnp_a", "epnp_g", "epnp_u"]
 SOLVERS: tuple[Solver, ...] = get_args(Solver)

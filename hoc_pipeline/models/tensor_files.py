@@ -8,8 +8,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import replacing
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import replacing
 
 # One key, because safetensors writes several in an order that changes from run to run.
 _HEADER_KEY = "hoc"

@@ -15,9 +15,11 @@ import torch
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
 
-from hoc_pipeline.bars import long_bar
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import write_text
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.seeds import derive_rng, derive_seed
+from hoc_pipeline.core.vocabulary import CATEGORIES
+from hoc_pipeline.machine.bars import long_bar
+from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.checkpoints import CHECKPOINT_FILE, RunState
 from hoc_pipeline.models.devices import (
     Team,
@@ -32,9 +34,7 @@ from hoc_pipeline.models.interface import Batch, Batches, Frames, PoseModel
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.validation import validation_score
 from hoc_pipeline.models.weights import WEIGHTS_FILE, model_class, placed, save_weights
-from hoc_pipeline.seeds import derive_rng, derive_seed
-from hoc_pipeline.threads import small_arrays_on_one_thread
-from hoc_pipeline.vocabulary import CATEGORIES
+from hoc_pipeline.storage.files import write_text
 
 CURVES_FILE = "curves.csv"
 CURVE_ROWS = 100

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.models.solvers import solve
-from hoc_pipeline.seeds import derive_rng
 
 MAX_FRAMES = 256
 # The table's own bounds, and a loose one that tells apart models too weak for them.

@@ -5,11 +5,11 @@ from pkgutil import resolve_name
 
 import torch
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import require_format
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.models.devices import best_device
 from hoc_pipeline.models.interface import PoseModel
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
+from hoc_pipeline.storage.files import require_format
 
 WEIGHTS_FILE = "weights.safetensors"
 WEIGHTS_FORMAT = 1

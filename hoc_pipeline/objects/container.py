@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.mesh import Part
+from hoc_pipeline.geometry.symmetry import Solid
 from hoc_pipeline.objects.water import Water
-from hoc_pipeline.vocabulary import Category
 
 # The heights that the CHOC paper gives its containers.
 HEIGHT_RANGES_M: dict[Category, tuple[float, float]] = {
@@ -33,6 +34,7 @@ class Container:
     filling: str = "none"  # or "water", "rice", "pasta"
     dry_filling: tuple[Part, ...] = ()
     water: Water | None = None
+    solid: Solid = "upright"
 
     def parts_at(self, up: np.ndarray) -> tuple[Part, ...]:
         """All that is drawn and labelled, filling included, when `up` (object frame) opposes gravity.

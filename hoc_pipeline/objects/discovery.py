@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hoc_pipeline.errors import HocError, Problems
-from hoc_pipeline.file_names import composed, folded, is_printable
-from hoc_pipeline.files import visible_entries
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.core.vocabulary import CATEGORIES, GRASP_NAMES, Category
 from hoc_pipeline.objects.references import GRASPS_FOLDER, files_under, located, referenced_files, required
 from hoc_pipeline.objects.settings import NO_TEXTURE, ObjectSettings, read_settings
-from hoc_pipeline.vocabulary import CATEGORIES, GRASP_NAMES, Category
+from hoc_pipeline.storage.file_names import composed, folded, is_printable
+from hoc_pipeline.storage.files import visible_entries
 
 MAX_OBJECTS = 10_000
 BLENDER_SUFFIXES = (".blend", ".fbx", ".usdz", ".usd", ".usdc", ".usda", ".dae", ".abc")

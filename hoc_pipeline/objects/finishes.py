@@ -5,7 +5,7 @@ import colorsys
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
 
 Rgb = tuple[int, int, int]
 

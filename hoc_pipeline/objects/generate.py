@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng, derive_seed
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY, default_symmetry_deg
 from hoc_pipeline.objects import fillings
@@ -13,8 +15,6 @@ from hoc_pipeline.objects.cups import CUP_KINDS, make_cup
 from hoc_pipeline.objects.stemware import STEM_KINDS, make_stemware
 from hoc_pipeline.objects.vessel import Vessel
 from hoc_pipeline.objects.water import Water
-from hoc_pipeline.seeds import derive_rng, derive_seed
-from hoc_pipeline.vocabulary import Category
 
 # The number that ends a name picks the kind, so that even a few instances are a mix. No box, four cups in ten and
 # four stem glasses in five are transparent, which makes four in ten overall.

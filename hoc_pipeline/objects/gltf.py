@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
 from hoc_pipeline.objects.pieces import (

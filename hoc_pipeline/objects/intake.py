@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.file_names import folded
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
 from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M, Container
@@ -19,8 +20,7 @@ from hoc_pipeline.objects.settings import HEIGHT_LIMITS_M, NO_TEXTURE, UNITS_M, 
 from hoc_pipeline.objects.shape import Shape
 from hoc_pipeline.objects.twins import without_twins
 from hoc_pipeline.objects.upright import AmbiguousError, Stance, stand, stand_as_given
-from hoc_pipeline.seeds import derive_rng
-from hoc_pipeline.vocabulary import Category
+from hoc_pipeline.storage.file_names import folded
 
 # What a real one could measure. Game assets often come out at two or three times these.
 _PLAUSIBLE_HEIGHTS_M: dict[Category, tuple[float, float]] = {

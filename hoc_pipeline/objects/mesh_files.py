@@ -11,10 +11,9 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.triangles import area_vectors
-from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.objects.gltf import read_gltf
 from hoc_pipeline.objects.pieces import (
     PLAIN,
@@ -27,6 +26,7 @@ from hoc_pipeline.objects.pieces import (
 )
 from hoc_pipeline.objects.references import EXPORT_AGAIN, ply_texture_name, read_bytes, required
 from hoc_pipeline.objects.wavefront import read_obj
+from hoc_pipeline.pictures.images import linear_from_srgb
 
 _FLATTEST = 0.005  # the thinnest spread of a solid's vertices, as a share of the widest
 _STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50

@@ -11,7 +11,7 @@ import opengl_basisu
 from PIL import Image
 
 from hoc_pipeline.backgrounds.image_files import as_8_bit, opened_image, require_pixel_limit
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
 
 MAX_TRIANGLES = 2_000_000

@@ -7,9 +7,9 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.objects.container import Container
-from hoc_pipeline.raycasting import Triangles
+from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 _BACKDROP = (0.5, 0.52, 0.55)  # linear
 _MAX_LAYERS = 7  # both walls of a glass, the water in it, and what lies behind

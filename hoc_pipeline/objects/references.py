@@ -7,9 +7,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.file_names import folded
-from hoc_pipeline.files import visible_entries
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.file_names import folded
+from hoc_pipeline.storage.files import visible_entries
 
 MAX_FILE_BYTES = 500 * 2**20
 EXPORT_AGAIN = "Copy or export it again."

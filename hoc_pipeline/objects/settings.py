@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from hoc_pipeline.files import Settings, read_yaml, validated
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY, SYMMETRIES
+from hoc_pipeline.storage.files import Settings, read_yaml, validated
 
 UNITS_M = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 HEIGHT_LIMITS_M = (0.01, 1.0)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from hoc_pipeline.files import read_json, require_format, write_json
 from hoc_pipeline.geometry.mesh import Material, Part
-from hoc_pipeline.images import read_image, write_image
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.water import Water
+from hoc_pipeline.pictures.images import read_image, write_image
+from hoc_pipeline.storage.files import read_json, require_format, write_json
 
 FORMAT_VERSION = 1
 _PLAIN_FIELDS = ("name", "category", "kind", "symmetry_deg", "transparent", "generated", "filling")

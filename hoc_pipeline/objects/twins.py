@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.objects.pieces import Piece, merged_pieces, trimmed
-from hoc_pipeline.raycasting import Triangles
 
 _GAP = 5e-5  # of the mesh's extent: far below any wall's thickness, and far above float32's rounding
 _LOOKS = 16

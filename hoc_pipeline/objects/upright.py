@@ -6,6 +6,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.pose import frame_with_z, normalized, rotation_about
 from hoc_pipeline.geometry.symmetry import (
     ANY_ANGLE,
@@ -16,7 +17,6 @@ from hoc_pipeline.geometry.symmetry import (
     default_symmetry_deg,
 )
 from hoc_pipeline.objects.shape import Shape
-from hoc_pipeline.vocabulary import Category
 
 _SNAP_DEG = 0.75  # a smaller correction is the fit's own noise
 _STRAIGHTEN_DEG = 20  # the most that a given `up` is corrected by

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 from trimesh.exchange.obj import load_obj
 
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.objects.gltf import read_gltf
 from hoc_pipeline.objects.pieces import (
     PLAIN,
@@ -32,6 +31,7 @@ from hoc_pipeline.objects.references import (
     required,
     split_map_statement,
 )
+from hoc_pipeline.pictures.images import linear_from_srgb
 
 
 def read_obj(path: Path, home: Path | None, convert: Convert, with_materials: bool = True) -> list[Piece]:

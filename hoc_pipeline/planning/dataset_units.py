@@ -5,16 +5,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hoc_pipeline.backgrounds.discovery import find_photos
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import GRASP_NAMES
 from hoc_pipeline.dataset.assignment import Assignment, read_assignment, settled
 from hoc_pipeline.dataset.imported import read_index
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import visible_entries
 from hoc_pipeline.objects.discovery import find_objects, generated_names
-from hoc_pipeline.params import Params, flattened
 from hoc_pipeline.planning.units import Unit, made_from_files, unit
-from hoc_pipeline.stamps import digest, read_stamp
-from hoc_pipeline.vocabulary import GRASP_NAMES
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import Params, flattened
+from hoc_pipeline.storage.files import visible_entries
+from hoc_pipeline.storage.stamps import digest, read_stamp
+from hoc_pipeline.storage.workspace import Workspace
 
 MAX_SHARDS = 200_000
 

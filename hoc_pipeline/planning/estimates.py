@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_json, write_json
-from hoc_pipeline.machine import usable_cores
-from hoc_pipeline.params import Params
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.machine.cores import usable_cores
 from hoc_pipeline.planning.units import Unit
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import Params
+from hoc_pipeline.storage.files import read_json, write_json
+from hoc_pipeline.storage.workspace import Workspace
 
 _START_UP_SECONDS = 10  # importing Dagster and starting the workers
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH
-from hoc_pipeline.params import Params, deciding
 from hoc_pipeline.planning.units import Unit, unit
-from hoc_pipeline.stamps import checksum, digest
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import Params, deciding
+from hoc_pipeline.storage.stamps import checksum, digest
+from hoc_pipeline.storage.workspace import Workspace
 
 
 def model_units(workspace: Workspace, params: Params, splits: Unit, test_frames: int) -> list[Unit]:

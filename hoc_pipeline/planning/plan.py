@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hoc_pipeline.dataset.assignment import Assignment
-from hoc_pipeline.params import Params, read_params
 from hoc_pipeline.planning.dataset_units import dataset_units
 from hoc_pipeline.planning.model_units import model_units, report_unit
 from hoc_pipeline.planning.stages import STAGES, TARGETS
 from hoc_pipeline.planning.units import Key, Unit
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import Params, read_params
+from hoc_pipeline.storage.workspace import Workspace
 
 _ORDER = {name: index for index, name in enumerate(STAGES)}
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import Plan
 from hoc_pipeline.planning.units import Unit, what_changed
-from hoc_pipeline.stamps import damaged_files, read_stamp, stamp_path
-from hoc_pipeline.workspace import NAMED_STAGES, Workspace
+from hoc_pipeline.storage.stamps import damaged_files, read_stamp, stamp_path
+from hoc_pipeline.storage.workspace import NAMED_STAGES, Workspace
 
 
 def why_stale(workspace: Workspace, unit: Unit) -> str | None:

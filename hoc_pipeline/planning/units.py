@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hoc_pipeline.planning.stages import STAGES, Stage
-from hoc_pipeline.stamps import Stamp, checksum, digest
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.stamps import Stamp, checksum, digest
+from hoc_pipeline.storage.workspace import Workspace
 
 Key = tuple[str, str]  # (stage, name)
 _PARAM, _FILE = "param:", "file:"

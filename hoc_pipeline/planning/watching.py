@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from hoc_pipeline.stamps import digest
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.stamps import digest
+from hoc_pipeline.storage.workspace import Workspace
 
 
 def inputs_signature(workspace: Workspace) -> str:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.backgrounds.light_rig import LightRig
-from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
+from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 _LEAST_ALPHA = 1 / 256  # less than this changes no byte
 _BLUR_REACH_SIGMAS = 3

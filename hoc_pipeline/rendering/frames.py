@@ -8,6 +8,7 @@ import numpy as np
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_rig import LightRig
 from hoc_pipeline.backgrounds.surface import Surface
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.rendering.blender.devices import use_device
@@ -23,7 +24,6 @@ from hoc_pipeline.rendering.shadows import ShadowCaster
 from hoc_pipeline.rendering.subject import Poser
 from hoc_pipeline.rendering.surroundings import surroundings_of
 from hoc_pipeline.sampling.scene import Scene
-from hoc_pipeline.seeds import derive_rng
 
 # About 0.1 MB of every arm stays in memory after it has left the stage, until the stage is made anew.
 _FRAMES_PER_STAGE = 128

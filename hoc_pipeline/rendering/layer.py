@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_seed
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.rendering.blender.denoiser import denoise
 from hoc_pipeline.rendering.blender.stage import Stage
@@ -16,7 +17,6 @@ from hoc_pipeline.rendering.labels import PIXEL_FILTER_SIGMA_PX, Labels
 from hoc_pipeline.rendering.quality import Quality
 from hoc_pipeline.rendering.regions import plan_regions
 from hoc_pipeline.rendering.subject import Subject
-from hoc_pipeline.seeds import derive_seed
 
 _PASSES = (
     [f"Combined.{name}" for name in "RGBA"],

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 _TIME_LIMIT_S = 300
 _PROBLEM = "hoc-problem: "

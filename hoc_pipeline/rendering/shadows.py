@@ -13,7 +13,7 @@ from hoc_pipeline.backgrounds.light_rig import LUMINANCE, Light, LightRig, incid
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
-from hoc_pipeline.images import to_bytes
+from hoc_pipeline.pictures.images import to_bytes
 from hoc_pipeline.rendering.silhouettes import LightView, Silhouette
 from hoc_pipeline.rendering.subject import Subject
 from hoc_pipeline.rendering.surroundings import angular_radius_rad

@@ -9,17 +9,17 @@ from hoc_pipeline.backgrounds.background import write_photo
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE, incident
 from hoc_pipeline.backgrounds.starter.developing import develop
 from hoc_pipeline.backgrounds.starter.scene import StarterScene, describe_starter
-from hoc_pipeline.files import write_json
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import Material, Part, merged_triangles
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.lamps import add_light, set_ambient
 from hoc_pipeline.rendering.blender.materials import Shader, add_image
 from hoc_pipeline.rendering.blender.meshes import add_part
 from hoc_pipeline.rendering.blender.session import render_channels, reset_scene
 from hoc_pipeline.rendering.sensor import MAX_RANGE_M, sense
-from hoc_pipeline.seeds import derive_rng
+from hoc_pipeline.storage.files import write_json
 
 FORMAT_VERSION = 1
 # The denoiser takes texture from the albedo, so few samples lose little, and the photo gets grain of its own anyway.

@@ -8,10 +8,10 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
 from hoc_pipeline.geometry.pose import invert_pose, transform_points
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.wardrobe import dress
 from hoc_pipeline.objects.container import Container
-from hoc_pipeline.raycasting import Triangles
 from hoc_pipeline.sampling.scene import Scene
 
 

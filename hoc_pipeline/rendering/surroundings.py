@@ -7,7 +7,7 @@ import numpy as np
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_rig import Light, LightRig, Vector, as_vector, incident
 from hoc_pipeline.backgrounds.surface import Surface
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
 
 _GRID_STRIDE_PX = 10  # only the shape is this coarse; the texture is the whole photo
 _SINK_M = 0.0005  # so that a base standing on the surface does not lie in the same plane

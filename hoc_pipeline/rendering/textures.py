@@ -5,7 +5,7 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.triangles import area_vectors
-from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
+from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 _STEPS_PER_OCTAVE = 3
 _MEASURED_FACES = 1024

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hoc_pipeline.drawing import CATEGORY_COLORS
+from hoc_pipeline.pictures.drawing import CATEGORY_COLORS
 from hoc_pipeline.report.pictures import data_uri
 
 _BINS = 24

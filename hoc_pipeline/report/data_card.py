@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 
-from hoc_pipeline.params import Params, deciding, flattened
-from hoc_pipeline.stamps import read_stamp
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import Params, deciding, flattened
+from hoc_pipeline.storage.stamps import read_stamp
+from hoc_pipeline.storage.workspace import Workspace
 
 _PACKAGES = ("hoc", "bpy", "open3d", "torch", "numpy", "opencv-python-headless", "pyarrow")
 

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from hoc_pipeline.core.vocabulary import CATEGORIES, ON_TABLE
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.report.charts import Chart, histogram
-from hoc_pipeline.tables import vectors
-from hoc_pipeline.vocabulary import CATEGORIES, ON_TABLE
+from hoc_pipeline.storage.tables import vectors
 
 
 def distribution_charts(manifest: pa.Table) -> list[Chart]:

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pyarrow as pa
 
+from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import Dataset
-from hoc_pipeline.drawing import CATEGORY_COLORS, draw_pose
-from hoc_pipeline.images import to_bytes
+from hoc_pipeline.pictures.drawing import CATEGORY_COLORS, draw_pose
+from hoc_pipeline.pictures.images import to_bytes
 from hoc_pipeline.report.pictures import overlay_uri, photo_uri
-from hoc_pipeline.seeds import derive_rng
-from hoc_pipeline.vocabulary import ON_TABLE
 
 MAX_FRAMES = 72
 FILTERS = ("category", "grasp", "background", "split")

@@ -12,9 +12,9 @@ from hoc_pipeline.dataset.reader import Dataset
 from hoc_pipeline.hands import limits
 from hoc_pipeline.report.charts import Chart, histogram
 from hoc_pipeline.report.pictures import photo_uri, preview_uri
-from hoc_pipeline.stamps import read_stamp
-from hoc_pipeline.tables import reading
-from hoc_pipeline.workspace import PREVIEW, Workspace
+from hoc_pipeline.storage.stamps import read_stamp
+from hoc_pipeline.storage.tables import reading
+from hoc_pipeline.storage.workspace import PREVIEW, Workspace
 
 # They bound the page's size, however large the workspace is.
 MAX_BACKGROUNDS = 48

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hoc_pipeline.core.vocabulary import CATEGORIES, SPLITS
 from hoc_pipeline.dataset.reader import open_dataset
-from hoc_pipeline.drawing import CATEGORY_COLORS
 from hoc_pipeline.evaluation import printing
-from hoc_pipeline.files import write_text
-from hoc_pipeline.params import read_params
+from hoc_pipeline.pictures.drawing import CATEGORY_COLORS
 from hoc_pipeline.report import ingredients, results
 from hoc_pipeline.report.data_card import data_card
 from hoc_pipeline.report.distributions import distribution_charts, frame_counts
 from hoc_pipeline.report.gallery import FILTERS, IGNORE_COLOR, gallery
-from hoc_pipeline.vocabulary import CATEGORIES, SPLITS
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import read_params
+from hoc_pipeline.storage.files import write_text
+from hoc_pipeline.storage.workspace import Workspace
 
 
 def write_report(workspace: Workspace, out: Path) -> None:

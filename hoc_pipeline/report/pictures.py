@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from hoc_pipeline.images import read_image
+from hoc_pipeline.pictures.images import read_image
 
 # WebP halves the page. `method` and a lossless `quality` are effort, and more of it costs much time for little space.
 _PHOTO = {"quality": 70, "method": 2}

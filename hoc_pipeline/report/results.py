@@ -9,11 +9,11 @@ import numpy as np
 
 from hoc_pipeline.evaluation.overlays import FAILURES_SHOWN
 from hoc_pipeline.evaluation.printing import HEADLINE, Table, table_title
-from hoc_pipeline.files import read_json, read_text
 from hoc_pipeline.report.charts import Chart, line_chart
 from hoc_pipeline.report.pictures import file_uri
-from hoc_pipeline.stamps import read_stamp
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.files import read_json, read_text
+from hoc_pipeline.storage.stamps import read_stamp
+from hoc_pipeline.storage.workspace import Workspace
 
 _MAX_GROUPS = 60
 

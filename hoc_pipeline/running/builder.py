@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.planning.estimates import Timings
 from hoc_pipeline.planning.plan import Plan
 from hoc_pipeline.planning.staleness import why_stale
 from hoc_pipeline.planning.units import Key, Unit
 from hoc_pipeline.running.produce import adopt, produce
 from hoc_pipeline.running.progress import Progress
-from hoc_pipeline.stamps import Stamp, read_stamp, require_passed
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.stamps import Stamp, read_stamp, require_passed
+from hoc_pipeline.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from distributed import Future

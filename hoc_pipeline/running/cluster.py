@@ -16,12 +16,12 @@ import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
 from distributed.comm import CommClosedError
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.params import Params
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.estimates import local_workers
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.running.produce import produce
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import Params
+from hoc_pipeline.storage.workspace import Workspace
 
 _CONNECT_SECONDS = 15
 _LEAVE_CTRL_C_TO_THE_BUILD = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"

@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from hoc_pipeline.files import remove, replacing
-from hoc_pipeline.params import read_params
 from hoc_pipeline.running.produce import link_tree
 from hoc_pipeline.running.session import building, locked
-from hoc_pipeline.setup.params_file import update_params_file
-from hoc_pipeline.stamps import read_stamp
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import read_params
+from hoc_pipeline.settings.params_file import update_params_file
+from hoc_pipeline.storage.files import remove, replacing
+from hoc_pipeline.storage.stamps import read_stamp
+from hoc_pipeline.storage.workspace import Workspace
 
 
 def make_next_generation(workspace: Workspace) -> int:

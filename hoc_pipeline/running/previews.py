@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from hoc_pipeline.backgrounds.background import load_background
+from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.dataset.manifest import BackdropFiles, Manifest, gather_manifest, read_manifest
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
-from hoc_pipeline.drawing import CATEGORY_COLORS, contact_sheet, draw_pose
-from hoc_pipeline.files import read_json
-from hoc_pipeline.images import read_image
+from hoc_pipeline.pictures.drawing import CATEGORY_COLORS, contact_sheet, draw_pose
+from hoc_pipeline.pictures.images import read_image
 from hoc_pipeline.planning.units import Unit
 from hoc_pipeline.sampling.store import load_scenes
-from hoc_pipeline.seeds import derive_rng
-from hoc_pipeline.vocabulary import SPLITS
-from hoc_pipeline.workspace import PREVIEW, Workspace
+from hoc_pipeline.storage.files import read_json
+from hoc_pipeline.storage.workspace import PREVIEW, Workspace
 
 T = TypeVar("T")
 _SHOWN = 12

@@ -10,16 +10,24 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from platform import python_version
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import replacing
-from hoc_pipeline.params import Params
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import Plan
 from hoc_pipeline.planning.stages import STAGES
 from hoc_pipeline.planning.staleness import why_stale
 from hoc_pipeline.planning.units import Unit
+from hoc_pipeline.settings.params import Params
 from hoc_pipeline.stages.job import Job, Summary
-from hoc_pipeline.stamps import Stamp, checksum, damaged_files, describe_files, read_stamp, stamp_path, write_stamp
-from hoc_pipeline.workspace import Workspace, is_folder_stage
+from hoc_pipeline.storage.files import replacing
+from hoc_pipeline.storage.stamps import (
+    Stamp,
+    checksum,
+    damaged_files,
+    describe_files,
+    read_stamp,
+    stamp_path,
+    write_stamp,
+)
+from hoc_pipeline.storage.workspace import Workspace, is_folder_stage
 
 
 def produce(workspace: Workspace, params: Params, unit: Unit, device_index: int = 0) -> float | None:

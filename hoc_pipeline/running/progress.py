@@ -4,7 +4,7 @@ import threading
 
 from tqdm import tqdm
 
-from hoc_pipeline.bars import long_bar
+from hoc_pipeline.machine.bars import long_bar
 from hoc_pipeline.planning.units import Unit
 
 _PHASES = {"poses": ("Sampling poses", "frame"), "renders": ("Rendering", "frame")}

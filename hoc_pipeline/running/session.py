@@ -8,11 +8,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hoc_pipeline.dataset.assignment import read_assignment, write_assignment
-from hoc_pipeline.files import PARTIAL_SUFFIX, remove, write_text
 from hoc_pipeline.planning.plan import Plan, plan_workspace
 from hoc_pipeline.planning.staleness import orphans, why_pending
 from hoc_pipeline.running.builder import Builder
-from hoc_pipeline.workspace import NAMED_STAGES, Workspace
+from hoc_pipeline.storage.files import PARTIAL_SUFFIX, remove, write_text
+from hoc_pipeline.storage.workspace import NAMED_STAGES, Workspace
 
 # A Dagster run inside `hoc build` joins the build that started it.
 _open_builders: dict[Path, Builder] = {}

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from hoc_pipeline.files import Settings
+from hoc_pipeline.storage.files import Settings
 
 
 class PoseParams(Settings):

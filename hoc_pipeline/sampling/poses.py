@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from hoc_pipeline.core.seeds import derive_rng, derive_seed
+from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about, transform_points
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.objects.container import Container
-from hoc_pipeline.raycasting import Triangles
 from hoc_pipeline.sampling import proposals
 from hoc_pipeline.sampling.params import PoseParams
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.scene import Scene
 from hoc_pipeline.sampling.visibility import in_view
-from hoc_pipeline.seeds import derive_rng, derive_seed
-from hoc_pipeline.vocabulary import ON_TABLE
 
 MAX_REJECTED_IN_A_ROW = 8192
 ABOVE_SURFACE_M = 0.005  # the arm is tested at points, and can bulge this much between them

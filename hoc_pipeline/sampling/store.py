@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from hoc_pipeline.sampling.scene import Scene
-from hoc_pipeline.tables import read_table, write_table
+from hoc_pipeline.storage.tables import read_table, write_table
 
 FORMAT_VERSION = 1
 _SCHEMA = pa.schema(

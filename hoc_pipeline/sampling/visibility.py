@@ -3,7 +3,7 @@
 import numpy as np
 
 from hoc_pipeline.geometry.pose import box_corners, invert_pose, transform_points
-from hoc_pipeline.raycasting import Triangles
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.sampling.room import NEAREST_M, Room
 from hoc_pipeline.sampling.scene import Scene
 

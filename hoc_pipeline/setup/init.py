@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.dataset.assignment import HEADER
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_text, validated, write_text
-from hoc_pipeline.params import Params
-from hoc_pipeline.setup.params_file import params_text, with_values
-from hoc_pipeline.setup.presets import PRESETS
-from hoc_pipeline.vocabulary import CATEGORIES
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.settings.params import Params
+from hoc_pipeline.settings.params_file import params_text, with_values
+from hoc_pipeline.settings.presets import PRESETS
+from hoc_pipeline.storage.files import read_text, validated, write_text
+from hoc_pipeline.storage.workspace import Workspace
 
 _ASSETS = Path(__file__).with_name("assets")
 TEMPLATES = {

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from hoc_pipeline.core.errors import Problems
+from hoc_pipeline.core.vocabulary import ON_TABLE, SPLITS
 from hoc_pipeline.dataset import imported, suites
 from hoc_pipeline.dataset.manifest import (
     SPLITS_FORMAT_VERSION,
@@ -13,11 +15,9 @@ from hoc_pipeline.dataset.manifest import (
     read_manifest,
     write_manifest,
 )
-from hoc_pipeline.errors import Problems
-from hoc_pipeline.files import read_json
 from hoc_pipeline.stages.job import Job, Summary
-from hoc_pipeline.tables import write_table
-from hoc_pipeline.vocabulary import ON_TABLE, SPLITS
+from hoc_pipeline.storage.files import read_json
+from hoc_pipeline.storage.tables import write_table
 
 GRASP_QUALITY_FORMAT_VERSION = 1
 _GRASP_QUALITY = pa.schema(

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.images import write_image
-from hoc_pipeline.params import Params
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.pictures.images import write_image
 from hoc_pipeline.planning.units import Unit
-from hoc_pipeline.stamps import read_stamp
-from hoc_pipeline.workspace import PREVIEW, Workspace
+from hoc_pipeline.settings.params import Params
+from hoc_pipeline.storage.stamps import read_stamp
+from hoc_pipeline.storage.workspace import PREVIEW, Workspace
 
 Summary = dict[str, Any]
 

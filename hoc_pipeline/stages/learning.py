@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import remove, visible_entries
 from hoc_pipeline.stages.job import Job, Summary
+from hoc_pipeline.storage.files import remove, visible_entries
 
 _OTHER_CHECKPOINTS_KEPT = 2  # so that a short trial does not cost a long run its place
 

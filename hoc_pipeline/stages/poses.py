@@ -4,14 +4,14 @@ from collections import Counter
 
 from hoc_pipeline.backgrounds.background import load_background
 from hoc_pipeline.backgrounds.surface import load_surface
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.hands.store import load_grasps
 from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.sampling.poses import sample_scenes
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.store import save_scenes
 from hoc_pipeline.stages.job import Job, Summary
-from hoc_pipeline.vocabulary import ON_TABLE
 
 
 def make_poses(job: Job) -> Summary:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hoc_pipeline.backgrounds.camera_files import read_camera
 from hoc_pipeline.backgrounds.lens import Lens
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 OURS = {"fx": 600.5, "fy": 610, "cx": 322, "cy": 238.25, "width": 640, "height": 480, "depth_unit_m": 0.001}
 PINHOLE = {key: OURS[key] for key in ("fx", "fy", "cx", "cy")}

@@ -6,7 +6,7 @@ import pytest
 
 from hoc_pipeline.backgrounds import discovery
 from hoc_pipeline.backgrounds.discovery import find_camera_file, find_photos, photo_in
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 COMPLETE = ("rgb.png", "depth.png", "camera.json")
 

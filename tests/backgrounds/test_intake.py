@@ -17,9 +17,9 @@ from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
 from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.lens import Lens, source_pixels, undistorted_camera
 from hoc_pipeline.backgrounds.rgbd import read_rgbd
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.images import write_image
+from hoc_pipeline.pictures.images import write_image
 
 CAMERA = Camera(300.0, 310.0, 165.0, 115.0, 320, 240)
 RNG = np.random.default_rng(0)

@@ -11,10 +11,10 @@ from hoc_pipeline.backgrounds.camera_look import estimate_blur_px, estimate_grai
 from hoc_pipeline.backgrounds.light_preview import preview_lights
 from hoc_pipeline.backgrounds.lighting import light_rig
 from hoc_pipeline.backgrounds.surface import Surface
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
-from hoc_pipeline.images import srgb_from_linear, to_bytes
+from hoc_pipeline.pictures.images import srgb_from_linear, to_bytes
 
 CAMERA = Camera(300, 296, 162, 118, 320, 240)
 UP, HEIGHT_M, RADIUS_M = np.array([0, -0.75, -((1 - 0.75**2) ** 0.5)]), 0.6, 0.045

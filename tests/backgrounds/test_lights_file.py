@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from hoc_pipeline.backgrounds.light_rig import Light, LightRig, as_vector, load_light_rig, save_light_rig
 from hoc_pipeline.backgrounds.lights_file import GivenLights, read_lights_file, write_lights_file
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.pose import normalized
 
 SUN = "{type: sun, strength: 2, direction: [0, 2, 0]}"

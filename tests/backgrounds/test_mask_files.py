@@ -8,7 +8,7 @@ from matplotlib.path import Path as Outline
 from PIL import Image
 
 from hoc_pipeline.backgrounds.mask_files import read_mask
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 SHAPE = (48, 64)
 MASK = np.zeros(SHAPE, bool)

@@ -6,7 +6,7 @@ from hoc_pipeline.backgrounds.starter.finishes import WHITE
 from hoc_pipeline.backgrounds.starter.scene import FREE_RADIUS_M, SETTINGS, describe_starter
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import invert_pose, transform_points
-from hoc_pipeline.raycasting import Triangles
+from hoc_pipeline.geometry.raycasting import Triangles
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from hoc_pipeline.backgrounds.discovery import find_photos, photo_in
 from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.preview import preview_surface
 from hoc_pipeline.backgrounds.surface_search import find_surface
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera
 
 CAMERA = Camera(260.0, 268.0, 165.0, 116.0, 320, 240)

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.dataset.assignment import Assignment, read_assignment, settled, write_assignment
 from hoc_pipeline.dataset.params import SplitParams
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.vocabulary import CATEGORIES
 
 OBJECTS = {f"{category}{index}": category for category in CATEGORIES for index in range(16)}
 PAPER = SplitParams(val_per_category=2, test_per_category=2)

@@ -11,9 +11,9 @@ from hoc_pipeline import HocError, open_dataset
 from hoc_pipeline.backgrounds.surface import load_surface
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import object_from_nocs
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.objects.store import load_container
-from hoc_pipeline.raycasting import Triangles
-from hoc_pipeline.stamps import stamp_path
+from hoc_pipeline.storage.stamps import stamp_path
 from tests.workspaces import CAMERA, HOSTILE, PHOTO
 
 

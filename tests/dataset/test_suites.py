@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.dataset import suites
 from hoc_pipeline.dataset.manifest import read_manifest
-from hoc_pipeline.vocabulary import ON_TABLE
 
 NAN = float("nan")
 

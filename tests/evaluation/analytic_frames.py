@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.spatial.transform import Rotation
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.symmetry import default_symmetry_deg
 from hoc_pipeline.rendering.foreground import Foreground
-from hoc_pipeline.vocabulary import CATEGORIES
 
 CAMERA = Camera(260.0, 245.0, 83.0, 57.5, 160, 120)
 IGNORED = Window(0, 0, 30, 30)

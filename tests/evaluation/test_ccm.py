@@ -4,13 +4,13 @@ from collections import OrderedDict
 import numpy as np
 import pytest
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.evaluation.ccm import evaluate_ccm
 from hoc_pipeline.evaluation.ccm_folder import CAMERAS, find_ccm_frames
 from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
-from hoc_pipeline.images import write_image
 from hoc_pipeline.models.detection import Detection
+from hoc_pipeline.pictures.images import write_image
 from tests.evaluation.analytic_frames import block_depth_m
 
 # Upright, up and to the right of the axis, and a metre away: first as CCM stores it, then in our axes.

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.evaluation.records import read_predictions, read_truths, record_json, truth_of, write_records
 from hoc_pipeline.evaluation.scoring import score_files
 from tests.evaluation.analytic_frames import block_frame

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
 from hoc_pipeline.evaluation.matching import boxes_of, compare
 from hoc_pipeline.evaluation.printing import COLUMNS, PROTOCOLS, format_table, markdown_table
@@ -14,7 +15,6 @@ from hoc_pipeline.evaluation.scoring import average_precision, score_records
 from hoc_pipeline.geometry.boxes import iou
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.vocabulary import CATEGORIES
 
 UPRIGHT = rotation_about(0, np.pi / 2)
 CAMERA = Camera(100, 100, 50, 50, 100, 100)

@@ -11,7 +11,7 @@ from hoc_pipeline.evaluation.printing import COLUMNS
 from hoc_pipeline.evaluation.scoring import score_files
 from hoc_pipeline.evaluation.tables import write_tables
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.images import read_image
+from hoc_pipeline.pictures.images import read_image
 from tests.evaluation.analytic_frames import FrameList, block_frame
 
 DATASET = FrameList([block_frame(index) for index in range(6)])

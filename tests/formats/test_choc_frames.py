@@ -7,13 +7,13 @@ import sys
 import numpy as np
 import pytest
 
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset.imported import index_path
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.formats.choc.importer import import_choc
 from hoc_pipeline.geometry.pose import object_from_nocs, transform_points
-from hoc_pipeline.images import read_image
-from hoc_pipeline.stamps import describe_files
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.pictures.images import read_image
+from hoc_pipeline.storage.stamps import describe_files
+from hoc_pipeline.storage.workspace import Workspace
 from tests.formats.choc_release import (
     PHOTO,
     SIZE,

@@ -8,13 +8,13 @@ import trimesh
 from hoc_pipeline.backgrounds.discovery import find_photos
 from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.lights_file import read_lights_file
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset.assignment import read_assignment
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.formats.choc.importer import import_choc
 from hoc_pipeline.formats.choc.layout import CAMERA, frame_path
 from hoc_pipeline.objects.discovery import find_objects
 from hoc_pipeline.objects.intake import read_container, read_grasp_mesh
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 from tests.formats.choc_release import PHOTO, SIZE, write_json, write_objects, write_photo, write_png
 
 

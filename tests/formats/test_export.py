@@ -3,11 +3,11 @@
 import pytest
 
 from hoc_pipeline import open_dataset
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.formats.coco_export import CocoExporter
 from hoc_pipeline.formats.destination import Destination
 from hoc_pipeline.formats.export import export
-from hoc_pipeline.stamps import describe_files
+from hoc_pipeline.storage.stamps import describe_files
 from tests.workspaces import build, hoc
 
 

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from hoc_pipeline.formats.png import png_file
-from hoc_pipeline.images import decode_image
+from hoc_pipeline.pictures.images import decode_image
 
 sides = st.tuples(st.integers(1, 9), st.integers(1, 9))
 

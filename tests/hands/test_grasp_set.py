@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import trimesh
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import GRASP_NAMES
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE
@@ -20,7 +21,6 @@ from hoc_pipeline.objects.discovery import find_objects
 from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.objects.intake import read_container
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
-from hoc_pipeline.vocabulary import GRASP_NAMES
 
 
 def assert_all_hold(container, found):

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hoc_pipeline.geometry.mesh import merged_triangles
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors
 from hoc_pipeline.hands.rig import load_arms
 from hoc_pipeline.hands.sleeves import CUFFS, cut_sleeve, inside_loosest_sleeve
 from hoc_pipeline.hands.wardrobe import dress
-from hoc_pipeline.raycasting import Triangles
 
 
 @pytest.mark.parametrize("name", ["left_top", "right_natural"])

@@ -8,7 +8,8 @@ from torch.nn import functional
 from torchvision.models.detection import MaskRCNN
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models.nocs_rcnn.examples import CLASSES, frame_example
@@ -19,7 +20,6 @@ from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.solvers import solve
 from hoc_pipeline.models.training import train
 from hoc_pipeline.models.weights import WEIGHTS_FILE, load_detector
-from hoc_pipeline.vocabulary import CATEGORIES
 from tests.evaluation.analytic_frames import FrameList, block_frame
 
 SMALL = TrainParams(

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.images import write_image
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.models.nocs_rcnn.coco import read_coco
 from hoc_pipeline.models.nocs_rcnn.examples import CLASSES, photo_example
 from hoc_pipeline.models.nocs_rcnn.model import NocsRcnn
 from hoc_pipeline.models.nocs_rcnn.open_images import BOX, read_open_images
 from hoc_pipeline.models.nocs_rcnn.photos import PHOTOS_PER_CLASS, chosen
 from hoc_pipeline.models.params import TrainParams
+from hoc_pipeline.pictures.images import write_image
 from tests.evaluation.analytic_frames import FrameList, block_frame
 
 GREY = np.full((48, 64, 3), 128, np.uint8)

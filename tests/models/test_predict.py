@@ -8,12 +8,12 @@ import pytest
 import timm
 import torch
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.evaluation import predict_folder as command
 from hoc_pipeline.evaluation.records import read_predictions
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.geometry.camera import Window
-from hoc_pipeline.images import read_image, write_image
 from hoc_pipeline.models.crop_net.backbone import TIMM_NAME, Backbone
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.detection import Detection, distinct
@@ -22,7 +22,7 @@ from hoc_pipeline.models.pretrained import load_backbone
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
 from hoc_pipeline.models.validation import validation_score
 from hoc_pipeline.models.weights import load_detector, save_weights
-from hoc_pipeline.vocabulary import CATEGORIES
+from hoc_pipeline.pictures.images import read_image, write_image
 from tests.evaluation.analytic_frames import CAMERA, IGNORED, FrameList, block_frame
 
 FRAME = block_frame(0)

@@ -3,7 +3,7 @@ import pytest
 import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from hoc_pipeline.threads import small_arrays_on_one_thread
+from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 
 
 def threads():

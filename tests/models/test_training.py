@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models import training
 from hoc_pipeline.models.crop_net.model import CropNet

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.objects import discovery
 from hoc_pipeline.objects.settings import read_settings
 

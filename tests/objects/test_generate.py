@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_json, write_json
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.mesh import Material, merged_triangles
 from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M
 from hoc_pipeline.objects.discovery import generated_names
@@ -18,8 +19,7 @@ from hoc_pipeline.objects.preview import preview_container, preview_parts
 from hoc_pipeline.objects.shading import shaded_part
 from hoc_pipeline.objects.store import load_container, save_container
 from hoc_pipeline.objects.water import FREEBOARD_M
-from hoc_pipeline.raycasting import Triangles
-from hoc_pipeline.vocabulary import CATEGORIES
+from hoc_pipeline.storage.files import read_json, write_json
 
 UP = np.array([0, 0, 1.0])
 seeds, indices = st.integers(0, 2**32), st.integers(0, 9999)

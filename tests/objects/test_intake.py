@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about, transform_points
 from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M

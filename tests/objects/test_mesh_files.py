@@ -12,12 +12,12 @@ import trimesh
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.images import encode_image
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.objects import pieces
 from hoc_pipeline.objects.mesh_files import read_pieces
 from hoc_pipeline.objects.pieces import merged_pieces
 from hoc_pipeline.objects.preview import preview_parts
+from hoc_pipeline.pictures.images import encode_image
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
 
 RED_OVER_BLUE = encode_image(np.repeat(np.uint8([[(255, 0, 0)] * 8, [(0, 0, 255)] * 8]), 4, axis=0), ".png")

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from assets_defs.definitions import defs
 from assets_defs.instance import workspace_instance
 from assets_defs.partitions import background_of, partition_key
-from hoc_pipeline.params import read_params
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
-from hoc_pipeline.stamps import read_stamp
+from hoc_pipeline.settings.params import read_params
+from hoc_pipeline.storage.stamps import read_stamp
 from tests.workspaces import BIN, PHOTO, add_photo, dataset_bytes, set_params, wait_for
 
 UPSTREAM = {

@@ -6,7 +6,7 @@ import pytest
 
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 from tests.workspaces import BIN, dataset_bytes, set_params
 
 ENVIRONMENT = os.environ | {

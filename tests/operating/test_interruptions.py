@@ -11,7 +11,7 @@ import pytest
 
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.running.session import locked
-from hoc_pipeline.stamps import stamp_path
+from hoc_pipeline.storage.stamps import stamp_path
 from tests.workspaces import dataset_bytes, hoc, wait_for
 
 

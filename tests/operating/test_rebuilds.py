@@ -5,12 +5,12 @@ import pytest
 
 from hoc_pipeline import HocError, open_dataset
 from hoc_pipeline.dataset import shards
-from hoc_pipeline.images import write_image
+from hoc_pipeline.pictures.images import write_image
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.running.verify import verify
-from hoc_pipeline.stamps import describe_files, read_stamp, write_stamp
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.stamps import describe_files, read_stamp, write_stamp
+from hoc_pipeline.storage.workspace import Workspace
 from tests.workspaces import CAMERA, HOSTILE, PHOTO, add_box, add_photo, build, dataset_bytes, hoc, set_params
 
 EVERYWHERE = np.full(CAMERA.shape, 255, np.uint8)

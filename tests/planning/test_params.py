@@ -1,10 +1,10 @@
 import pytest
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.params import Params, read_params
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import plan_workspace
+from hoc_pipeline.settings.params import Params, read_params
 from hoc_pipeline.setup.init import init_workspace
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 from tests.workspaces import hoc, set_params
 
 

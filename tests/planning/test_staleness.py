@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset.assignment import write_assignment
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.planning.plan import plan_from_stored_dataset, plan_workspace
 from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.setup.init import init_workspace

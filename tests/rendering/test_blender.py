@@ -4,7 +4,7 @@ import pytest
 from hoc_pipeline.backgrounds.light_rig import Light, incident
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.mesh import Material, Part
-from hoc_pipeline.images import linear_from_srgb
+from hoc_pipeline.pictures.images import linear_from_srgb
 from hoc_pipeline.rendering.labels import cast_labels
 from hoc_pipeline.rendering.quality import QUALITIES
 from hoc_pipeline.rendering.subject import Poser

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import invert_pose, transform_points
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.hands.wardrobe import dress
-from hoc_pipeline.images import linear_from_srgb
 from hoc_pipeline.objects.generate import generate_container
-from hoc_pipeline.raycasting import Triangles
+from hoc_pipeline.pictures.images import linear_from_srgb
 from hoc_pipeline.rendering.foreground import LABEL_DEPTH_UNIT_M, composited, shaded
 
 GRASP = "right_natural"

@@ -6,10 +6,10 @@ from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.light_rig import Light, incident
 from hoc_pipeline.backgrounds.starter.shapes import panel
 from hoc_pipeline.backgrounds.surface_search import find_surface
-from hoc_pipeline.files import read_json
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
+from hoc_pipeline.storage.files import read_json
 
 
 def rendered(folder, name, long_side):

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from hoc_pipeline.backgrounds.surface import Surface
+from hoc_pipeline.core.vocabulary import GRASP_NAMES, ON_TABLE
 from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import normalized, transform_points
+from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.hands.grasp_set import fit_grasps
 from hoc_pipeline.objects.generate import generate_container
-from hoc_pipeline.raycasting import Triangles
 from hoc_pipeline.sampling.params import PoseParams
 from hoc_pipeline.sampling.poses import sample_scenes
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.store import load_scenes, save_scenes
-from hoc_pipeline.vocabulary import GRASP_NAMES, ON_TABLE
 from tests.workspaces import CAMERA, table_photo
 
 PARAMS = PoseParams(per_grasp=12, on_table=20)

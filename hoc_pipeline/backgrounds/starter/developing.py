@@ -8,7 +8,7 @@ import numpy as np
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE, Vector, as_vector
 from hoc_pipeline.backgrounds.starter.textures import Rng
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.images import decode_image, encode_image, srgb_from_linear, to_bytes
+from hoc_pipeline.pictures.images import decode_image, encode_image, srgb_from_linear, to_bytes
 
 # Highlights roll off from here instead of clipping.
 _SHOULDER = 0.7

@@ -8,7 +8,7 @@ from hoc_pipeline.backgrounds.starter import textures
 from hoc_pipeline.backgrounds.starter.shapes import Finish
 from hoc_pipeline.backgrounds.starter.textures import Rng, hue
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.images import linear_from_srgb, to_bytes
+from hoc_pipeline.pictures.images import linear_from_srgb, to_bytes
 
 # Wood comes up most, as it does in homes. Neighbours differ, since scenes take these in turn.
 TABLE_TOPS = ("wood", "laminate", "cloth", "stone", "wood", "paint", "wood", "cloth", "laminate", "stone", "wood")

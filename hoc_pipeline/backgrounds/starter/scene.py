@@ -10,10 +10,10 @@ from hoc_pipeline.backgrounds.starter.developing import Look, draw_look
 from hoc_pipeline.backgrounds.starter.lamps import draw_lights
 from hoc_pipeline.backgrounds.starter.shapes import block, moved
 from hoc_pipeline.backgrounds.starter.textures import Rng
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import invert_pose, pose_matrix, rotation_about, transform_points
-from hoc_pipeline.seeds import derive_rng
 
 SETTINGS = ("dining", "desk", "garden", "counter", "dining", "desk", "island")
 # Nothing stands within this distance of the focus, or hides it.

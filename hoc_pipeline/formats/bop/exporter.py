@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import DEPTH_UNIT_M
+from hoc_pipeline.core.vocabulary import Split
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.bop.models import MM, model_files, model_info
 from hoc_pipeline.formats.bop.silhouettes import Silhouettes, is_cut_off
@@ -18,7 +19,6 @@ from hoc_pipeline.formats.contents import depth_file, json_file
 from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
 from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.vocabulary import Split
 
 MIN_TARGET_VISIBLE = 0.1  # BOP scores no instance of which less is seen
 _DEPTH_SCALE = DEPTH_UNIT_M * MM

@@ -15,7 +15,7 @@ from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, symmetry_angles_rad
-from hoc_pipeline.images import linear_from_srgb, srgb_from_linear, to_bytes
+from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 MM = 1000.0
 _MAX_TILE_PX = 2048

@@ -19,7 +19,9 @@ class Silhouettes:
     """Of one container."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
-        from hoc_pipeline.raycasting import Triangles  # Open3D takes a second to load, and many datasets never need it
+        from hoc_pipeline.geometry.raycasting import (
+            Triangles,  # Open3D takes a second to load, and many datasets never need it
+        )
 
         self._triangles = Triangles(*merged_triangles(parts))
 

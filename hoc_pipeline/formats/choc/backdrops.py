@@ -8,7 +8,7 @@ import numpy as np
 
 from hoc_pipeline.backgrounds.background import Background, depth_from_stored, depth_to_stored
 from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.formats.choc.frame_images import read_colour, read_foreground_mask
 from hoc_pipeline.formats.choc.release import ListedFrame, Release, local_background_name
 from hoc_pipeline.geometry.camera import Camera

@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import load_background
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.dataset import imported
 from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.dataset.shards import Placement, write_shard
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import replacing
 from hoc_pipeline.formats.choc.frame_images import LabelImages, any_channel_above, read_colour, read_label_images
 from hoc_pipeline.formats.choc.label_check import CheckedLabels, Verdict, check_labels
 from hoc_pipeline.formats.choc.release import ListedFrame, ObjectEntry
@@ -23,9 +24,8 @@ from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.geometry.symmetry import default_symmetry_deg
 from hoc_pipeline.rendering.foreground import LABEL_DEPTH_UNIT_M, Foreground
 from hoc_pipeline.rendering.sensor import SENSOR_MARGIN_PX, sense
-from hoc_pipeline.seeds import derive_rng
-from hoc_pipeline.stamps import Stamp, checksum, damaged_files, describe_files, digest, read_stamp, write_stamp
-from hoc_pipeline.vocabulary import ON_TABLE
+from hoc_pipeline.storage.files import replacing
+from hoc_pipeline.storage.stamps import Stamp, checksum, damaged_files, describe_files, digest, read_stamp, write_stamp
 
 VERSION = 1  # raise it when the shards change, so that no import resumes across the change
 # Blender dithers the whole image. Keeping that noise would make every frame as large as the photo.

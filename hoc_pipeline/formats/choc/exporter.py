@@ -8,13 +8,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Split
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.formats.choc import layout
 from hoc_pipeline.formats.contents import depth_file, json_file
 from hoc_pipeline.formats.exporter import ExportedObject, Exporter, Files, Slot, frame_list
 from hoc_pipeline.formats.png import png_file
-from hoc_pipeline.images import to_bytes
-from hoc_pipeline.vocabulary import Split
+from hoc_pipeline.pictures.images import to_bytes
 
 _GRASPS = list(itertools.product(layout.HAND_SIDES, layout.GRASP_TYPES))
 _GRASP_OFFSETS = {f"{side}_{kind}": offset for offset, (side, kind) in enumerate(_GRASPS)}

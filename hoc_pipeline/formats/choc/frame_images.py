@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.formats.choc.layout import HAND_VALUE, MASK_VALUES
 from hoc_pipeline.formats.choc.release import ListedFrame
 from hoc_pipeline.geometry.camera import Camera, Window
-from hoc_pipeline.images import read_image
-from hoc_pipeline.vocabulary import Category
+from hoc_pipeline.pictures.images import read_image
 
 # The background is 13 or 14. A true NOCS value lies within 0.5 of the middle, so one of its channels is 54 or more.
 _DARKEST_NOCS = 32

@@ -11,16 +11,16 @@ import numpy as np
 from tqdm import tqdm
 
 from hoc_pipeline.backgrounds.background import save_background
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.dataset import imported
-from hoc_pipeline.errors import HocError, Problems
-from hoc_pipeline.files import replacing, write_text
 from hoc_pipeline.formats.choc.backdrops import photo_of
 from hoc_pipeline.formats.choc.conversion import Check, ShardTask, convert_shard, left_out
 from hoc_pipeline.formats.choc.extents import extents_of
 from hoc_pipeline.formats.choc.frame_images import read_label_images
 from hoc_pipeline.formats.choc.release import ListedFrame, ObjectEntry, Release, local_background_name
 from hoc_pipeline.formats.parallel import run_tasks, worker_count
-from hoc_pipeline.stamps import describe_files, digest
+from hoc_pipeline.storage.files import replacing, write_text
+from hoc_pipeline.storage.stamps import describe_files, digest
 
 CHECKS_FILE = "checks.csv"
 _SAMPLE_FRAMES = 7  # that settle an object's axes, or are pieced into a missing photo

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import CATEGORIES, SPLITS
 from hoc_pipeline.dataset.assignment import Assignment, read_assignment, write_assignment
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.formats.choc.frames import CHECKS_FILE, ImportedFrames, import_frames
 from hoc_pipeline.formats.choc.inputs import ImportedInputs, import_inputs
 from hoc_pipeline.formats.choc.layout import GRASPS_FILE, HELD_OUT_IDS
 from hoc_pipeline.formats.choc.release import UNKNOWN_GRASP, ObjectEntry, Release, open_release
-from hoc_pipeline.vocabulary import CATEGORIES, SPLITS
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace
 
 _FILES_NAMED = 5
 

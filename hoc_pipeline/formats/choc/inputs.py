@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hoc_pipeline.backgrounds.lights_file import write_lights_file
-from hoc_pipeline.errors import Problems
-from hoc_pipeline.files import replacing, visible_entries, write_json, write_text
+from hoc_pipeline.core.errors import Problems
 from hoc_pipeline.formats.choc.layout import GRASPS_FILE, OBJECTS_FILE
 from hoc_pipeline.formats.choc.lights import read_choc_lights
 from hoc_pipeline.formats.choc.release import Release, local_background_name
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.files import replacing, visible_entries, write_json, write_text
+from hoc_pipeline.storage.workspace import Workspace
 
 _OBJECT_SETTINGS = "# CHOC's meshes are already upright and to scale, and their grasps rely on that.\n" + "".join(
     f"{line}\n" for line in ("up: +y", "straighten: false", "unit: m")

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.formats.choc.frame_images import LabelImages
 from hoc_pipeline.geometry.pose import object_from_nocs, rotation_about
 from hoc_pipeline.geometry.symmetry import default_symmetry_deg
-from hoc_pipeline.vocabulary import Category
 
 # Rounding NOCS to 8 bits and depth to millimetres leaves under 1 mm on the largest box.
 MAX_MEDIAN_M = 0.002

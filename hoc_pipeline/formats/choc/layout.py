@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.vocabulary import Category
 
 FRAMES_FOLDER = "mixed-reality"
 IMAGE_KINDS = ("rgb", "depth", "mask", "nocs")

@@ -9,10 +9,10 @@ from pydantic import AliasChoices, BeforeValidator, Field, RootModel
 from scipy.spatial.transform import Rotation
 
 from hoc_pipeline.backgrounds.light_rig import Light, as_vector
-from hoc_pipeline.files import read_json, validated
 from hoc_pipeline.formats.choc.layout import CAMERA_FROM_WORLD
 from hoc_pipeline.formats.choc.release import Entry
 from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.storage.files import read_json, validated
 
 
 def _unlisted(value: Any) -> Any:

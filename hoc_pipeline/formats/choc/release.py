@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
-from hoc_pipeline.errors import HocError, Problems
-from hoc_pipeline.files import Settings, read_json, validated, visible_entries
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.core.vocabulary import Category, Split
 from hoc_pipeline.formats.choc import layout
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.vocabulary import Category, Split
+from hoc_pipeline.storage.files import Settings, read_json, validated, visible_entries
 
 UNKNOWN_GRASP = "held"
 _Side = Annotated[float, Field(ge=0.002, le=2)]  # metres; catches millimetres

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models.crop_net.appearance import emptied
 from hoc_pipeline.models.crop_net.crops import (
@@ -26,7 +27,6 @@ from hoc_pipeline.models.crop_net.props import (
     scenery_distance_m,
 )
 from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed
-from hoc_pipeline.vocabulary import CATEGORIES
 
 NOT_A_CONTAINER = len(CATEGORIES)
 UNKNOWN = -1  # the class of a crop that may or may not show one

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import expit, log_softmax, softmax
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.models.crop_net.blocks import stacked
@@ -18,7 +19,6 @@ from hoc_pipeline.models.crop_net.proposals import Proposal, same_place
 from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed, depth_gain, footprint, warp_color, warp_nearest
 from hoc_pipeline.models.detection import Detection, distinct
 from hoc_pipeline.models.devices import to_device
-from hoc_pipeline.vocabulary import CATEGORIES
 
 _LEAST_BELIEF = 0.25  # low, as scoring ranks detections and a user has their own threshold
 _MIRROR = np.diag([-1.0, 1.0, 1.0])

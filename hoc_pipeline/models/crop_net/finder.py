@@ -5,9 +5,9 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
 from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes, weighted_mean
-from hoc_pipeline.vocabulary import CATEGORIES
 
 CELL_PX = 8
 SIDE_MULTIPLE_PX = 32

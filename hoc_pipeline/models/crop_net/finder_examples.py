@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models.crop_net.appearance import emptied
 from hoc_pipeline.models.crop_net.finder import CELL_PX, MAX_RADIUS_PX, MIN_RADIUS_PX, UNIT_RADIUS_PX
@@ -19,7 +20,6 @@ from hoc_pipeline.models.crop_net.props import (
     scenery_distance_m,
 )
 from hoc_pipeline.models.crop_net.views import View, aimed
-from hoc_pipeline.vocabulary import CATEGORIES
 
 PATCH_PX = 160
 _CELLS = PATCH_PX // CELL_PX

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.models.crop_net.views import View, depth_gain, footprint, warp_color, warp_nearest
-from hoc_pipeline.vocabulary import Category
 
 DEPTH_UNIT_M = 0.00025
 # A layer's `marks` hold these three channels.

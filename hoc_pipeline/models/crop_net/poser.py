@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes
 from hoc_pipeline.models.crop_net.crops import CROP_PX, MAP_STRIDE
 from hoc_pipeline.models.crop_net.pose_code import CODE_SIZE, FOUR_TIMES
 from hoc_pipeline.models.crop_net.votes import FAR, fitted_axis, voted_depth, voted_faces
-from hoc_pipeline.vocabulary import CATEGORIES
 
 TYPICAL_DIAGONAL_M = 0.18
 _WIDTHS = (32, 64, 128, 160)

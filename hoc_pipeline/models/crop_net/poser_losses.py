@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.models.crop_net.blocks import Tensors, weighted_mean
 from hoc_pipeline.models.crop_net.crop_examples import NOT_A_CONTAINER, UNKNOWN
 from hoc_pipeline.models.crop_net.crops import MAP_PX
 from hoc_pipeline.models.crop_net.pose_code import AXIS, FOUR_TIMES, ONCE, SLENDERNESS, TWICE
 from hoc_pipeline.models.crop_net.poser import Poser
-from hoc_pipeline.vocabulary import CATEGORIES
 
 # Rotation weighs most: 5 degrees is a far tighter bound than 5 cm.
 _WEIGHTS = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models.crop_net.appearance import degraded, painted, photographed, printed, recolored, restyled
@@ -24,7 +25,6 @@ from hoc_pipeline.models.crop_net.layers import (
 )
 from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed
 from hoc_pipeline.models.interface import Frames
-from hoc_pipeline.seeds import derive_rng
 
 NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.42, 0.07  # the rest has the sensor's
 _PAINTED_GLASS_SHARE, _PAINTED_SOLID_SHARE = 0.2, 0.12

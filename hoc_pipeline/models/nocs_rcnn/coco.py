@@ -8,9 +8,9 @@ import numpy as np
 from pycocotools import mask as rle
 
 from hoc_pipeline.backgrounds.image_files import opened_image
-from hoc_pipeline.errors import HocError, Problems
-from hoc_pipeline.files import read_json, visible_entries
+from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.models.nocs_rcnn.photos import Mask, Photo, chosen
+from hoc_pipeline.storage.files import read_json, visible_entries
 
 CLASS_OF_COCO_NAME = {"cup": "nonstem", "wine glass": "stem", "person": "person"}
 

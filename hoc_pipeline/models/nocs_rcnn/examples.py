@@ -12,10 +12,10 @@ from pycocotools import mask as rle
 from torchvision.ops import masks_to_boxes
 
 from hoc_pipeline.backgrounds.image_files import read_rgb
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.models.nocs_rcnn.photos import Mask, Photo
-from hoc_pipeline.vocabulary import CATEGORIES
 
 CLASSES = ("background", *CATEGORIES, "person")
 OUTSIDE_SHARE = 0.2

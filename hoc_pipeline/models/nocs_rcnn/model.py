@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import torch
 
-from hoc_pipeline.errors import HocError, Problems
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.devices import mixed_precision
@@ -20,7 +21,6 @@ from hoc_pipeline.models.nocs_rcnn.open_images import read_open_images
 from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH, TrainParams
 from hoc_pipeline.models.pretrained import load_backbone
 from hoc_pipeline.models.tensor_files import read_tensors
-from hoc_pipeline.vocabulary import CATEGORIES
 
 # The paper's 130k, 40k and 130k steps, as shares of any number of steps.
 _STAGE_ENDS = (130 / 300, 170 / 300)

@@ -7,9 +7,9 @@ from torch import nn
 from torch.nn import functional
 from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredictor
 
+from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.geometry.symmetry import symmetry_angles_rad
-from hoc_pipeline.vocabulary import CATEGORIES
 
 BINS = 32
 CELLS = 28  # along each side of a region

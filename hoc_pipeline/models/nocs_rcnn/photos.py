@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hoc_pipeline.seeds import derive_seed
+from hoc_pipeline.core.seeds import derive_seed
 
 PHOTOS_PER_CLASS = 1721  # the paper's
 

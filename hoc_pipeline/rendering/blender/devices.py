@@ -2,7 +2,7 @@
 
 import bpy
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.rendering.blender.session import silenced
 from hoc_pipeline.rendering.params import Device
 

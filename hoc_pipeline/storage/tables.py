@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import require_format
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import require_format
 
 
 def versioned(schema: pa.Schema, version: int, **facts: Any) -> pa.Schema:

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 from ruamel.yaml import YAML, YAMLError
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 PARTIAL_SUFFIX = ".partial"
 _STRAY_NAMES = {"thumbs.db", "desktop.ini", "__macosx"}

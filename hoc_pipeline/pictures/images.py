@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 
 def encode_image(image: np.ndarray, suffix: str, options: tuple[int, ...] = ()) -> bytes:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hoc_pipeline.errors import HocError
+from hoc_pipeline.core.errors import HocError
 
 # Under data/, by stage. A name is a background, an object, or "<background>/<object>".
 _LAYOUT = {

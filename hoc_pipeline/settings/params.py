@@ -6,15 +6,15 @@ from typing import Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from hoc_pipeline.backgrounds.params import BackgroundParams
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset.params import SplitParams
-from hoc_pipeline.errors import HocError
 from hoc_pipeline.evaluation.params import EvaluateParams
-from hoc_pipeline.files import Settings, read_yaml, validated
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.objects.params import ObjectParams
 from hoc_pipeline.rendering.params import RenderParams
 from hoc_pipeline.sampling.params import PoseParams
-from hoc_pipeline.workspace import Workspace
+from hoc_pipeline.storage.files import Settings, read_yaml, validated
+from hoc_pipeline.storage.workspace import Workspace
 
 
 class ClusterParams(Settings):

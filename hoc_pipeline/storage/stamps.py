@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import read_json, require_format, write_json
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import read_json, require_format, write_json
 
 FORMAT_VERSION = 1
 _INSIDE_A_FOLDER = "stamp.json"

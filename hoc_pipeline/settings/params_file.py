@@ -8,8 +8,8 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from hoc_pipeline.errors import HocError
-from hoc_pipeline.files import Settings, read_text, write_text
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import Settings, read_text, write_text
 
 
 def params_text(settings: Settings) -> str:

@@ -1,0 +1,1 @@
+"""Errors, fixed names and seeds: what every other package shares."""

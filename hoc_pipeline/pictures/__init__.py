@@ -1,0 +1,1 @@
+"""Image files, overlays and contact sheets."""
