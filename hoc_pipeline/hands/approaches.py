@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.hands.solid import Solid
 
 Style = Literal["side", "end", "pinch"]
@@ -64,7 +63,7 @@ class Outline:
         return float(self.heights[start] - _SLAB_M / 2), float(self.heights[stop - 1] + _SLAB_M / 2)
 
 
-def heading_for(solid: Solid, category: Category) -> np.ndarray:
+def heading_for(solid: Solid, category: str) -> np.ndarray:
     """(3,) level unit: along a box's wider side, or towards a handle, so that the hand closes on the body."""
     base = solid.between(solid.low[2], solid.low[2] + 0.08 * (solid.high[2] - solid.low[2]))[:, :2]
     offsets = solid.samples[:, :2] - (base.min(axis=0) + base.max(axis=0)) / 2
@@ -79,7 +78,7 @@ def heading_for(solid: Solid, category: Category) -> np.ndarray:
 class Planner:
     """The approaches to one container."""
 
-    def __init__(self, solid: Solid, category: Category) -> None:
+    def __init__(self, solid: Solid, category: str) -> None:
         self.outline = outline = Outline(solid, heading_for(solid, category))
         self.flat = category == "box"
         # The body leaves out a foot and a stem below it, and a gable, a cap or a straw above it.

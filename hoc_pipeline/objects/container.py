@@ -4,17 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.symmetry import Solid
 from hoc_pipeline.objects.water import Water
 
-# The heights that the CHOC paper gives its containers.
-HEIGHT_RANGES_M: dict[Category, tuple[float, float]] = {
-    "box": (0.10, 0.32),
-    "nonstem": (0.05, 0.18),
-    "stem": (0.06, 0.20),
-}
 # The widest span that an adult's thumb and fingers close on.
 MAX_GRIP_M = 0.09
 
@@ -22,7 +15,7 @@ MAX_GRIP_M = 0.09
 @dataclass(frozen=True, eq=False)
 class Container:
     name: str
-    category: Category
+    category: str
     parts: tuple[Part, ...]  # the container itself, without its filling
     size: np.ndarray  # (3,) extents in metres
     symmetry_deg: int

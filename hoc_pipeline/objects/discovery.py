@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError, Problems
-from hoc_pipeline.core.vocabulary import CATEGORIES, GRASP_NAMES, Category
+from hoc_pipeline.core.vocabulary import GRASP_NAMES, PAPER_CATEGORIES, RESERVED_CATEGORIES, ordered_categories
+from hoc_pipeline.objects.categories import BUILT_IN, category_name, read_category
 from hoc_pipeline.objects.references import GRASPS_FOLDER, files_under, located, referenced_files, required
 from hoc_pipeline.objects.settings import NO_TEXTURE, ObjectSettings, read_settings
 from hoc_pipeline.storage.file_names import composed, folded, is_printable
@@ -22,7 +24,8 @@ _UNREADABLE_SUFFIXES = (
     *(".7z", ".gz", ".rar", ".zip"),
 )
 _SETTINGS_NAMES = ("object.yaml", "object.yml")
-_GENERATED_NAME = re.compile(rf"gen_({'|'.join(CATEGORIES)})_\d+", re.IGNORECASE)
+_CATEGORY_NAMES = ("category.yaml", "category.yml")
+_GENERATED_NAME = re.compile(rf"gen_({'|'.join(BUILT_IN)})_\d+", re.IGNORECASE)
 _CONVERT = "Unpack it, or export it as GLB, OBJ, PLY or STL."
 
 
@@ -31,7 +34,7 @@ class ObjectFiles:
     """One object's files. Where there are `problems`, the other fields only say where they are."""
 
     name: str
-    category: Category
+    category: str
     mesh: Path
     settings: Path | None = None
     files: tuple[Path, ...] = ()  # every file that affects the container
@@ -40,26 +43,36 @@ class ObjectFiles:
     problems: tuple[str, ...] = ()
     home: Path | None = None  # the object's own folder, if it has one
     passed_over: tuple[Path, ...] = ()  # other mesh files in it
+    category_settings: Path | None = None
 
 
-def generated_names(per_category: int) -> dict[str, Category]:
-    return {f"gen_{category}_{index:02d}": category for category in CATEGORIES for index in range(per_category)}
+def generated_names(
+    per_category: int, categories: Collection[str] = PAPER_CATEGORIES, own: Collection[str] = ()
+) -> dict[str, str]:
+    """Each generated container's category. `own` are the categories of the user's meshes, which may be listed too."""
+    if unknown := [name for name in categories if name not in BUILT_IN and name not in own]:
+        raise HocError(
+            f"params.yaml: objects.categories: {unknown[0]} is not built in ({', '.join(BUILT_IN)}), "
+            f"and inputs/objects/{unknown[0]} holds no mesh. Correct the name, or add its meshes."
+        )
+    built_in = ordered_categories(name for name in categories if name in BUILT_IN)
+    return {f"gen_{category}_{index:02d}": category for category in built_in for index in range(per_category)}
 
 
 def find_objects(folder: Path) -> dict[str, ObjectFiles]:
     """The objects in `inputs/objects`, by name. A bad one is listed too, with its problems."""
-    candidates: list[tuple[Path, Category]] = []
+    candidates: list[tuple[Path, ObjectFiles]] = []
     found = []
     for entry in visible_entries(folder):
-        category = next((category for category in CATEGORIES if category == entry.name.lower()), None)
-        if category and entry.is_dir():
-            candidates += [(path, category) for path in _object_entries(entry)]
-        elif any(map(_is_model, files_under(entry) if entry.is_dir() else [entry])):
-            problem = f"{entry}: not in a category. Move each mesh into {folder}/box, nonstem or stem."
-            found.append(ObjectFiles(_name_of(entry), CATEGORIES[0], entry, problems=(problem,)))
+        if entry.is_dir() and (category_name(entry.name) in BUILT_IN or any(map(_is_model, files_under(entry)))):
+            shared = _category_files(entry)
+            candidates += [(path, shared) for path in _object_entries(entry)]
+        elif _is_model(entry):
+            problem = f"{entry}: not in a category. Move it into a folder named for what it is, such as {folder}/box."
+            found.append(ObjectFiles(_name_of(entry), PAPER_CATEGORIES[0], entry, problems=(problem,)))
     if len(candidates) > MAX_OBJECTS:
         raise HocError(f"{folder}: {len(candidates):,} objects, and the limit is {MAX_OBJECTS:,}. Use fewer.")
-    found += [_object_files(path, category) for path, category in candidates]
+    found += [_object_files(path, shared) for path, shared in candidates]
 
     namesakes: dict[str, list[ObjectFiles]] = defaultdict(list)
     for files in found:
@@ -98,18 +111,28 @@ def _object_entries(category_folder: Path) -> list[Path]:
     return sorted({*loose, *unreadable, *filter(is_object, folders)})
 
 
-def _object_files(entry: Path, category: Category) -> ObjectFiles:
+def _category_files(folder: Path) -> ObjectFiles:
+    """What all the objects in a category's folder have in common."""
+    name, problems = category_name(folder.name), Problems()
+    path = _one_of(_CATEGORY_NAMES, folder, problems)
+    if name in RESERVED_CATEGORIES:
+        problems.add(f"{folder}: scores and exports use the name {name} for something else. Rename the folder.")
+    if not name or not is_printable(folder.name):
+        problems.add(f"{folder.parent}: the name {folder.name!a} is not printable UTF-8 text. Rename it.")
+    with problems.collect():
+        read_category(name, path)
+    return ObjectFiles(name, name, folder, problems=tuple(problems.messages), category_settings=path)
+
+
+def _object_files(entry: Path, shared: ObjectFiles) -> ObjectFiles:
     name, problems = _name_of(entry), Problems()
     home = entry if entry.is_dir() else entry.with_suffix("")
-    settings_path = _settings_in(home) or _settings_in(entry.parent)
-    files = ObjectFiles(name, category, entry, settings_path, home=home if home.is_dir() else None)
+    settings_path = _one_of(_SETTINGS_NAMES, home, problems) or _settings_in(entry.parent)
+    files = replace(shared, name=name, mesh=entry, settings=settings_path, home=home if home.is_dir() else None)
     if _GENERATED_NAME.fullmatch(name):
         problems.add(f"{entry}: names like gen_box_00 are kept for generated containers. Rename it.")
     if not is_printable(entry.name):
         problems.add(f"{entry.parent}: the name {entry.name!a} is not printable UTF-8 text. Rename it.")
-    for path in visible_entries(home):
-        if path.name.lower().startswith("object.y") and path != settings_path and not path.name.endswith("~"):
-            problems.add(f"{path}: settings are read from one file, object.yaml. Rename or remove this one.")
     settings = ObjectSettings()
     with problems.collect():
         settings = read_settings(settings_path)
@@ -121,11 +144,20 @@ def _object_files(entry: Path, category: Category) -> ObjectFiles:
     with problems.collect():
         named = [path for mesh in grasps.values() for path in referenced_files(mesh, None)]
         files = replace(files, grasp_files=(*grasps.values(), *named))
-    return replace(files, grasps=grasps, problems=tuple(problems.messages))
+    return replace(files, grasps=grasps, problems=(*shared.problems, *problems.messages))
 
 
-def _settings_in(folder: Path) -> Path | None:
-    return next((path for path in visible_entries(folder) if path.name.lower() in _SETTINGS_NAMES), None)
+def _settings_in(folder: Path, names: tuple[str, ...] = _SETTINGS_NAMES) -> Path | None:
+    return next((path for path in visible_entries(folder) if path.name.lower() in names), None)
+
+
+def _one_of(names: tuple[str, ...], folder: Path, problems: Problems) -> Path | None:
+    """The folder's settings file. A second, or one saved as object.yaml.txt, would be passed over in silence."""
+    found = _settings_in(folder, names)
+    for path in visible_entries(folder):
+        if path.name.lower().startswith(names[0].removesuffix("aml")) and path != found and path.name[-1] != "~":
+            problems.add(f"{path}: settings are read from one file, {names[0]}. Rename or remove this one.")
+    return found
 
 
 def _meshes(entry: Path, settings: ObjectSettings) -> list[Path]:
@@ -161,7 +193,8 @@ def images_near(files: ObjectFiles) -> list[Path]:
 
 
 def _affecting_files(files: ObjectFiles, settings: ObjectSettings) -> tuple[Path, ...]:
-    found = [files.mesh, files.settings, *referenced_files(files.mesh, files.home), *images_near(files)]
+    found = [files.mesh, files.settings, files.category_settings]
+    found += [*referenced_files(files.mesh, files.home), *images_near(files)]
     if files.mesh.suffix.lower() in BLENDER_SUFFIXES:  # only Blender can say which of them it names
         found += [path for path in files_under(files.mesh.parent) if path.suffix.lower() in IMAGE_SUFFIXES]
     if files.settings and settings.texture and settings.texture.lower() != NO_TEXTURE:

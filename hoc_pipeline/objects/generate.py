@@ -5,42 +5,28 @@ from dataclasses import replace
 import numpy as np
 
 from hoc_pipeline.core.seeds import derive_rng, derive_seed
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY, default_symmetry_deg
 from hoc_pipeline.objects import fillings
 from hoc_pipeline.objects.boxes import BOX_KINDS, make_box
+from hoc_pipeline.objects.categories import BUILT_IN
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.cups import CUP_KINDS, make_cup
 from hoc_pipeline.objects.stemware import STEM_KINDS, make_stemware
 from hoc_pipeline.objects.vessel import Vessel
 from hoc_pipeline.objects.water import Water
 
-# The number that ends a name picks the kind, so that even a few instances are a mix. No box, four cups in ten and
-# four stem glasses in five are transparent, which makes four in ten overall.
-_KIND_CYCLES: dict[Category, list[str]] = {
-    "box": ["pasta_box", "cereal_box", "carton", "small_box", "slim_box", "wide_box", "pasta_box", "drink_brick"],
-    "nonstem": [
-        *("tumbler", "paper_cup", "mug", "clear_cup", "party_cup"),
-        *("ceramic_cup", "highball", "beaker", "stemless", "paper_cup"),
-        *("clear_cup", "mug", "beaker", "highball", "party_cup"),
-        *("ceramic_cup", "tumbler", "paper_cup", "clear_cup", "mug"),
-    ],
-    "stem": [
-        *("wine_glass", "cocktail_glass", "goblet", "flute", "coupe", "wine_glass"),
-        *("snifter", "flute", "cordial_glass", "wine_glass", "cocktail_glass"),
-    ],
-}
 _OPAQUE_STEM_EVERY = 5
 # Fillings take turns too, from a place that the seed picks. Seven shares no factor with the cycles above.
 _FILLING_CYCLE = ("none", "water", "rice", "none", "water", "pasta", "none")
 _FILL_RANGE = (0.35, 0.8)  # of the cavity's depth
 
 
-def generate_container(name: str, category: Category, seed: int) -> Container:
+def generate_container(name: str, category: str, seed: int) -> Container:
     """The container for one of `discovery.generated_names`."""
     index = int(name.rpartition("_")[2])
-    kind = _KIND_CYCLES[category][index % len(_KIND_CYCLES[category])]
+    kinds = BUILT_IN[category].kinds
+    kind = kinds[index % len(kinds)]
     rng = derive_rng(seed, "container", name)
     vessel = None
     if category == "box":

@@ -7,10 +7,10 @@ import numpy as np
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
-from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M, Container
+from hoc_pipeline.objects.categories import Category, read_category
+from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.discovery import BLENDER_SUFFIXES, ObjectFiles, images_near
 from hoc_pipeline.objects.mesh_files import read_pieces
 from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, as_glass, decode_texture, merged_pieces
@@ -22,14 +22,6 @@ from hoc_pipeline.objects.twins import without_twins
 from hoc_pipeline.objects.upright import AmbiguousError, Stance, stand, stand_as_given
 from hoc_pipeline.storage.file_names import folded
 
-# What a real one could measure. Game assets often come out at two or three times these.
-_PLAUSIBLE_HEIGHTS_M: dict[Category, tuple[float, float]] = {
-    "box": (0.05, 0.45),
-    "nonstem": (0.035, 0.25),
-    "stem": (0.05, 0.28),
-}
-_PLAUSIBLE_NARROW_SIDE_M = (0.012, 0.14)
-_SLIMMEST_M = {"box": 0.025, "nonstem": 0.055, "stem": 0.05}  # a scaled mesh's narrow side, where its shape allows
 _TRANSPARENT_SHARE = 0.25  # of the surface; a window in a box is less
 _USUAL_UP = {".glb": "+y", ".gltf": "+y"} | dict.fromkeys(BLENDER_SUFFIXES, "+z")
 _ARM_LENGTH_M = (0.08, 1.2)  # from a child's hand to a whole arm
@@ -40,13 +32,13 @@ def read_container(files: ObjectFiles, seed: int, convert: Convert) -> Container
     """`seed` only draws the height of a mesh that has no real size."""
     if files.problems:
         raise HocError("\n".join(files.problems))
-    settings = read_settings(files.settings)
+    settings, category = read_settings(files.settings), read_category(files.category, files.category_settings)
     pieces, texture_notes = _textured(read_pieces(files.mesh, files.home, convert), files, settings)
     pieces = _with_transparency(without_twins(pieces), settings.transparent)
     vertices, faces = merged_pieces(pieces)
-    stance = _stance(Shape(vertices, faces), files, settings)
+    stance = _stance(Shape(vertices, faces), files, category, settings)
     upright = vertices @ stance.rotation.T
-    scale, size_notes = _scale(np.ptp(upright, axis=0), files, settings, seed)
+    scale, size_notes = _scale(np.ptp(upright, axis=0), files, category, settings, seed)
     centre = (upright.min(axis=0) + upright.max(axis=0)) / 2
     source_to_canonical = pose_matrix(scale * stance.rotation, -scale * centre)
     parts, glass_notes = placed_parts(pieces, source_to_canonical)
@@ -63,7 +55,7 @@ def read_container(files: ObjectFiles, seed: int, convert: Convert) -> Container
         files.category,
         tuple(replace(part, vertices=(part.vertices - shift).astype(np.float32)) for part in parts),
         np.ptp(placed, axis=0),
-        stance.symmetry_deg if settings.symmetry is None else settings.symmetry,
+        next(said for said in (settings.symmetry, category.symmetry_deg, stance.symmetry_deg) if said is not None),
         transparent=settings.transparent or glass_share(parts) >= _TRANSPARENT_SHARE,
         generated=False,
         kind="mesh",
@@ -130,15 +122,15 @@ def _with_transparency(pieces: list[Piece], transparent: bool | None) -> list[Pi
     return [replace(piece, material=replace(piece.material, transmission=0.0)) for piece in pieces]
 
 
-def _stance(shape: Shape, files: ObjectFiles, settings: ObjectSettings) -> Stance:
+def _stance(shape: Shape, files: ObjectFiles, category: Category, settings: ObjectSettings) -> Stance:
     given_up, usual_up = (
         None if name is None else float(f"{name[0]}1") * np.eye(3)["xyz".index(name[1])] + 0.0
         for name in (settings.up, _USUAL_UP.get(files.mesh.suffix.lower()))
     )
     if given_up is not None and not settings.straighten:
-        return stand_as_given(shape, files.category, given_up)
+        return stand_as_given(shape, category.form, given_up)
     try:
-        return stand(shape, files.category, given_up, usual_up)
+        return stand(shape, category.form, given_up, usual_up)
     except AmbiguousError as error:
         settings_path = (files.home or files.mesh.with_suffix("")) / "object.yaml"
         raise HocError(
@@ -147,7 +139,9 @@ def _stance(shape: Shape, files: ObjectFiles, settings: ObjectSettings) -> Stanc
         ) from None
 
 
-def _scale(extents: np.ndarray, files: ObjectFiles, settings: ObjectSettings, seed: int) -> tuple[float, list[str]]:
+def _scale(
+    extents: np.ndarray, files: ObjectFiles, category: Category, settings: ObjectSettings, seed: int
+) -> tuple[float, list[str]]:
     """Metres in one of the file's units."""
     height, narrow = float(extents[2]), float(extents[:2].min())
     if settings.height is not None:
@@ -159,12 +153,12 @@ def _scale(extents: np.ndarray, files: ObjectFiles, settings: ObjectSettings, se
                 "Correct it, or give `height` instead."
             )
         return settings.unit, []
-    (lowest, tallest), (slimmest, widest) = _PLAUSIBLE_HEIGHTS_M[files.category], _PLAUSIBLE_NARROW_SIDE_M
+    (lowest, tallest), (slimmest, widest) = category.plausible_heights_m, category.plausible_narrow_sides_m
     for name, notes in (("m", []), ("mm", ["taken to be in millimetres"])):
         if lowest <= height * UNITS_M[name] <= tallest and slimmest <= narrow * UNITS_M[name] <= widest:
             return UNITS_M[name], notes
-    holdable = np.array([_SLIMMEST_M[files.category], MAX_GRIP_M]) * height / narrow
-    drawn = derive_rng(seed, "height", files.name).uniform(*np.clip(holdable, *HEIGHT_RANGES_M[files.category]))
+    holdable = np.array(category.usual_narrow_sides_m) * height / narrow
+    drawn = derive_rng(seed, "height", files.name).uniform(*np.clip(holdable, *category.usual_heights_m))
     note = (
         f"{height:.3g} tall and {narrow:.3g} across is no real size in metres or millimetres, so it was scaled to "
         f"{100 * drawn:.1f} cm tall; set `unit` or `height` in object.yaml to choose"

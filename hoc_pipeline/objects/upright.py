@@ -6,7 +6,6 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.pose import frame_with_z, normalized, rotation_about
 from hoc_pipeline.geometry.symmetry import (
     ANY_ANGLE,
@@ -16,6 +15,7 @@ from hoc_pipeline.geometry.symmetry import (
     SQUARE_TOLERANCE,
     default_symmetry_deg,
 )
+from hoc_pipeline.objects.categories import Form
 from hoc_pipeline.objects.shape import Shape
 
 _SNAP_DEG = 0.75  # a smaller correction is the fit's own noise
@@ -23,7 +23,7 @@ _STRAIGHTEN_DEG = 20  # the most that a given `up` is corrected by
 _BOXY = 0.55  # the share of a box's hull that faces along its axes; a cylinder has 0.33 of its wall so
 _ROUND = 0.08  # the greatest miss (see `Shape.turning_axis`) at which the fitted axis beats a flat base
 _TURNED = 0.3  # and the greatest at which a closed shape has an axis at all; a hexagonal one has about 0.2
-_OPEN: dict[Category, float] = {"nonstem": 0.12, "stem": 0.04}  # more capacity than a recessed base has
+_OPEN, _OPEN_ON_STEM = 0.12, 0.04  # more capacity than a recessed base has
 _PROTRUDES = 1.2  # times the body's radius; the corners of a square cup stay under it
 
 
@@ -38,12 +38,12 @@ class Stance:
     notes: tuple[str, ...] = ()
 
 
-def stand(shape: Shape, category: Category, given_up: np.ndarray | None, usual_up: np.ndarray | None) -> Stance:
+def stand(shape: Shape, form: Form | None, given_up: np.ndarray | None, usual_up: np.ndarray | None) -> Stance:
     """`given_up` is the user's word and `usual_up` the file format's, which a clear shape overrules."""
     hint = _resting_axis(shape) if usual_up is None else usual_up
-    if category == "box":
+    if form == "box":
         return _stand_box(shape, given_up, hint)
-    up = _vessel_up(shape, category, hint) if given_up is None else _nearest_side(shape, given_up)
+    up = _vessel_up(shape, form, hint) if given_up is None else _nearest_side(shape, given_up)
     axis, _, miss = shape.turning_axis(up, free=True)
     fitted = miss < _ROUND and _angle_deg(axis, up) < _STRAIGHTEN_DEG
     up = _snapped(axis if fitted else up)
@@ -52,9 +52,9 @@ def stand(shape: Shape, category: Category, given_up: np.ndarray | None, usual_u
     return Stance(turned.rotation, turned.symmetry_deg, notes + turned.notes)
 
 
-def stand_as_given(shape: Shape, category: Category, up: np.ndarray) -> Stance:
+def stand_as_given(shape: Shape, form: Form | None, up: np.ndarray) -> Stance:
     """Exactly `up` becomes +z, and a box keeps the file's other two axes."""
-    return _turn_box(shape, np.eye(3), up) if category == "box" else _turn_vessel(shape, up)
+    return _turn_box(shape, np.eye(3), up) if form == "box" else _turn_vessel(shape, up)
 
 
 def axis_name(direction: np.ndarray) -> str:
@@ -164,11 +164,11 @@ def _nearest_side(shape: Shape, up: np.ndarray) -> np.ndarray:
     return next((-side for side in shape.flat_sides(6) if _angle_deg(-side, up) < _STRAIGHTEN_DEG), up)
 
 
-def _vessel_up(shape: Shape, category: Category, hint: np.ndarray | None) -> np.ndarray:
+def _vessel_up(shape: Shape, form: Form | None, hint: np.ndarray | None) -> np.ndarray:
     """The way in which it holds the most water. A full or lidded one has its bulk above its middle."""
     candidates = _candidate_ups(shape)
     up = max(candidates, key=shape.capacity)
-    if shape.capacity(up) > max(_OPEN[category], 2 * shape.capacity(-up)):
+    if shape.capacity(up) > max(_OPEN_ON_STEM if form == "stemmed" else _OPEN, 2 * shape.capacity(-up)):
         return _nearest_side(shape, up)
 
     axis = min(candidates, key=lambda direction: round(shape.turning_axis(direction)[2], 3))
@@ -181,7 +181,7 @@ def _vessel_up(shape: Shape, category: Category, hint: np.ndarray | None) -> np.
     by_shape = (axis if upper > lower else -axis) if abs(upper - lower) > 0.05 * (upper + lower) else None
     by_file = _along(axis, hint) if hint is not None and abs(axis @ hint) > 0.9 else None
     answers = [answer for answer in (by_shape, by_file) if answer is not None]
-    if not answers or (category == "nonstem" and answers[0] @ answers[-1] < 0):
+    if not answers or (form != "stemmed" and answers[0] @ answers[-1] < 0):
         raise AmbiguousError("it is not open at just one end, and its shape does not tell top from base")
     return answers[0]
 

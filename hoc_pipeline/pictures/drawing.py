@@ -1,10 +1,12 @@
 """Overlays and contact sheets, for previews and the report."""
 
+import colorsys
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import box_corners, transform_points
 
@@ -15,9 +17,20 @@ CATEGORY_COLORS: dict[str, Color] = {
     "stem": (204, 121, 167),
     "person": (0, 158, 115),
 }
+# The Okabe-Ito palette, which colour-blind readers can tell apart.
+_NAMED_COLORS = CATEGORY_COLORS | {"bottle": (213, 94, 0), "bowl": (0, 114, 178), "other": (150, 150, 150)}
 _AXIS_COLORS: tuple[Color, ...] = ((230, 50, 50), (50, 200, 50), (60, 90, 255))
 # Corner numbers are sign bits, so an edge joins two corners that differ in one bit.
 _BOX_EDGES = [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
+
+
+def category_color(name: str) -> Color:
+    """For any category, "person" or "other". It depends on the name alone, so it is the same in every picture."""
+    if name in _NAMED_COLORS:
+        return _NAMED_COLORS[name]
+    hue, saturation, value = derive_rng("category colour", name).uniform((0, 0.5, 0.7), (1, 0.9, 0.95))
+    red, green, blue = (round(255 * channel) for channel in colorsys.hsv_to_rgb(hue, saturation, value))
+    return red, green, blue
 
 
 def tinted(rgb: np.ndarray, mask: np.ndarray, color: Color, opacity: float = 0.5) -> np.ndarray:

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.mesh import Material, merged_triangles
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
-from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M
+from hoc_pipeline.objects.categories import BUILT_IN
+from hoc_pipeline.objects.container import MAX_GRIP_M
 from hoc_pipeline.objects.discovery import generated_names
 from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.objects.preview import preview_container, preview_parts
@@ -60,10 +60,10 @@ def stored_bytes(container, folder):
 
 
 @settings(max_examples=40)
-@given(st.sampled_from(CATEGORIES), indices, seeds)
+@given(st.sampled_from(["box", "nonstem", "stem"]), indices, seeds)
 def test_an_instance_is_a_closed_holdable_solid_in_its_canonical_frame(category, index, seed):
     container = generate_container(f"gen_{category}_{index}", category, seed)
-    low, high = HEIGHT_RANGES_M[category]
+    low, high = BUILT_IN[category].usual_heights_m
     assert low - 2e-4 <= container.size[2] <= high + 2e-4
     assert container.size[1] <= min(MAX_GRIP_M + 2e-4, container.size[0] + 1e-6)
     everything = merged_triangles(container.parts_at(UP))[0]

@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about, transform_points
-from hoc_pipeline.objects.container import HEIGHT_RANGES_M, MAX_GRIP_M
+from hoc_pipeline.objects.categories import BUILT_IN
+from hoc_pipeline.objects.container import MAX_GRIP_M
 from hoc_pipeline.objects.intake import read_grasp_mesh
 from hoc_pipeline.objects.shape import Shape
 from hoc_pipeline.objects.upright import axis_name, stand
@@ -33,7 +34,7 @@ def as_trimesh(container):
 def test_a_randomly_turned_container_is_stood_up_again(generated_mesh, name, seed):
     turn = Rotation.random(rng=np.random.default_rng(seed)).as_matrix()
     mesh = generated_mesh(name, turn)
-    stance = stand(Shape(np.array(mesh.vertices), np.array(mesh.faces)), name.split("_")[1], None, None)
+    stance = stand(Shape(np.array(mesh.vertices), np.array(mesh.faces)), BUILT_IN[name.split("_")[1]].form, None, None)
     net = stance.rotation @ turn
     assert np.linalg.det(net) == pytest.approx(1) and net[2, 2] > ONE_DEGREE
     assert (stance.symmetry_deg == 360) == (name == MUG)
@@ -99,7 +100,7 @@ def test_real_sizes_are_kept_and_others_are_drawn_from_the_papers_range(inputs, 
         inputs.add(f"stem/{name}.stl", glass.copy().apply_scale(scale))
     assert inputs.read("metres").size == pytest.approx(glass.extents, abs=1e-5)
     assert inputs.read("millimetres").size == pytest.approx(glass.extents, abs=1e-5)
-    game, (low, high) = inputs.read("game"), HEIGHT_RANGES_M["stem"]
+    game, (low, high) = inputs.read("game"), BUILT_IN["stem"].usual_heights_m
     assert low <= game.size[2] <= high and game.size[1] <= MAX_GRIP_M
     assert game.size / game.size[2] == pytest.approx(glass.extents / glass.extents[2], abs=1e-3)
     assert f"scaled to {100 * game.size[2]:.1f} cm" in game.notes[-1]
