@@ -32,6 +32,13 @@ _FLATTEST = 0.005  # the thinnest spread of a solid's vertices, as a share of th
 _STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50
 
 
+def read_model(
+    path: Path, home: Path | None, convert: Convert, scenery: str | None = None
+) -> tuple[list[Piece], list[str]]:
+    """A container's pieces, and notes on what was left out of them."""
+    return read_pieces(path, home, convert), []
+
+
 def read_pieces(path: Path, home: Path | None, convert: Convert, with_materials: bool = True) -> list[Piece]:
     """At least one piece, together more than flat. `home` is the folder to search for the files that it names."""
     try:

@@ -1,19 +1,25 @@
 """The other files that a mesh names. It imports no mesh library, so that `hoc status` stays quick."""
 
+import glob
 import json
+import os
 import re
 import struct
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.objects.blender_references import ANY_TILE, written_names
 from hoc_pipeline.storage.file_names import folded
 from hoc_pipeline.storage.files import visible_entries
 
 MAX_FILE_BYTES = 500 * 2**20
 EXPORT_AGAIN = "Copy or export it again."
 GRASPS_FOLDER = "grasps"
+BLENDER_SUFFIXES = (".blend", ".fbx", ".usdz", ".usd", ".usdc", ".usda", ".dae", ".abc")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tga", ".bmp", ".tif", ".tiff")
+_BLENDER_LEAVES = (*IMAGE_SUFFIXES, ".exr", ".hdr", ".dds", ".psd", ".mtlx")  # side files that name no others
 _MAX_DEPTH = 4  # of sub-folders, which also ends a loop of links
 # MTL keys for each of a `Material`'s textures. A `bump` map is left out: it may hold heights or normals.
 MTL_TEXTURES = {"map_kd": "texture", "norm": "normal_texture"}
@@ -48,6 +54,19 @@ def files_under(folder: Path, depth: int = _MAX_DEPTH) -> list[Path]:
         elif depth and entry.name.lower() != GRASPS_FOLDER:
             found += files_under(entry, depth - 1)
     return found
+
+
+def require_whole_links(folder: Path) -> None:
+    """Refuses a link at or under `folder` whose target is missing, which would else pass for a file that is absent."""
+    problems, paths = Problems(), [folder]
+    for _ in range(_MAX_DEPTH + 4):  # the folder itself, a category, an object and what is in the last sub-folder
+        for path in paths:
+            if path.is_symlink() and not os.path.exists(path):  # noqa: PTH110, as `Path.exists` can raise
+                problems.add(
+                    f"{path}: a link to {path.readlink()}, which is not there. Mount its drive, or mend the link."
+                )
+        paths = [entry for path in paths if os.path.isdir(path) for entry in visible_entries(path)]  # noqa: PTH112
+    problems.raise_if_any()
 
 
 def located(name: str, beside: Path, home: Path | None) -> Path | None:
@@ -129,7 +148,7 @@ def split_gltf(path: Path) -> tuple[dict[str, Any], bytes]:
 
 
 def referenced_files(mesh: Path, home: Path | None) -> list[Path]:
-    """The existing files that an OBJ, glTF or PLY names. Reading the mesh is what reports the missing ones."""
+    """The existing files that a mesh names. Reading the mesh is what reports the missing ones."""
     found: list[Path | None] = []
     if mesh.suffix.lower() == ".obj":
         for library in material_libraries(read_lines(mesh), mesh, home):
@@ -144,4 +163,22 @@ def referenced_files(mesh: Path, home: Path | None) -> list[Path]:
         found += [located(unquote(uri), mesh, home) for uri in uris if not uri.startswith("data:")]
     elif mesh.suffix.lower() == ".ply" and (name := ply_texture_name(read_bytes(mesh).partition(b"end_header")[0])):
         found.append(located(name, mesh, home))
+    elif mesh.suffix.lower() in BLENDER_SUFFIXES:
+        found += _blender_side_files(mesh)
     return [path for path in found if path]
+
+
+def _blender_side_files(mesh: Path) -> list[Path]:
+    """Layers, linked libraries and pictures, however deeply they are nested."""
+    # Blender looks for a missing picture anywhere under the mesh's folder.
+    found = {path.resolve(): path for path in files_under(mesh.parent) if path.suffix.lower() in IMAGE_SUFFIXES}
+    pending = [mesh]
+    while pending:
+        layer = pending.pop()
+        for name in written_names(read_bytes(layer), BLENDER_SUFFIXES + _BLENDER_LEAVES):
+            pattern = "[0-9]*".join(map(glob.escape, PureWindowsPath(name).as_posix().split(ANY_TILE)))
+            for path in (layer.parent / match for match in glob.glob(pattern, root_dir=layer.parent)):  # noqa: PTH207
+                if path.is_file() and path.resolve() not in found and not path.samefile(mesh):
+                    found[path.resolve()] = path
+                    pending += [path] if path.suffix.lower() in BLENDER_SUFFIXES else []
+    return sorted(found.values())
