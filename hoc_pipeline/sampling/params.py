@@ -1,5 +1,7 @@
 """How poses are drawn. The defaults of the ranges are the paper's."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from hoc_pipeline.storage.files import Settings
@@ -21,4 +23,16 @@ class PoseParams(Settings):
     )
     max_distance_m: float = Field(
         default=1.6, ge=0.2, le=10, description="The farthest part of the surface that is used."
+    )
+
+
+class SceneParams(Settings):
+    people: Literal["forearm", "body"] = Field(
+        default="forearm", description="`body` for whole people; `forearm` for the paper's hand and forearm alone."
+    )
+    companions: int = Field(
+        default=0,
+        ge=0,
+        le=8,
+        description="The most other containers in a frame. Above 0, things that are no containers stand among them.",
     )

@@ -16,7 +16,7 @@ from hoc_pipeline.objects.container import Container
 from hoc_pipeline.sampling import proposals
 from hoc_pipeline.sampling.params import PoseParams
 from hoc_pipeline.sampling.room import Room
-from hoc_pipeline.sampling.scene import Scene
+from hoc_pipeline.sampling.scene import Forearm, Hold, Placed, Scene
 from hoc_pipeline.sampling.visibility import in_view
 
 MAX_REJECTED_IN_A_ROW = 8192
@@ -50,7 +50,7 @@ def sample_scenes(
         prefix = f"{background}/{container.name}/{way}"
         placements = _placements(room, body, grasp, params, derive_rng(seed, generation, "poses", prefix))
         scenes = [
-            Scene(f"{prefix}/{index}", name, pose, turn, derive_seed(seed, generation, prefix, index))
+            _scene(f"{prefix}/{index}", container.name, name, pose, turn, derive_seed(seed, generation, prefix, index))
             for index, (pose, turn) in zip(range(count), placements, strict=False)
         ]
         if len(scenes) == count:
@@ -58,6 +58,12 @@ def sample_scenes(
         else:
             sampled.no_room.append(way)
     return sampled
+
+
+def _scene(id: str, name: str, grasp: str | None, pose: np.ndarray, turn: float, seed: int) -> Scene:
+    if grasp is None:
+        return Scene(id, seed, (Placed(name, pose),))
+    return Scene(id, seed, (Placed(name, pose, Hold(0, grasp, turn)),), (Forearm(seed),))
 
 
 class _Body:
@@ -88,7 +94,7 @@ def _placements(
             _clear_standing(room, body, rng) if grasp is None else _clear_held(room, body, grasp, params, rng)
         )
         for pose, turn in zip(poses, turns.tolist(), strict=True):
-            if in_view(room, Scene("", None, pose, turn, 0), body.size, body.triangles, arm):
+            if in_view(room, Placed("", pose, Hold(0, "", turn)), body.size, body.triangles, arm):
                 rejected = 0
                 yield pose, turn
 

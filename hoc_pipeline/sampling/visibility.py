@@ -5,7 +5,7 @@ import numpy as np
 from hoc_pipeline.geometry.pose import box_corners, invert_pose, transform_points
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.sampling.room import NEAREST_M, Room
-from hoc_pipeline.sampling.scene import Scene
+from hoc_pipeline.sampling.scene import Placed
 
 # A frame must have 90% of its container inside the image and 10% visible. The grid only estimates those shares, and
 # knows nothing of sleeves, so it asks for more.
@@ -15,7 +15,7 @@ _VISIBLE_PIXELS_ESTIMATE = 24
 _GRID = (np.stack(np.meshgrid(np.arange(36), np.arange(36)), -1).reshape(-1, 2) + 0.5) / 36
 
 
-def in_view(room: Room, scene: Scene, size: np.ndarray, container: Triangles, arm: Triangles | None) -> bool:
+def in_view(room: Room, scene: Placed, size: np.ndarray, container: Triangles, arm: Triangles | None) -> bool:
     camera = room.camera
     corners = transform_points(scene.camera_from_object, box_corners(size))
     if corners[:, 2].min() <= NEAREST_M / 2:

@@ -13,7 +13,7 @@ from hoc_pipeline.geometry.pose import frame_with_z, normalized, pose_matrix, ro
 from hoc_pipeline.hands.grasp_set import fit_grasps
 from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.rendering.params import RenderParams
-from hoc_pipeline.sampling.scene import Scene
+from hoc_pipeline.sampling.scene import Forearm, Hold, Placed, Scene
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Table:
 
     def scene(self, container, grasp=None, lift_m=0.0, tilt_rad=0.0, seed=1):
         rotation = self.axes @ rotation_about(2, 0.5) @ rotation_about(0, tilt_rad)
-        return Scene("frame", grasp, pose_matrix(rotation, self.point(up_m=container.size[2] / 2 + lift_m)), 0.0, seed)
+        pose = pose_matrix(rotation, self.point(up_m=container.size[2] / 2 + lift_m))
+        hold, people = (Hold(0, grasp), (Forearm(seed),)) if grasp else (None, ())
+        return Scene("frame", seed, (Placed(container.name, pose, hold),), people)
 
     def painted(self, rgb):
         return replace(self, background=replace(self.background, rgb=np.full(self.background.rgb.shape, rgb, np.uint8)))

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -120,4 +120,4 @@ def test_no_room_ends_the_search(held):
 def test_scenes_are_stored_exactly(held, tmp_path):
     save_scenes(held[3], tmp_path / "scenes.parquet")
     for stored, scene in zip(load_scenes(tmp_path / "scenes.parquet"), held[3], strict=True):
-        np.testing.assert_equal(vars(stored), vars(scene))
+        np.testing.assert_equal(asdict(stored), asdict(scene))
