@@ -51,6 +51,7 @@ class Calibration:
     height: int | None
     depth_unit_m: float | None
     lens: Lens
+    may_be_cropped: bool = False  # written for this very frame, so the principal point may be anywhere
 
     def camera_for(self, photo: Path, width: int, height: int) -> Camera:
         """The camera, lens aside, of a photo of this size, or an error if the file cannot be for that photo."""
@@ -70,7 +71,12 @@ class Calibration:
 
 
 def read_camera(path: Path) -> Calibration:
-    fields = _fields_of(_parse(path), path)
+    return calibration_of(_parse(path), path)
+
+
+def calibration_of(data: Any, path: Path) -> Calibration:
+    """From what a camera file holds, or one frame's entry in it."""
+    fields = _fields_of(data, path)
     problems = Problems()
     with problems.collect():
         fx, fy, cx, cy, skew = _pinhole(fields, path)

@@ -22,6 +22,12 @@ _SUFFIXES = {
     "ignore": _MASK_SUFFIXES,
     "lights": (".yaml", ".yml"),
 }
+# What other tools call a camera file. The first of these serves where there is no `camera.*`.
+_OTHER_CAMERA_NAMES = (
+    "scene_camera.json", "cam_k.txt", "camera_intrinsic.json", "camera_intrinsics.json", "camera-intrinsics.txt",
+    "intrinsic.json", "intrinsics.json", "intrinsics.txt", "camera_matrix.csv", "camera_info.yaml", "ost.yaml",
+    "ost.txt", "camchain.yaml", "calibration.json",
+)  # fmt: skip
 _STARTER_NAME = re.compile(r"starter_\d+", re.IGNORECASE)
 
 
@@ -69,11 +75,23 @@ def photo_in(folder: Path) -> PhotoFiles:
 
 
 def find_camera_file(folder: Path) -> Path:
-    """The folder's `camera.*`."""
+    """The folder's `camera.*`, or a camera file under another tool's name for it."""
     path, problem = _pick(visible_entries(folder), "camera")
     if path is None:
         raise HocError(problem or _missing(folder, "camera"))
     return path
+
+
+def new_photo_folder(folder: Path, name: str) -> Path:
+    """Where in `inputs/backgrounds` a photo of that name would go, if the name is free and can be used."""
+    if not name.strip() or name.startswith(".") or re.search(r"[/\\]", name) or not is_printable(name):
+        raise HocError(f"{name!a} cannot be a folder's name. Choose another with --name.")
+    if _STARTER_NAME.fullmatch(name):
+        raise HocError(f"{name}: names like starter_00 are kept for generated scenes. Choose another with --name.")
+    for path in visible_entries(folder):
+        if folded(composed(path.name)) == folded(composed(name)):
+            raise HocError(f"{path}: is there already. Choose another name with --name, or remove it.")
+    return folder / name
 
 
 def _photo_files(folder: Path, shared_camera: tuple[Path | None, str | None]) -> PhotoFiles:
@@ -116,6 +134,9 @@ def _pick(entries: list[Path], role: str) -> tuple[Path | None, str | None]:
     for path in entries:
         if path.stem.lower() in meant and path.suffix.lower() in (".txt", *_SUFFIXES[role]):
             return None, f"{path}: its name has two suffixes. Rename it to {path.stem}."
+    if role == "camera":
+        by_name = {path.name.lower(): path for path in entries}
+        return next((by_name[name] for name in _OTHER_CAMERA_NAMES if name in by_name), None), None
     return None, None
 
 

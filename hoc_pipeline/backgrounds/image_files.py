@@ -16,8 +16,6 @@ from hoc_pipeline.pictures.images import read_image
 
 MAX_PIXELS = 50_000_000
 MIN_SIDE_PX = 32
-# Where half of a photo is nearer or farther than this, the unit is wrong: no depth camera works there.
-MEDIAN_DEPTH_M = (0.1, 20.0)
 _NO_DEPTH = 65535
 _EXR_DEPTH_CHANNELS = ("z", "depth")
 _DAMAGED = "Copy or export it again."
@@ -62,12 +60,15 @@ def read_depth(path: Path, unit_m: float | None) -> np.ndarray:
     stored = _one_channel(_read_stored(path), path)
     if stored.dtype.itemsize == 1:
         raise HocError(f"{path}: 8-bit, too coarse to be depth. Export the raw depth as a 16-bit PNG, not a preview.")
+    return depth_in_metres(stored, unit_m)
+
+
+def depth_in_metres(stored: np.ndarray, unit_m: float | None) -> np.ndarray:
+    """(H, W) float32, 0 for none. With no unit, whole numbers are millimetres and floats are metres."""
     if unit_m is None:
         unit_m = 1.0 if stored.dtype.kind == "f" else 0.001
     values = stored.astype(np.float32)
     values[~np.isfinite(values) | (values < 0) | (values == _NO_DEPTH)] = 0
-    if values.any():
-        _require_plausible(float(np.median(values[values > 0])), unit_m, path)
     return values * np.float32(unit_m)
 
 
@@ -135,14 +136,3 @@ def _one_channel(stored: np.ndarray, path: Path) -> np.ndarray:
     if not all(np.array_equal(channel, filled[0], equal_nan=True) for channel in filled[1:]):
         raise HocError(f"{path}: a colour picture, not depth. Export the raw depth as a 16-bit PNG, not a preview.")
     return filled[0]
-
-
-def _require_plausible(median: float, unit_m: float, path: Path) -> None:
-    nearest, farthest = MEDIAN_DEPTH_M
-    if nearest <= median * unit_m <= farthest:
-        return
-    likely = 10.0 ** -round(np.log10(median))
-    raise HocError(
-        f"{path}: at {unit_m:g} m a unit, the scene is {median * unit_m:.3g} m from the camera. "
-        f"Set depth_unit_m in the camera file: {likely:g} would put it at {median * likely:.2g} m."
-    )

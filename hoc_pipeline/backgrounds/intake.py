@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from hoc_pipeline.backgrounds.agreement import resized_depth
 from hoc_pipeline.backgrounds.background import Background, depth_from_stored, depth_to_stored
 from hoc_pipeline.backgrounds.camera_files import read_camera
 from hoc_pipeline.backgrounds.discovery import PhotoFiles
 from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
 from hoc_pipeline.backgrounds.mask_files import read_mask
-from hoc_pipeline.backgrounds.rgbd import Resampler, require_aligned
+from hoc_pipeline.backgrounds.rgbd import Resampler, Rgbd, require_agreement
 from hoc_pipeline.core.errors import HocError, Problems
 
 MIN_DEPTH_SHARE = 0.02  # less cannot hold a surface
@@ -23,7 +24,7 @@ def read_photo(files: PhotoFiles, long_side: int, synthetic: bool = False) -> Ba
     problems = Problems()
     for problem in files.problems:
         problems.add(problem)
-    calibration = rgb = depth_m = resampler = surface = ignore = None
+    calibration = rgb = depth_m = resampler = frame = surface = ignore = None
 
     with problems.collect():
         calibration = read_camera(files.camera) if files.camera else None
@@ -34,9 +35,13 @@ def read_photo(files: PhotoFiles, long_side: int, synthetic: bool = False) -> Ba
     with problems.collect():
         if files.depth:
             depth_m = read_depth(files.depth, calibration.depth_unit_m if calibration else None)
-            if files.rgb and rgb is not None:
-                require_aligned(files.depth, depth_m, files.rgb, rgb)
-            _require_coverage(files.depth, depth_m)
+            require_coverage(files.depth, depth_m)
+            if rgb is not None:
+                depth_m = resized_depth(depth_m, rgb.shape, files.depth)
+            if resampler and calibration and rgb is not None:
+                frame = Rgbd(resampler.blended(rgb), resampler.picked(depth_m), resampler.camera)
+                if not synthetic:
+                    require_agreement(frame, calibration, files.depth)
     if rgb is not None:
         shape = (rgb.shape[0], rgb.shape[1])
         with problems.collect():
@@ -45,14 +50,14 @@ def read_photo(files: PhotoFiles, long_side: int, synthetic: bool = False) -> Ba
             ignore = read_mask(files.ignore, shape, _IGNORE_CUT_OUTS) if files.ignore else None
     problems.raise_if_any()
 
-    assert resampler is not None and rgb is not None and depth_m is not None
+    assert resampler is not None and frame is not None and frame.depth_m is not None
     # Rounded as it will be stored, so that later stages see the same photo whether or not it was saved in between.
-    depth_m = depth_from_stored(depth_to_stored(resampler.picked(depth_m)))
+    depth_m = depth_from_stored(depth_to_stored(frame.depth_m))
     surface, ignore = (None if mask is None else resampler.picked(mask) for mask in (surface, ignore))
-    return Background(files.name, resampler.blended(rgb), depth_m, resampler.camera, synthetic, surface, ignore)
+    return Background(files.name, frame.rgb, depth_m, frame.camera, synthetic, surface, ignore)
 
 
-def _require_coverage(path: Path, depth_m: np.ndarray) -> None:
+def require_coverage(path: Path, depth_m: np.ndarray) -> None:
     share = np.count_nonzero(depth_m) / depth_m.size
     if share < MIN_DEPTH_SHARE:
         raise HocError(f"{path}: only {share:.1%} of its pixels have depth. Retake it within the sensor's range.")

@@ -13,6 +13,8 @@ LensModel = Literal["brown", "realsense", "fisheye"]
 _MAX_ZOOM = 2.0
 _ZOOM_STEP = 0.0025
 _PROBE_SIDE = 33
+# OpenCV's default of five steps leaves the rim of a wide lens pixels out.
+_INVERSION_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-5)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,21 @@ def source_pixels(lens: Lens, source: Camera, target: Camera) -> np.ndarray:
         r2 = np.square(target.rays()[..., :2]).sum(axis=-1)
         x, y = x + 2 * p1 * x * y + p2 * (r2 + 2 * x * x), y + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
     return np.dstack([source.fx * x + lens.skew_px * y + source.cx, source.fy * y + source.cy]).astype(np.float32)
+
+
+def pixel_rays(lens: Lens, camera: Camera) -> np.ndarray:
+    """(H, W, 3) float32: the direction that each stored pixel looks in, with z = 1."""
+    rays = camera.rays()
+    if lens.is_pinhole:
+        return rays
+    rays[..., 0] -= lens.skew_px / camera.fx * rays[..., 1]
+    stored, coefficients = rays[..., :2].reshape(-1, 1, 2).astype(float), np.array(lens.coefficients or (0.0,) * 4)
+    if lens.model == "fisheye":
+        ideal = cv2.fisheye.undistortPoints(stored, np.eye(3), coefficients)
+    else:  # RealSense's variant differs by the product of its radial and tangential terms, far under a pixel
+        ideal = cv2.undistortPointsIter(stored, np.eye(3), coefficients, np.eye(3), np.eye(3), _INVERSION_STOP)
+    rays[..., :2] = ideal.reshape(*camera.shape, 2)
+    return rays
 
 
 def undistorted_camera(lens: Lens, source: Camera) -> Camera | None:

@@ -71,8 +71,6 @@ def test_depth_formats(tmp_path, name, depth):
 @pytest.mark.parametrize(
     ("name", "depth", "unit_m", "message"),
     [
-        ("depth.png", MM, 1.0, "depth_unit_m .* 0.001 would"),
-        ("depth.exr", METRES, 0.001, "depth_unit_m .* 1 would"),
         ("depth.png", RGB[..., 0], None, "8-bit"),
         ("depth.png", RGB, None, "a colour picture"),
         ("depth.npy", np.ones(9), None, "height x width"),

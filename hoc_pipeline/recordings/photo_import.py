@@ -1,0 +1,70 @@
+"""`hoc import photo`: one frame of a recording as a photo in `inputs/backgrounds`."""
+
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hoc_pipeline.backgrounds.background import write_photo
+from hoc_pipeline.backgrounds.discovery import new_photo_folder
+from hoc_pipeline.backgrounds.intake import require_coverage
+from hoc_pipeline.backgrounds.rgbd import Rgbd, require_agreement
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.recordings.opening import open_recording
+from hoc_pipeline.recordings.recording import Recording, Shot
+from hoc_pipeline.storage.files import replacing
+
+_CANDIDATES = 12
+_STREAM_STEP = 10  # with that many candidates, four seconds at 30 Hz: long enough for the exposure to settle
+_JUDGED_SIDE_PX = 320
+
+
+def import_photo(
+    source: Path,
+    backgrounds_folder: Path,
+    name: str | None = None,
+    frame: str | None = None,
+    camera: Path | None = None,
+    color_topic: str | None = None,
+    depth_topic: str | None = None,
+) -> Path:
+    """Writes the frame called `frame`, or else the clearest, undistorted and registered. Returns the new folder."""
+    whole = source.resolve()
+    folder = new_photo_folder(backgrounds_folder, name or (whole.name if whole.is_dir() else whole.stem))
+    recording = open_recording(source, camera, color_topic, depth_topic)
+    if not recording.has_depth:
+        raise HocError(f"{source}: has no depth, which a background needs. Record colour and depth together.")
+    capture = (_clearest(recording) if frame is None else _called(recording, frame)).load()
+    photo = capture.rectified()
+    assert photo.depth_m is not None
+    require_coverage(source, photo.depth_m)
+    require_agreement(photo, capture.calibration, source)
+    try:
+        with replacing(folder) as partial:
+            partial.mkdir()
+            write_photo(photo.rgb, photo.depth_m, photo.camera, partial)
+    except OSError as error:
+        raise HocError(f"{folder}: {error.strerror}.") from None
+    return folder
+
+
+def _called(recording: Recording, frame: str) -> Shot:
+    first = last = ""
+    for shot in recording:
+        if shot.name == frame or (shot.name.isdecimal() and frame.isdecimal() and int(shot.name) == int(frame)):
+            return shot
+        first, last = first or shot.name, shot.name
+    raise HocError(f"{recording.source}: has no frame {frame}. Its frames run from {first} to {last}.")
+
+
+def _clearest(recording: Recording) -> Shot:
+    step = _STREAM_STEP if recording.count is None else max(1, recording.count // _CANDIDATES)
+    return max(islice(recording, 0, step * _CANDIDATES, step), key=lambda shot: _clarity(shot.read(_JUDGED_SIDE_PX)))
+
+
+def _clarity(frame: Rgbd) -> float:
+    """Fine detail, which blur and bad exposure take away, times the share of pixels with depth."""
+    assert frame.depth_m is not None
+    detail = np.abs(cv2.Laplacian(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY), cv2.CV_32F)).mean()
+    return float(detail * np.mean(frame.depth_m > 0))
