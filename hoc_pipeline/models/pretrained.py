@@ -6,7 +6,7 @@ import torch
 from huggingface_hub import hf_hub_download
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH
+from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH, HUB_REVISIONS
 from hoc_pipeline.models.tensor_files import read_tensors
 
 
@@ -28,10 +28,11 @@ def load_backbone(backbone: torch.nn.Module, timm_name: str, source: str) -> Non
 
 def _download(timm_name: str) -> Path:
     try:
-        return Path(hf_hub_download(f"timm/{timm_name}", "model.safetensors"))
-    except OSError as error:
+        return Path(hf_hub_download(f"timm/{timm_name}", "model.safetensors", revision=HUB_REVISIONS[timm_name]))
+    except Exception as error:  # the hub's client passes on whatever its HTTP and transfer libraries raise
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise HocError(
-            f"train.pretrained: could not download timm/{timm_name} ({str(error).strip().splitlines()[0]}). "
+            f"train.pretrained: could not download timm/{timm_name} ({cause}). "
             f"Set it to a copy of model.safetensors from https://huggingface.co/timm/{timm_name}, "
             f"or to {FROM_SCRATCH} to train from scratch."
         ) from None

@@ -187,7 +187,7 @@ def _run_id(train_set: Frames, val_set: Frames, params: TrainParams, seed: int, 
         str(split.manifest.select(["id", "translation", "size"]).to_pydict()) if len(split) else ""
         for split in (train_set, val_set)
     ]
-    return str(derive_seed(seed, team.size, params.model_dump_json(exclude={"workers"}), *frames))
+    return str(derive_seed(seed, team.size, params.model_dump_json(include=set(params.keys_read())), *frames))
 
 
 def _spread(count: int, steps: int) -> set[int]:

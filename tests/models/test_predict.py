@@ -14,9 +14,10 @@ from hoc_pipeline.evaluation import predict_folder as command
 from hoc_pipeline.evaluation.records import read_predictions
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.geometry.camera import Window
-from hoc_pipeline.models.crop_net.backbone import TIMM_NAME, Backbone
+from hoc_pipeline.models.crop_net.backbone import Backbone
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.detection import Detection, distinct
+from hoc_pipeline.models.params import CROP_NET_BACKBONE
 from hoc_pipeline.models.predictor import Predictor, load_predictor
 from hoc_pipeline.models.pretrained import load_backbone
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
@@ -161,7 +162,7 @@ def test_a_backbone_loads_from_a_file_that_fits(tmp_path):
 
 def test_the_folded_backbone_gives_timms_features(tmp_path):
     torch.manual_seed(0)
-    original, images = timm.create_model(TIMM_NAME, features_only=True), torch.randn(2, 3, 64, 64)
+    original, images = timm.create_model(CROP_NET_BACKBONE, features_only=True), torch.randn(2, 3, 64, 64)
     original(images)  # moves the batch norms' statistics off their starting values
     write_tensors(tmp_path / "backbone", original.state_dict(), {})
     backbone = Backbone()

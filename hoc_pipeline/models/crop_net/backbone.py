@@ -5,9 +5,9 @@ from typing import Any
 from torch import Tensor, nn
 
 from hoc_pipeline.models.crop_net.folding import folded
+from hoc_pipeline.models.params import CROP_NET_BACKBONE
 from hoc_pipeline.models.pretrained import load_backbone
 
-TIMM_NAME = "mobilenetv3_large_100.ra_in1k"
 _BLOCKS, BACKBONE_CHANNELS = (2, 4, 5), (40, 112, 160)  # at strides 8, 16 and 32
 
 
@@ -21,7 +21,7 @@ class Backbone(nn.Module):
     def load(self, source: str) -> None:
         """Takes the weights that `train.pretrained` names."""
         net = _mobilenet()
-        load_backbone(net, TIMM_NAME, source)
+        load_backbone(net, CROP_NET_BACKBONE, source)
         self.net.load_state_dict(folded(net).state_dict())
 
     def forward(self, color: Tensor) -> list[Tensor]:
@@ -34,6 +34,6 @@ class Backbone(nn.Module):
 def _mobilenet() -> nn.Module:
     import timm  # seconds to import, which batch workers and a model without a backbone can save
 
-    net: Any = timm.create_model(TIMM_NAME, features_only=True)
+    net: Any = timm.create_model(CROP_NET_BACKBONE, features_only=True)
     net.blocks = net.blocks[: _BLOCKS[-1] + 1]
     return net.eval()

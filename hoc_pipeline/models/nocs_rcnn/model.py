@@ -54,7 +54,7 @@ class NocsRcnn(PoseModel):
             if any(name.startswith(_BODY) for name in tensors):
                 self._load_mask_rcnn(path, tensors)
                 return
-        load_backbone(self.network.backbone.body, f"{params.rcnn_backbone}.a1_in1k", params.pretrained)
+        load_backbone(self.network.backbone.body, params.backbone, params.pretrained)
 
     def batches(self, frames: Frames, params: TrainParams, seed: int) -> Batches:
         problems, outside = Problems(), []
