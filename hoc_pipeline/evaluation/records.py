@@ -2,58 +2,90 @@
 
 import difflib
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field, PositiveFloat, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, StrictBool, field_validator, model_validator
 
 from hoc_pipeline.core.errors import HocError, Problems
-from hoc_pipeline.core.vocabulary import Category
+from hoc_pipeline.core.vocabulary import OTHER
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
-from hoc_pipeline.storage.file_names import composed
+from hoc_pipeline.geometry.symmetry import Solid
+from hoc_pipeline.storage.file_names import composed, is_printable
 from hoc_pipeline.storage.files import Settings, read_text, validated, write_text
 
 MAX_RECORDS_PER_FRAME = 1000  # matching compares every prediction in a frame with every truth in it
+MIN_VISIBLE_SHARE = 0.1  # as in the BOP challenge: a container of which less shows need not be found
 _MAX_PROBLEMS = 20
 _ROTATION_TOLERANCE = 0.02  # admits entries rounded to two decimals, and no scaled matrix of any consequence
 _MAX_TYPICAL_SIZE_M = 2.0
 _MAX_TYPICAL_DISTANCE_M = 20.0
 _DECIMALS = 9
+_POSE_KEYS = ("rotation", "size")  # without them, a truth is only a centre
 
 
 @dataclass(frozen=True, eq=False)
 class PoseRecord:
     frame: str
-    category: Category
-    rotation: np.ndarray  # (3, 3), object to camera
+    category: str
+    rotation: np.ndarray  # (3, 3), object to camera; NaN in a truth that has only a centre
     translation: np.ndarray  # (3,) metres
-    size: np.ndarray  # (3,) metres
+    size: np.ndarray  # (3,) metres; NaN where the rotation is
     score: float | None = None  # of a prediction: higher is surer
     symmetry_deg: int | None = None  # of a truth; None takes the default for its category and size
     ignore: IgnoreRegions | None = None  # of a truth, for its whole frame
+    _: KW_ONLY
+    solid: Solid = "upright"  # of a truth
+    object: str | None = None  # of a truth: which container it is, in whatever frame
+    required: bool = True  # of a truth. One that is not is neither missed nor found
+    held: bool | None = None
+    track: int | None = None
+    velocity: np.ndarray | None = None  # (3,) m/s in the camera frame
+
+    @classmethod
+    def at_centre(cls, frame: str, category: str, translation: np.ndarray, **fields: Any) -> "PoseRecord":
+        return cls(frame, category, np.full((3, 3), np.nan), translation, np.full(3, np.nan), **fields)
+
+    @property
+    def has_pose(self) -> bool:
+        return not math.isnan(self.size[0])
+
+    @property
+    def counts(self) -> bool:
+        """Whether a method has to find this truth."""
+        return self.required and self.category != OTHER
+
+
+def truths_of(frame: Frame) -> list[PoseRecord]:
+    """One for each container, the main one first. That one carries the photo's ignore regions."""
+    return [truth_of(frame)]
 
 
 def truth_of(frame: Frame) -> PoseRecord:
     ignore = IgnoreRegions.from_mask(frame.ignore_mask, frame.camera) if frame.backdrop.ignore_mask.any() else None
-    return PoseRecord(
-        frame.id, frame.category, frame.rotation, frame.translation, frame.size, None, frame.symmetry_deg, ignore
-    )
+    pose = frame.rotation, frame.translation, frame.size
+    return PoseRecord(frame.id, frame.category, *pose, None, frame.symmetry_deg, ignore, object=frame.object)
 
 
 def record_json(record: PoseRecord) -> dict[str, Any]:
     data: dict[str, Any] = {"frame": record.frame, "category": record.category}
-    for name in ("rotation", "translation", "size"):
-        data[name] = np.asarray(getattr(record, name), float).round(_DECIMALS).tolist()
-    if record.score is not None:
-        data["score"] = float(record.score)
-    if record.symmetry_deg is not None:
-        data["symmetry_deg"] = int(record.symmetry_deg)
+    for name in (*(("rotation", "translation", "size") if record.has_pose else ("translation",)), "velocity"):
+        if (values := getattr(record, name)) is not None:
+            data[name] = np.asarray(values, float).round(_DECIMALS).tolist()
+    for name, kind in (("score", float), ("symmetry_deg", int), ("object", str), ("held", bool), ("track", int)):
+        if (value := getattr(record, name)) is not None:
+            data[name] = kind(value)
+    if record.solid != "upright":
+        data["solid"] = record.solid
+    if not record.required:
+        data["required"] = False
     if record.ignore:
         regions = [[ring.ravel().tolist() for ring in region] for region in record.ignore.regions]
         data["ignore"] = {"intrinsics": [float(value) for value in record.ignore.intrinsics], "regions": regions}
@@ -81,7 +113,7 @@ def require_metres(path: Path, records: list[PoseRecord]) -> None:
     """Refuses a file in other units. It goes by the median, as a method may well give a few wild poses."""
     if not records:
         return
-    size = np.median([record.size.max() for record in records])
+    size = np.median([record.size.max() for record in records if record.has_pose] or [0])
     distance = np.median([np.abs(record.translation).max() for record in records])
     if size > _MAX_TYPICAL_SIZE_M or distance > _MAX_TYPICAL_DISTANCE_M:
         raise HocError(
@@ -93,6 +125,8 @@ def require_metres(path: Path, records: list[PoseRecord]) -> None:
 _Number = Annotated[float, Field(strict=True, ge=-1e12, le=1e12)]
 _Length = Annotated[float, Field(strict=True, gt=1e-9, le=1e12)]
 _Vector = tuple[_Number, _Number, _Number]
+_Matrix = tuple[_Vector, _Vector, _Vector]
+_Size = tuple[_Length, _Length, _Length]
 
 
 class _Ignore(Settings):
@@ -111,10 +145,18 @@ class _Pose(Settings):
     model_config = ConfigDict(extra="ignore")  # other methods' files carry their own keys
 
     frame: str = Field(min_length=1)
-    category: Category
-    rotation: tuple[_Vector, _Vector, _Vector]
+    category: Annotated[str, Field(strict=True)]
     translation: _Vector
-    size: tuple[_Length, _Length, _Length]
+    held: bool | None = None
+    track: int | None = None
+
+    @field_validator("category")
+    @classmethod
+    def _is_a_name(cls, category: str) -> str:
+        name = composed(category).strip().lower()
+        if not name or name == "mean" or not is_printable(name):
+            raise ValueError("should be a name such as `box`, other than `mean`")
+        return name
 
     @field_validator("frame", mode="before")
     @classmethod
@@ -124,27 +166,43 @@ class _Pose(Settings):
             return int(frame)
         return composed(frame) if isinstance(frame, str) else frame
 
-    @field_validator("rotation", mode="before")
+    @field_validator("rotation", mode="before", check_fields=False)
     @classmethod
     def _has_three_rows(cls, rows: Any) -> Any:
-        if not isinstance(rows, list) or len(rows) != 3 or not all(isinstance(row, list) for row in rows):
+        is_matrix = isinstance(rows, list) and len(rows) == 3 and all(isinstance(row, list) for row in rows)
+        if rows is not None and not is_matrix:
             raise ValueError("should be a 3x3 matrix, as three rows of three numbers")
         return rows
 
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return np.array(self.rotation), np.array(self.translation), np.array(self.size)
-
 
 class _Prediction(_Pose):
+    rotation: _Matrix
+    size: _Size
     score: _Number
+    velocity: _Vector | None = None
 
     def record(self) -> PoseRecord:
-        return PoseRecord(self.frame, self.category, *self.arrays(), score=self.score)
+        pose = np.array(self.rotation), np.array(self.translation), np.array(self.size)
+        velocity = None if self.velocity is None else np.array(self.velocity)
+        return PoseRecord(
+            self.frame, self.category, *pose, self.score, held=self.held, track=self.track, velocity=velocity
+        )
 
 
 class _Truth(_Pose):
+    rotation: _Matrix | None = None
+    size: _Size | None = None
     symmetry_deg: Literal[0, 90, 180, 360] | None = None
+    solid: Solid = "upright"
+    object: Any = None  # only compared with other truths'
+    required: StrictBool = True
     ignore: _Ignore | None = None
+
+    @model_validator(mode="after")
+    def _has_a_whole_pose_or_none(self) -> "_Truth":
+        if (self.rotation is None) != (self.size is None):
+            raise ValueError("give both `rotation` and `size`, or neither if only the centre is known")
+        return self
 
     @field_validator("symmetry_deg", mode="before")
     @classmethod
@@ -158,7 +216,14 @@ class _Truth(_Pose):
         if self.ignore:
             regions = [[np.array(ring, np.float32).reshape(-1, 2) for ring in region] for region in self.ignore.regions]
             ignore = IgnoreRegions(self.ignore.intrinsics, regions)
-        return PoseRecord(self.frame, self.category, *self.arrays(), symmetry_deg=self.symmetry_deg, ignore=ignore)
+        name = None if self.object is None else str(self.object)
+        known = self.model_dump(include={"symmetry_deg", "solid", "required", "held", "track"})
+        truth = PoseRecord.at_centre(
+            self.frame, self.category, np.array(self.translation), ignore=ignore, object=name, **known
+        )
+        return (
+            truth if self.size is None else replace(truth, rotation=np.array(self.rotation), size=np.array(self.size))
+        )
 
 
 def _read(path: Path, model: type[_Truth] | type[_Prediction]) -> list[PoseRecord]:
@@ -172,7 +237,7 @@ def _read(path: Path, model: type[_Truth] | type[_Prediction]) -> list[PoseRecor
                 records.append(_parse(line, model, f"{path}: line {number}"))
                 line_numbers.append(number)
 
-    rotations = np.array([record.rotation for record in records]).reshape(-1, 3, 3)
+    rotations = np.array([record.rotation if record.has_pose else np.eye(3) for record in records]).reshape(-1, 3, 3)
     skew = np.abs(rotations @ np.swapaxes(rotations, 1, 2) - np.eye(3)).max(axis=(1, 2))
     for row in np.flatnonzero((skew > _ROTATION_TOLERANCE) | (np.linalg.det(rotations) < 0))[:_MAX_PROBLEMS]:
         cause = "is not orthonormal. Any scale belongs in `size`" if skew[row] > _ROTATION_TOLERANCE else "is a mirror"
@@ -194,7 +259,7 @@ def _parse(line: str, model: type[_Truth] | type[_Prediction], source: str) -> P
         raise HocError(f"{source}: not a JSON object. Write one record on each line, with no list around them.")
     if model is _Truth:
         for key in data:
-            if meant := _misspelt_option(key):
+            if (meant := _misspelt_option(key)) and (meant not in _POSE_KEYS or meant not in data):
                 raise HocError(f"{source}: {key}: unknown key. Did you mean `{meant}`?")
     return validated(model, data, source).record()
 
@@ -202,7 +267,7 @@ def _parse(line: str, model: type[_Truth] | type[_Prediction], source: str) -> P
 @lru_cache(maxsize=256)
 def _misspelt_option(key: str) -> str | None:
     """The optional key that `key` resembles. Passing over a misspelt one would change the score in silence."""
-    options = ("symmetry_deg", "ignore")
+    options = ("symmetry_deg", "ignore", "solid", "required", *_POSE_KEYS)
     if key in options:
         return None
     stem = key.lower().split("_")[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.geometry.symmetry import ANY_ANGLE, QUARTER_TURN
+from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY, QUARTER_TURN, SQUARE_TOLERANCE, equivalent_turns
 
 # Faces that lie in one plane would be counted twice. A turn of 1e-8 rad about no special axis parts them, moves an IoU
 # by less than the rounding below, and spares every special case.
@@ -16,6 +16,8 @@ _CHUNK = 2048  # pairs at a time, so that the working arrays stay in the CPU's c
 # A box repeats every half turn. Over that, the IoU has a peak every 45 degrees at most, and 15 degree steps find it.
 _COARSE_TURNS = 12
 _HALVINGS = 5  # down to half a degree
+_CUBOID_TURNS = equivalent_turns(NO_SYMMETRY, "cuboid", 1)
+_CUBOID_SIDES = np.abs(_CUBOID_TURNS).argmax(axis=1)  # (24, 3): which side each turn lays along x, y and z
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,37 @@ def symmetric_iou(predicted: Boxes, true: Boxes, symmetry_deg: np.ndarray) -> np
     return best
 
 
+def iou_ceiling(predicted: Boxes, true: Boxes, symmetry_deg: np.ndarray) -> np.ndarray:
+    """(N,) no less than `symmetric_iou`, and many times cheaper."""
+    volume, true_volume = predicted.size.prod(axis=1), true.size.prod(axis=1)
+    offset = np.abs(np.einsum("ni,nij->nj", true.translation - predicted.translation, predicted.rotation))
+    # At any turn, the true box shares as much with the prediction as with the prediction's mirror image in its centre.
+    shared = (true_volume + np.maximum(predicted.size - 2 * offset, 0).prod(axis=1)) / 2
+    # And it lies within its own reach along each of the prediction's axes.
+    axes = np.abs(np.swapaxes(predicted.rotation, 1, 2) @ true.rotation)
+    x, y, z = true.size.T[..., None]
+    across = axes[..., 0] * x + axes[..., 1] * y
+    square, round_ = (symmetry_deg[:, None] == symmetry for symmetry in (QUARTER_TURN, ANY_ANGLE))
+    across = np.where(square, np.maximum(across, axes[..., 0] * y + axes[..., 1] * x), across)
+    across = np.where(round_, np.sqrt((axes[..., 0] ** 2 + axes[..., 1] ** 2) * (x**2 + y**2)), across)
+    reach = across + axes[..., 2] * z
+    overlap = np.minimum((predicted.size + reach) / 2 - offset, np.minimum(predicted.size, reach))
+    shared = np.minimum(np.minimum(shared, np.maximum(overlap, 0).prod(axis=1)), true_volume)
+    return np.minimum(shared / (volume + true_volume - shared) + 2 * 10.0**-_IOU_DECIMALS, 1)
+
+
+def solid_rotation_error_deg(predicted: Boxes, true: Boxes, symmetry_deg: np.ndarray, solid: np.ndarray) -> np.ndarray:
+    """(N,) the least angle over all the poses that give the same solid, for the (N,) true objects' `Solid` names."""
+    error = np.empty(len(true))
+    cuboid, reversible = solid == "cuboid", solid == "reversible"
+    error[~cuboid] = rotation_error_deg(predicted.rotation[~cuboid], true.rotation[~cuboid], symmetry_deg[~cuboid])
+    upside_down = true.rotation[reversible] * (1, -1, -1)
+    reversed_error = rotation_error_deg(predicted.rotation[reversible], upside_down, symmetry_deg[reversible])
+    error[reversible] = np.minimum(error[reversible], reversed_error)
+    error[cuboid] = _cuboid_error_deg(predicted[cuboid], true[cuboid])
+    return error
+
+
 def rotation_error_deg(predicted: np.ndarray, true: np.ndarray, symmetry_deg: np.ndarray) -> np.ndarray:
     """(N,) the least angle between (N, 3, 3) rotations over the symmetry; for any angle, that between the z axes."""
     relative = np.swapaxes(true, 1, 2) @ predicted
@@ -63,8 +96,24 @@ def rotation_error_deg(predicted: np.ndarray, true: np.ndarray, symmetry_deg: np
     stepped = symmetry_deg != ANY_ANGLE
     step = np.radians(symmetry_deg[stepped])
     turn[stepped] = np.round(turn[stepped] / step) * step
+    return _angle_between_deg(relative, rotation_about(2, turn))
+
+
+def _cuboid_error_deg(predicted: Boxes, true: Boxes) -> np.ndarray:
+    """Over the turns that pair longer sides with longer ones: a tall box in a wide one's place is another solid."""
+    relative = np.swapaxes(true.rotation, 1, 2) @ predicted.rotation
+    nearness = relative.reshape(-1, 9) @ _CUBOID_TURNS.reshape(-1, 9).T
+    longer, truly_longer = (
+        box.size[:, :, None] * (1 - SQUARE_TOLERANCE) > box.size[:, None] for box in (predicted, true)
+    )
+    for i, j in itertools.permutations(range(3), 2):
+        nearness[longer[:, i, j, None] & truly_longer[:, _CUBOID_SIDES[:, j], _CUBOID_SIDES[:, i]]] = -np.inf
+    return _angle_between_deg(relative, _CUBOID_TURNS[nearness.argmax(axis=1)])
+
+
+def _angle_between_deg(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     # The chord between rotations keeps its precision near zero, where the arccosine of the trace loses half of it.
-    chord = np.linalg.norm(relative - rotation_about(2, turn), axis=(1, 2))
+    chord = np.linalg.norm(a - b, axis=(1, 2))
     return np.degrees(2 * np.arcsin(np.minimum(chord / np.sqrt(8), 1)))
 
 
