@@ -23,6 +23,18 @@ def area_vectors(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return np.cross(b - a, c - a) / 2
 
 
+def surface_samples(
+    vertices: np.ndarray, faces: np.ndarray, count: int, rng: np.random.Generator, *, evenly: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Places spread by area: (count,) face numbers, and the (count, 3) share of each of that face's corners.
+
+    `evenly` gives each face its due number of places, rather than that many on average.
+    """
+    totals = np.cumsum(np.linalg.norm(area_vectors(vertices, faces), axis=1), dtype=float)
+    shares = (np.arange(count) + 0.5) / count if evenly else rng.random(count)
+    return np.searchsorted(totals, shares * totals[-1]), rng.dirichlet(np.ones(3), count)
+
+
 def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """(V, 3) unit, weighted by area."""
     areas = np.repeat(area_vectors(vertices, faces), 3, axis=0)
