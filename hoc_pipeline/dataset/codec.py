@@ -1,4 +1,8 @@
-"""A foreground as a few small blobs. Masks and depths come back exactly; colour is JPEG unless asked otherwise."""
+"""A foreground as a few small blobs.
+
+Every mask comes back exactly, and so do both depths of containers and of the hands that hold them. Bodies and things
+are most of a frame's pixels and carry no label but their masks, so their depths and colour are stored more coarsely.
+"""
 
 from dataclasses import astuple
 from typing import Any
@@ -8,90 +12,141 @@ import numpy as np
 import pyarrow as pa
 
 from hoc_pipeline.backgrounds.background import depth_from_stored, depth_to_stored
+from hoc_pipeline.dataset import packing
 from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.pictures.images import decode_image, encode_image
-from hoc_pipeline.rendering.foreground import LABEL_DEPTH_UNIT_M, Foreground
+from hoc_pipeline.rendering.foreground import (
+    FIRST_CONTAINER,
+    LABEL_DEPTH_UNIT_M,
+    PHOTO,
+    THING,
+    DepthPatch,
+    Foreground,
+    shifted,
+)
 
+_WINDOW = pa.list_(pa.int32(), 4)
+_BLOBS = (
+    *("rgb", "body_rgb", "painted", "shade", "instances", "holders"),
+    *("hand_depth", "body_depth", "sensed", "sensor_depth"),
+)
 BLOB_COLUMNS = pa.schema(
     {
-        "window": pa.list_(pa.int32(), 4),
-        **dict.fromkeys(("rgb", "shade", "masks", "object_depth", "hand_depth", "sensor_depth"), pa.binary()),
+        "window": _WINDOW,
+        **dict.fromkeys(_BLOBS, pa.binary()),
+        "amodal": pa.list_(pa.struct({"window": _WINDOW, "mask": pa.binary(), "depth": pa.binary()})),
     }
 )
-_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
-_JPEG_BLOCK = 8
-_ZSTD = pa.Codec("zstd", compression_level=3)
-_MASK_COUNT = 5
-# How often values are differenced along a row: exact surfaces are smooth, and a sensor's are noisy.
-_EXACT_ORDER, _SENSOR_ORDER = 2, 1
+BODY_STEP_MM = 5  # so the depths of bodies and things are within 2.5 mm, which is less than a sensor's noise
+_JPEG_QUALITY = 95
+# Bodies and things take the first of these with which the frame's blobs fit the budget, or else the last.
+_BODY_JPEG_QUALITIES = (90, 80, 65)
+_BUDGET_BYTES_PER_PX = 60_000 / (640 * 480)
+_EXACT_ORDER = 2  # how often a label's depth is differenced along a row: exact surfaces are smooth
+_AS_PHOTO, _HOLE, _MEASURED = range(3)  # the values of `sensed`
 
 
 def encode_foreground(foreground: Foreground, photo_depth_m: np.ndarray, lossless_rgb: bool = False) -> dict[str, Any]:
     """The values of `BLOB_COLUMNS`. Sensor depth is stored only where it differs from the (H, W) photo's."""
+    body = _body_mask(foreground.instances, foreground.holders)
     sensor = depth_to_stored(foreground.sensor_depth_m)
-    sensed = sensor != depth_to_stored(photo_depth_m[foreground.window.slices])
-    amodal = foreground.object_depth_m > 0
-    masks = np.stack([foreground.painted, foreground.object_mask, foreground.hand_mask, amodal, sensed])
-    rgb = _without_unpainted_blocks(foreground.rgb, foreground.painted)
-    return {
-        "window": astuple(foreground.window),
-        "rgb": encode_image(rgb, ".png") if lossless_rgb else encode_image(rgb, ".jpg", _JPEG),
+    sensed = np.where(sensor > 0, np.uint8(_MEASURED), np.uint8(_HOLE))
+    sensed[sensor == depth_to_stored(photo_depth_m[foreground.window.slices])] = _AS_PHOTO
+    measured = sensed == _MEASURED
+    fine, coarse = _color_blocks(foreground.painted, foreground.instances, body)
+    blobs = {
+        "rgb": packing.pack_blocks(foreground.rgb, fine, None if lossless_rgb else _JPEG_QUALITY),
         "shade": encode_image(foreground.shade, ".png", (cv2.IMWRITE_PNG_COMPRESSION, 3)),
-        "masks": _ZSTD.compress(np.packbits(masks, axis=-1).tobytes(), asbytes=True),
-        "object_depth": _pack(np.rint(foreground.object_depth_m[amodal] / LABEL_DEPTH_UNIT_M), _EXACT_ORDER),
-        "hand_depth": _pack(np.rint(foreground.hand_depth_m[foreground.hand_mask] / LABEL_DEPTH_UNIT_M), _EXACT_ORDER),
-        "sensor_depth": _pack(sensor[sensed], _SENSOR_ORDER),
+        **{name: packing.pack_runs(getattr(foreground, name)) for name in ("painted", "instances", "holders")},
+        "hand_depth": _pack_exact(foreground.depth_m[foreground.holders > 0]),
+        "body_depth": packing.pack_smooth(depth_to_stored(foreground.depth_m), body, BODY_STEP_MM),
+        "sensed": packing.pack_runs(sensed),
+        "sensor_depth": packing.pack_smooth(sensor, measured, _sensor_steps(body, measured)),
     }
+    amodal = [_encode_patch(patch) for patch in foreground.amodal]
+    used = sum(map(len, blobs.values())) + sum(len(patch["mask"]) + len(patch["depth"]) for patch in amodal)
+    for quality in (None,) if lossless_rgb else _BODY_JPEG_QUALITIES:
+        blobs["body_rgb"] = packing.pack_blocks(foreground.rgb, coarse, quality)
+        if used + len(blobs["body_rgb"]) <= _BUDGET_BYTES_PER_PX * photo_depth_m.size:
+            break
+    return {"window": astuple(foreground.window), "amodal": amodal, **blobs}
 
 
-def decode_foreground(row: dict[str, Any], photo_depth_m: np.ndarray, skin_tone: float | None) -> Foreground:
+def decode_foreground(
+    row: dict[str, Any], photo_depth_m: np.ndarray, people: int, skin_tone: float | None
+) -> Foreground:
     window = Window(*row["window"])
-    height, width = window.shape
-    packed = _decompress(row["masks"], _MASK_COUNT * height * -(-width // 8)).reshape(_MASK_COUNT, height, -1)
-    painted, object_mask, hand_mask, amodal, sensed = np.unpackbits(packed, axis=-1, count=width).view(bool)
-    object_depth_m, hand_depth_m = np.zeros((2, height, width), np.float32)
-    object_depth_m[amodal] = _unpack(row["object_depth"], amodal, _EXACT_ORDER) * LABEL_DEPTH_UNIT_M
-    hand_depth_m[hand_mask] = _unpack(row["hand_depth"], hand_mask, _EXACT_ORDER) * LABEL_DEPTH_UNIT_M
-    sensor_depth_m = photo_depth_m[window.slices].copy()
-    sensor_depth_m[sensed] = depth_from_stored(_unpack(row["sensor_depth"], sensed, _SENSOR_ORDER).astype(np.uint16))
+    painted, instances, holders, sensed = (
+        packing.unpack_runs(row[name], window.shape) for name in ("painted", "instances", "holders", "sensed")
+    )
+    body, amodal = _body_mask(instances, holders), tuple(map(_decode_patch, row["amodal"]))
+
+    fine, coarse = _color_blocks(painted, instances, body)
+    rgb = np.zeros((*np.multiply(fine.shape, packing.BLOCK_PX), 3), np.uint8)
+    packing.unpack_blocks(row["rgb"], fine, rgb)
+    packing.unpack_blocks(row["body_rgb"], coarse, rgb)
+
+    depth_m = np.zeros(window.shape, np.float32)
+    depth_m[body] = _metres(packing.unpack_smooth(row["body_depth"], body, BODY_STEP_MM))
+    depth_m[holders > 0] = _unpack_exact(row["hand_depth"])
+    for number, patch in enumerate(amodal, FIRST_CONTAINER):
+        within = shifted(patch.window, -window.left, -window.top).slices
+        np.copyto(depth_m[within], patch.depth_m, where=instances[within] == number)
+
+    sensor_depth_m, measured = photo_depth_m[window.slices].copy(), sensed == _MEASURED
+    sensor_depth_m[sensed == _HOLE] = 0
+    sensor = packing.unpack_smooth(row["sensor_depth"], measured, _sensor_steps(body, measured))
+    sensor_depth_m[measured] = _metres(sensor)
     return Foreground(
         window=window,
-        rgb=decode_image(row["rgb"]),
-        painted=painted,
+        rgb=rgb[: window.shape[0], : window.shape[1]],
+        painted=painted.view(bool),
         shade=decode_image(row["shade"]),
-        object_mask=object_mask,
-        hand_mask=hand_mask,
-        object_depth_m=object_depth_m,
-        hand_depth_m=hand_depth_m,
+        instances=instances,
+        holders=holders,
+        depth_m=depth_m,
+        amodal=amodal,
         sensor_depth_m=sensor_depth_m,
+        people=people,
         skin_tone=skin_tone,
     )
 
 
-def _without_unpainted_blocks(rgb: np.ndarray, painted: np.ndarray) -> np.ndarray:
-    """Blanks the JPEG blocks that nobody will see. An arm lies across its window, so that is most of them."""
-    height, width = painted.shape
-    used = np.logical_or.reduceat(painted, np.arange(0, height, _JPEG_BLOCK), axis=0)
-    used = np.logical_or.reduceat(used, np.arange(0, width, _JPEG_BLOCK), axis=1)
-    keep = used.repeat(_JPEG_BLOCK, axis=0).repeat(_JPEG_BLOCK, axis=1)[:height, :width]
-    return rgb * keep[..., None]
+def _body_mask(instances: np.ndarray, holders: np.ndarray) -> np.ndarray:
+    """Things, and all of people but the hands and forearms that hold containers."""
+    return (instances >= THING) & (holders == 0)
 
 
-def _pack(values: np.ndarray, order: int) -> bytes:
-    """Whole numbers, differenced, with the sign in the lowest bit and each byte plane kept together."""
-    steps = np.diff(values.astype(np.int32), order, prepend=np.zeros(order, np.int32))
-    zigzag = ((steps << 1) ^ (steps >> 31)).astype("<i4")
-    return _ZSTD.compress(zigzag.view(np.uint8).reshape(-1, 4).T.tobytes(), asbytes=True)
+def _color_blocks(painted: np.ndarray, instances: np.ndarray, body: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The painted blocks that are stored finely, and those that show bodies and things alone."""
+    used = packing.blocks_touching(painted)
+    coarse = used & packing.blocks_touching(body) & ~packing.blocks_touching((instances != PHOTO) ^ body)
+    return used & ~coarse, coarse
 
 
-def _unpack(blob: bytes, mask: np.ndarray, order: int) -> np.ndarray:
-    planes = _decompress(blob, 4 * np.count_nonzero(mask)).reshape(4, -1)
-    zigzag = np.stack(list(planes), axis=1).view("<i4").ravel()
-    values = (zigzag >> 1) ^ -(zigzag & 1)
-    for _ in range(order):
-        values = np.cumsum(values, dtype=np.int32)
-    return values
+def _sensor_steps(body: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    return 1 + body[measured] * np.uint8(BODY_STEP_MM - 1)
 
 
-def _decompress(blob: bytes, size: int) -> np.ndarray:
-    return np.frombuffer(_ZSTD.decompress(blob, size, asbytes=True), np.uint8)
+def _metres(stored: np.ndarray) -> np.ndarray:
+    return depth_from_stored(np.maximum(stored, 1).astype(np.float32))
+
+
+def _encode_patch(patch: DepthPatch) -> dict[str, Any]:
+    mask = patch.depth_m > 0
+    return {"window": astuple(patch.window), "mask": packing.pack_runs(mask), "depth": _pack_exact(patch.depth_m[mask])}
+
+
+def _decode_patch(row: dict[str, Any]) -> DepthPatch:
+    window = Window(*row["window"])
+    depth_m = np.zeros(window.shape, np.float32)
+    depth_m[packing.unpack_runs(row["mask"], window.shape).view(bool)] = _unpack_exact(row["depth"])
+    return DepthPatch(window, depth_m)
+
+
+def _pack_exact(depth_m: np.ndarray) -> bytes:
+    return packing.pack_numbers(np.rint(depth_m / LABEL_DEPTH_UNIT_M), _EXACT_ORDER)
+
+
+def _unpack_exact(blob: bytes) -> np.ndarray:
+    return packing.unpack_numbers(blob, _EXACT_ORDER).astype(np.float32) * np.float32(LABEL_DEPTH_UNIT_M)

@@ -6,15 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hoc_pipeline.backgrounds.background import load_background
+from hoc_pipeline.core.vocabulary import ordered_categories
+from hoc_pipeline.dataset import first_format
 from hoc_pipeline.dataset.frame import Backdrop
-from hoc_pipeline.dataset.shards import read_labels
+from hoc_pipeline.dataset.labels import CONTAINER_COLUMNS
+from hoc_pipeline.dataset.shards import LABEL_COLUMNS, Shard
 from hoc_pipeline.pictures.images import read_image
 from hoc_pipeline.storage.stamps import checksum, digest, read_stamp
 from hoc_pipeline.storage.tables import read_table, reading, write_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS_FORMAT_VERSION = 1
 
 
@@ -40,11 +44,14 @@ class BackdropFiles:
 
 @dataclass(frozen=True)
 class Manifest:
-    table: pa.Table  # a shard's label columns, plus `shard` (its path from the root) and `row`
+    # A shard's label columns, those of each frame's main container, `companions` (how many), `shard` (its path from
+    # the root) and `row`.
+    table: pa.Table
     backdrops: dict[str, BackdropFiles]
     # Shard fingerprints by path, and backdrop versions by folder. With them a reader notices a half-done rebuild,
     # in which it would otherwise pair new pixels with old labels.
     versions: dict[str, str]
+    categories: tuple[str, ...]  # those of all the frames, also when the table is narrowed to some
 
     def with_splits(self, splits: pa.Array | pa.ChunkedArray) -> "Manifest":
         return replace(self, table=self.table.append_column("split", splits))
@@ -55,10 +62,24 @@ def gather_manifest(root: Path, shards: Sequence[Path], backdrops: Mapping[str, 
     versions = {files.photo: files.version(root) for files in backdrops.values()}
     for path in shards:
         name = path.relative_to(root).as_posix()
-        table, versions[name] = read_labels(path)
+        shard = Shard(path)
+        table, versions[name] = shard.labels(), shard.fingerprint
         table = table.append_column("shard", pa.array([name] * len(table), pa.string()))
         tables.append(table.append_column("row", pa.array(range(len(table)), pa.int32())))
-    return Manifest(pa.concat_tables(tables), dict(backdrops), versions)
+    table = _with_main_container(pa.concat_tables(tables).combine_chunks())
+    return Manifest(table, dict(backdrops), versions, _categories(table))
+
+
+def container_table(frames: pa.Table) -> pa.Table:
+    """One row for each container of a manifest's frames. `frame` is the frame's id, and `index` 0 the main one."""
+    lists = frames["containers"].combine_chunks()
+    parents, rows = lists.value_parent_indices().to_numpy(), lists.flatten()
+    columns = {
+        "frame": frames["id"].take(parents),
+        "index": pa.array(np.arange(len(parents)) - np.searchsorted(parents, parents), pa.int32()),
+        **{name: frames[name].take(parents) for name in ("split", "background") if name in frames.column_names},
+    }
+    return pa.table(columns | dict(zip(CONTAINER_COLUMNS.names, rows.flatten(), strict=True)))
 
 
 def write_manifest(manifest: Manifest, path: Path) -> None:
@@ -69,4 +90,18 @@ def write_manifest(manifest: Manifest, path: Path) -> None:
 def read_manifest(path: Path) -> Manifest:
     table, facts = read_table(path, FORMAT_VERSION)
     backdrops = {name: BackdropFiles(**files) for name, files in facts["backdrops"].items()}
-    return Manifest(table, backdrops, facts["versions"])
+    if facts["format"] == 1:
+        table = _with_main_container(first_format.upgraded_labels(table))
+    return Manifest(table, backdrops, facts["versions"], _categories(table))
+
+
+def _with_main_container(frames: pa.Table) -> pa.Table:
+    lists = frames["containers"].combine_chunks()
+    main = dict(zip(CONTAINER_COLUMNS.names, pc.list_element(lists, 0).flatten(), strict=True))
+    own = {name: frames[name] for name in (*LABEL_COLUMNS.names, "shard", "row")}
+    companions = pa.array(lists.value_lengths().to_numpy() - 1, pa.int32())
+    return pa.table({"id": own["id"], **main, "companions": companions} | own)
+
+
+def _categories(frames: pa.Table) -> tuple[str, ...]:
+    return ordered_categories(pc.struct_field(pc.list_flatten(frames["containers"]), "category").unique().to_pylist())

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.vocabulary import SPLITS
-from hoc_pipeline.dataset.codec import decode_foreground
+from hoc_pipeline.dataset.batches import teach_torch
 from hoc_pipeline.dataset.frame import Backdrop, Frame
-from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, Manifest, read_manifest
+from hoc_pipeline.dataset.labels import ContainerLabels, from_row
+from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, Manifest, container_table, read_manifest
 from hoc_pipeline.dataset.shards import Shard
 from hoc_pipeline.storage.stamps import Stamp, damaged_files, read_stamp, require_passed
 from hoc_pipeline.storage.tables import read_table
@@ -22,11 +23,11 @@ from hoc_pipeline.storage.workspace import Workspace
 
 _OPEN_SHARDS = 32
 _LOADED_BACKDROPS = 256  # 2.5 MB each at 640x480
-_AS_STORED = ("id", "split", "category", "background", "object", "grasp", "symmetry_deg", "transparent", "occlusion")
+_READ = ["id", "split", "background", "people", "skin_tone", "containers", "shard", "row"]
 
 
 class Dataset:
-    """Frames by index. It pickles, so it works as a map-style dataset in torch's `DataLoader`."""
+    """Frames by index. It pickles, and torch's `DataLoader` takes it as it is."""
 
     def __init__(self, workspace: Workspace, manifest: Manifest) -> None:
         self.workspace, self._manifest = workspace, manifest
@@ -36,10 +37,20 @@ class Dataset:
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self.workspace, self._manifest)
 
-    @property
+    @cached_property
     def manifest(self) -> pa.Table:
-        """Row i describes frame i."""
-        return self._manifest.table
+        """Row i describes frame i and its main container."""
+        return self._manifest.table.drop_columns("containers")
+
+    @cached_property
+    def containers(self) -> pa.Table:
+        """One row for each container of each frame, in their order. `frame` is the frame's id."""
+        return container_table(self._manifest.table)
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """Those of the whole dataset, so every split and subset numbers them alike."""
+        return self._manifest.categories
 
     def __len__(self) -> int:
         return len(self.manifest)
@@ -48,24 +59,31 @@ class Dataset:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: int) -> Frame:
-        row = self.manifest.slice(range(len(self))[operator.index(index)], 1).to_pylist()[0]
-        pixels = self._shard(row["shard"]).pixels(row["row"])
-        backdrop = self.backdrop(row["background"])
+        row = self._manifest.table.select(_READ).slice(range(len(self))[operator.index(index)], 1).to_pylist()[0]
+        shard, backdrop = self._shard(row["shard"]), self.backdrop(row["background"])
+        foreground, hand_joints = shard.pixels(row["row"], backdrop.depth_m, row["people"], row["skin_tone"])
+        main, *companions = map(from_row, row["containers"])
         return Frame(
-            **{name: row[name] for name in _AS_STORED},
-            rotation=np.reshape(row["rotation"], (3, 3)),
-            translation=np.array(row["translation"]),
-            size=np.array(row["size"]),
-            hand_joints=np.reshape(pixels["hand_joints"], (21, 3)),
+            **main,
+            id=row["id"],
+            split=row["split"],
+            background=row["background"],
+            hand_joints=hand_joints,
+            companions=tuple(ContainerLabels(**labels) for labels in companions),
             backdrop=backdrop,
-            foreground=decode_foreground(pixels, backdrop.depth_m, row["skin_tone"]),
+            foreground=foreground,
         )
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Frame]:
+        """What torch's `DataLoader` calls for each batch, in whichever process will collate it."""
+        teach_torch()
+        return [self[index] for index in indices]
 
     def by_id(self, frame_id: str) -> Frame:
         return self[self._index_of[frame_id]]
 
     def subset(self, indices: Sequence[int] | np.ndarray) -> "Dataset":
-        rows = self.manifest.take(np.asarray(indices, np.int64))
+        rows = self._manifest.table.take(np.asarray(indices, np.int64))
         return Dataset(self.workspace, replace(self._manifest, table=rows))
 
     @cached_property

@@ -1,8 +1,8 @@
-"""A shard: the frames of one background and one object, in one Parquet file."""
+"""A shard: the frames of one background and one main object, in one Parquet file."""
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,87 +10,93 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hoc_pipeline.dataset.codec import BLOB_COLUMNS, encode_foreground
+from hoc_pipeline.dataset import codec, first_format
 from hoc_pipeline.dataset.frame import Frame
-from hoc_pipeline.storage.tables import open_table, read_table, reading, versioned
+from hoc_pipeline.dataset.labels import CONTAINER_COLUMNS, to_row
+from hoc_pipeline.rendering.foreground import Foreground
+from hoc_pipeline.storage.tables import open_table, reading, versioned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Fewer rows to a group make the footer slow to parse; more make one random frame slow to fetch.
 ROWS_PER_GROUP = 8
 LABEL_COLUMNS = pa.schema(
     {
-        **dict.fromkeys(("id", "category", "background", "object", "grasp"), pa.string()),
+        **dict.fromkeys(("id", "background"), pa.string()),
         "synthetic": pa.bool_(),
-        "transparent": pa.bool_(),
-        "symmetry_deg": pa.int32(),
-        "rotation": pa.list_(pa.float64(), 9),
-        "translation": pa.list_(pa.float64(), 3),
-        "size": pa.list_(pa.float64(), 3),
-        **dict.fromkeys(("visible_px", "hand_px"), pa.int32()),
-        **dict.fromkeys(("occlusion", "distance_m", "tilt_deg", "height_m", "skin_tone"), pa.float64()),
-        "flipped": pa.bool_(),
+        **dict.fromkeys(("people", "person_px"), pa.int32()),
+        "skin_tone": pa.float64(),
+        "containers": pa.list_(pa.struct(CONTAINER_COLUMNS)),
     }
 )
-_PIXEL_COLUMNS = BLOB_COLUMNS.append(pa.field("hand_joints", pa.list_(pa.float32(), 63)))
+_JOINTS = pa.field("hand_joints", pa.list_(pa.float32(), 63))
 
 
 @dataclass(frozen=True)
 class Placement:
-    """How a container sits relative to the surface. Unknown for frames that were made elsewhere."""
+    """For callers that do not yet put these on the frame."""
 
-    tilt_deg: float | None = None  # of its z axis from the surface's normal
-    height_m: float | None = None  # of the middle of its base
-    flipped: bool | None = None  # turned by a half in the hand
+    tilt_deg: float | None = None
+    height_m: float | None = None
+    flipped: bool | None = None
 
 
-def write_shard(
-    path: Path, frames: Iterable[tuple[Frame, Placement]], fingerprint: str, lossless_rgb: bool = False
-) -> None:
+def write_shard(path: Path, frames: Iterable[Any], fingerprint: str, lossless_rgb: bool = False) -> None:
     """Streams the frames to disk. A frame's `split` is not stored: `splits.yaml` decides it."""
-    schema = versioned(pa.unify_schemas([LABEL_COLUMNS, _PIXEL_COLUMNS]), FORMAT_VERSION, fingerprint=fingerprint)
-    rows = (_row(frame, placement, lossless_rgb) for frame, placement in frames)
+    columns = pa.schema([*LABEL_COLUMNS, *codec.BLOB_COLUMNS, _JOINTS])
+    schema = versioned(columns, FORMAT_VERSION, fingerprint=fingerprint)
+    frames = (replace(frame[0], **vars(frame[1])) if isinstance(frame, tuple) else frame for frame in frames)
+    rows = (_row(frame, lossless_rgb) for frame in frames)
     plain = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with pq.ParquetWriter(path, schema, **plain) as writer:
         while group := list(itertools.islice(rows, ROWS_PER_GROUP)):
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
-def read_labels(path: Path) -> tuple[pa.Table, str]:
-    """A shard's `LABEL_COLUMNS`, and its fingerprint."""
-    table, facts = read_table(path, FORMAT_VERSION, LABEL_COLUMNS.names)
-    return table.cast(LABEL_COLUMNS), facts["fingerprint"]
-
-
 class Shard:
-    """An open shard, from which the pixels of one frame at a time are fetched."""
+    """An open shard of either format, from which the pixels of one frame at a time are fetched."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file, facts = open_table(path, FORMAT_VERSION)
         self.fingerprint: str = facts["fingerprint"]
+        self._is_first_format = facts["format"] == 1
+        blobs = first_format.BLOB_NAMES if self._is_first_format else codec.BLOB_COLUMNS.names
+        self._pixel_columns = [*blobs, _JOINTS.name]
         self._last: tuple[int, Any] = (-1, None)
 
-    def pixels(self, row: int) -> dict[str, Any]:
+    def labels(self) -> pa.Table:
+        """Its `LABEL_COLUMNS`."""
+        names = [name for name in self._file.schema_arrow.names if name not in self._pixel_columns]
+        with reading(self._path):
+            table = self._file.read(names, use_threads=False).replace_schema_metadata(None)
+        table = first_format.upgraded_labels(table) if self._is_first_format else table
+        return table.select(LABEL_COLUMNS.names).cast(LABEL_COLUMNS)
+
+    def pixels(
+        self, row: int, photo_depth_m: np.ndarray, people: int, skin_tone: float | None
+    ) -> tuple[Foreground, np.ndarray]:
+        """A frame's foreground, and its (21, 3) hand joints."""
         group, offset = divmod(row, ROWS_PER_GROUP)
         last_group, table = self._last
         if group != last_group:
             with reading(self._path):
-                table = self._file.read_row_group(group, _PIXEL_COLUMNS.names, use_threads=False)
+                table = self._file.read_row_group(group, self._pixel_columns, use_threads=False)
             self._last = group, table
-        return table.slice(offset, 1).to_pylist()[0]
+        stored = table.slice(offset, 1).to_pylist()[0]
+        decode = first_format.decode_foreground if self._is_first_format else codec.decode_foreground
+        return decode(stored, photo_depth_m, people, skin_tone), np.reshape(stored[_JOINTS.name], (21, 3))
 
 
-def _row(frame: Frame, placement: Placement, lossless_rgb: bool) -> dict[str, Any]:
+def _row(frame: Frame, lossless_rgb: bool) -> dict[str, Any]:
     foreground = frame.foreground
     return {
-        **{name: value for name, value in vars(frame).items() if name in LABEL_COLUMNS.names},
-        **vars(placement),
-        **encode_foreground(foreground, frame.backdrop.depth_m, lossless_rgb),
-        "rotation": frame.rotation.ravel(),
-        "hand_joints": frame.hand_joints.astype(np.float32).ravel(),
+        "id": frame.id,
+        "background": frame.background,
         "synthetic": frame.backdrop.synthetic,
-        "visible_px": np.count_nonzero(foreground.object_mask),
-        "hand_px": np.count_nonzero(foreground.hand_mask),
-        "distance_m": np.linalg.norm(frame.translation),
+        "people": foreground.people,
+        "person_px": np.count_nonzero(foreground.person_mask),
         "skin_tone": foreground.skin_tone,
+        "containers": [to_row(container) for container in frame.containers],
+        **codec.encode_foreground(foreground, frame.backdrop.depth_m, lossless_rgb),
+        _JOINTS.name: frame.hand_joints.astype(np.float32).ravel(),
     }

@@ -1,6 +1,8 @@
 """What a render adds to its photo. It imports no renderer, so readers can use it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,22 +11,127 @@ from hoc_pipeline.geometry.camera import Window
 
 # Depth labels lie on this grid (15 micrometres), which float32 holds exactly and shards store without loss.
 LABEL_DEPTH_UNIT_M = 2.0**-16
+# What a pixel of `instances` shows: container i is `FIRST_CONTAINER + i`, and person j is `FIRST_PERSON + j`.
+PHOTO, FIRST_CONTAINER, THING, FIRST_PERSON = 0, 1, 127, 128
 
 
 @dataclass(frozen=True, eq=False)
-class Foreground:
-    """The container and arm of one frame. Arrays other than `shade` cover `window`."""
+class DepthPatch:
+    """One container with nothing in front of it."""
+
+    window: Window  # of the image; one pixel if the container is out of view
+    depth_m: np.ndarray  # (h, w) float32, 0 off the container
+
+    @classmethod
+    def trimmed(cls, window: Window, depth_m: np.ndarray) -> "DepthPatch":
+        left, top, width, height = cv2.boundingRect((depth_m > 0).view(np.uint8))
+        tight = Window(left, top, left + max(width, 1), top + max(height, 1))
+        return cls(shifted(tight, window.left, window.top), depth_m[tight.slices])
+
+    def over(self, window: Window) -> np.ndarray:
+        return reframed(self.depth_m, self.window, window)
+
+
+class _TakesOneContainer(type):
+    """For callers that have not yet moved to `Foreground.of_one`."""
+
+    def __call__(cls: Any, **fields: Any) -> Any:
+        if "object_mask" in fields and "instances" not in fields:
+            return cls.of_one(**fields)
+        if "object_mask" in fields:
+            main = fields["instances"] == FIRST_CONTAINER
+            fields["instances"] = np.where(main, fields.pop("object_mask"), fields["instances"])
+        return super().__call__(**fields)
+
+
+@dataclass(frozen=True, eq=False)
+class Foreground(metaclass=_TakesOneContainer):
+    """The containers, people and things of one frame. (h, w) arrays cover `window`.
+
+    A pixel has one value in `instances`, so no two visible masks can overlap.
+    """
 
     window: Window
     rgb: np.ndarray  # (h, w, 3) uint8: the finished pixels, used where `painted`
-    painted: np.ndarray  # (h, w) bool: pixels that the container or arm colours, soft edges included
+    painted: np.ndarray  # (h, w) bool: pixels that the render colours, soft edges included
     shade: np.ndarray  # uint8 grey over the whole image at any resolution: multiplies the photo's sRGB, 255 = 1
-    object_mask: np.ndarray  # (h, w) bool: visible container
-    hand_mask: np.ndarray  # (h, w) bool: visible hand, arm and sleeve
-    object_depth_m: np.ndarray  # (h, w) float32: the container with nothing in front of it, 0 elsewhere
-    hand_depth_m: np.ndarray  # (h, w) float32, 0 outside `hand_mask`
+    instances: np.ndarray  # (h, w) uint8: what shows
+    holders: np.ndarray  # (h, w) uint8: a container's number on the hand and forearm that hold it, 0 elsewhere
+    depth_m: np.ndarray  # (h, w) float32: the z of what shows, 0 on the photo
+    amodal: tuple[DepthPatch, ...]  # one for each container, the main one first
     sensor_depth_m: np.ndarray  # (h, w) float32: the whole window as the sensor sees it, 0 for none
-    skin_tone: float | None  # 0 (lightest) to 1 (darkest); None on the table
+    people: int  # whether they show or not
+    skin_tone: float | None  # of whoever holds the main container: 0 (lightest) to 1 (darkest)
+
+    @classmethod
+    def of_one(
+        cls,
+        window: Window,
+        object_mask: np.ndarray,
+        hand_mask: np.ndarray,
+        object_depth_m: np.ndarray,
+        hand_depth_m: np.ndarray,
+        **fields: Any,
+    ) -> "Foreground":
+        """From the labels of one container and at most one arm. The arguments are named as the properties are."""
+        return cls(
+            window=window,
+            instances=np.where(hand_mask, np.uint8(FIRST_PERSON), object_mask * np.uint8(FIRST_CONTAINER)),
+            holders=hand_mask * np.uint8(FIRST_CONTAINER),
+            depth_m=np.where(hand_mask, hand_depth_m, object_depth_m * object_mask),
+            amodal=(DepthPatch.trimmed(window, object_depth_m),),
+            **{"people": int(hand_mask.any())} | fields,
+        )
+
+    @cached_property
+    def object_mask(self) -> np.ndarray:
+        """What shows of the main container."""
+        return self.instances == FIRST_CONTAINER
+
+    @cached_property
+    def hand_mask(self) -> np.ndarray:
+        """What shows of the hand, forearm and sleeve that hold the main container."""
+        return self.holders == FIRST_CONTAINER
+
+    @property
+    def person_mask(self) -> np.ndarray:
+        return self.instances >= FIRST_PERSON
+
+    @property
+    def container_mask(self) -> np.ndarray:
+        """What shows of all the containers."""
+        return (self.instances >= FIRST_CONTAINER) & (self.instances < THING)
+
+    @cached_property
+    def object_depth_m(self) -> np.ndarray:
+        """The main container with nothing in front of it, 0 elsewhere."""
+        return self.amodal[0].over(self.window)
+
+    @property
+    def hand_depth_m(self) -> np.ndarray:
+        return self.depth_m * self.hand_mask
+
+    def cropped(self, window: Window) -> "Foreground":
+        """The part of it within a smaller window."""
+        names = ("rgb", "painted", "instances", "holders", "depth_m", "sensor_depth_m")
+        arrays: dict[str, Any] = {name: reframed(getattr(self, name), self.window, window) for name in names}
+        amodal = tuple(DepthPatch.trimmed(window, patch.over(window)) for patch in self.amodal)
+        return replace(self, window=window, amodal=amodal, **arrays)
+
+
+def shifted(window: Window, right: int, down: int) -> Window:
+    return Window(window.left + right, window.top + down, window.right + right, window.bottom + down)
+
+
+def reframed(pixels: np.ndarray, source: Window, target: Window) -> np.ndarray:
+    """A new array over `target`: the pixels that cover `source`, and zeros beyond them."""
+    moved = np.zeros((*target.shape, *pixels.shape[2:]), pixels.dtype)
+    left, top = max(source.left, target.left), max(source.top, target.top)
+    shared = Window(left, top, min(source.right, target.right), min(source.bottom, target.bottom))
+    if min(shared.shape) > 0:
+        there, here = (shifted(shared, -window.left, -window.top).slices for window in (target, source))
+        moved[there] = pixels[here]
+    return moved
 
 
 def shaded(photo: np.ndarray, shade: np.ndarray) -> np.ndarray:
@@ -36,5 +143,5 @@ def shaded(photo: np.ndarray, shade: np.ndarray) -> np.ndarray:
 def composited(photo: np.ndarray, foreground: Foreground) -> np.ndarray:
     """The finished (H, W, 3) uint8 frame."""
     rgb = shaded(photo, foreground.shade)
-    np.copyto(rgb[foreground.window.slices], foreground.rgb, where=foreground.painted[..., None])
+    cv2.copyTo(foreground.rgb, foreground.painted.view(np.uint8), rgb[foreground.window.slices])
     return rgb

@@ -54,7 +54,7 @@ def render_frames(
         shade = shadows.shade(subject)
         backdrop = shaded(background.rgb, shade)[labels.window.slices]
         rgb, painted = finished(layer, backdrop, rig, derive_rng(scene.appearance_seed, "grain"))
-        yield Foreground(
+        yield Foreground.of_one(
             window=labels.window,
             rgb=rgb,
             painted=painted,
@@ -64,6 +64,7 @@ def render_frames(
             object_depth_m=labels.object_depth_m,
             hand_depth_m=labels.hand_depth_m,
             sensor_depth_m=_sensor_depth(labels, background, derive_rng(scene.appearance_seed, "sensor")),
+            people=int(scene.grasp is not None),
             skin_tone=subject.skin_tone,
         )
 
