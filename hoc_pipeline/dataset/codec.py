@@ -39,6 +39,7 @@ BLOB_COLUMNS = pa.schema(
 )
 BODY_STEP_MM = 5  # so the depths of bodies and things are within 2.5 mm, which is less than a sensor's noise
 _JPEG_QUALITY = 95
+_SHADE_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 93, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
 # Bodies and things take the first of these with which the frame's blobs fit the budget, or else the last.
 _BODY_JPEG_QUALITIES = (90, 80, 65)
 _BUDGET_BYTES_PER_PX = 60_000 / (640 * 480)
@@ -56,7 +57,7 @@ def encode_foreground(foreground: Foreground, photo_depth_m: np.ndarray, lossles
     fine, coarse = _color_blocks(foreground.painted, foreground.instances, body)
     blobs = {
         "rgb": packing.pack_blocks(foreground.rgb, fine, None if lossless_rgb else _JPEG_QUALITY),
-        "shade": encode_image(foreground.shade, ".png", (cv2.IMWRITE_PNG_COMPRESSION, 3)),
+        "shade": encode_image(foreground.shade, *((".png",) if lossless_rgb else (".jpg", _SHADE_JPEG))),
         **{name: packing.pack_runs(getattr(foreground, name)) for name in ("painted", "instances", "holders")},
         "hand_depth": _pack_exact(foreground.depth_m[foreground.holders > 0]),
         "body_depth": packing.pack_smooth(depth_to_stored(foreground.depth_m), body, BODY_STEP_MM),
