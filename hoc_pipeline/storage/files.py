@@ -118,7 +118,7 @@ def write_json(path: Path, data: Any) -> None:
     write_text(path, json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def require_format(source: Path, found: Any, supported: int) -> None:
-    """Refuses stored data that this release cannot read."""
-    if found != supported:
-        raise HocError(f"{source}: format version {found}, but this hoc reads version {supported}. Upgrade hoc.")
+def require_format(source: Path, found: Any, newest: int) -> None:
+    """Refuses stored data from a later release. Its reader upgrades every earlier version."""
+    if found not in range(1, newest + 1):
+        raise HocError(f"{source}: format version {found}, but this hoc reads up to version {newest}. Upgrade hoc.")
