@@ -1,0 +1,116 @@
+"""The shapes of a hand that holds no container, and the things that it may hold instead."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from hoc_pipeline.geometry.pose import (
+    box_corners,
+    frame_with_z,
+    invert_pose,
+    pose_matrix,
+    rotation_about,
+    transform_points,
+)
+from hoc_pipeline.hands import skeleton as hand
+from hoc_pipeline.hands.posed_arm import PosedArm
+from hoc_pipeline.hands.rig import BALL_RADIUS_M, Arm, bone_poses, load_arms, skinned
+from hoc_pipeline.people.builds import Build
+from hoc_pipeline.people.holding import FOREARM_FROM_WRIST
+from hoc_pipeline.people.skeleton import Side
+
+PHONE_SIZE_M, FRUIT_RADIUS_M, PEN_SIZE_M = np.array([0.148, 0.071, 0.008]), 0.036, np.array([0.009, 0.009, 0.14])
+_TOGETHER_DEG = (-7, 4, 10, 10)  # the spread that lays the fingers side by side
+_CLOSING_STEPS = 12
+
+
+def _shape(thumb: tuple[float, ...], base: tuple[float, ...], mid: tuple[float, ...], fan: float) -> np.ndarray:
+    """`fan` is 0 for fingers side by side and 1 for the rest pose's spread."""
+    degrees = dict(zip((f"thumb_{h}" for h in ("oppose", "open", "twist", "mid", "tip")), thumb, strict=True))
+    for finger, at_base, at_mid, together in zip(hand.FINGERS, base, mid, _TOGETHER_DEG, strict=True):
+        degrees |= {f"{finger}_base": at_base, f"{finger}_spread": (1 - fan) * together}
+        degrees |= {f"{finger}_mid": at_mid, f"{finger}_tip": 0.6 * at_mid}
+    return hand.angles_from_degrees(degrees)
+
+
+_OPEN = _shape((18, 14, 10, -8, 0), (-16, -16, -14, -12), (4, 4, 4, 4), 0.5)
+_SHAPES = {
+    "relaxed": _shape((8, -14, 8, 6, 8), (2, 6, 10, 12), (16, 22, 26, 28), 0.25),
+    "flat": _shape((-20, -6, -6, -8, -8), (-14, -14, -12, -10), (-2, -2, -2, -2), 0.5),
+    "pointing": _shape((22, -18, 18, 24, 24), (-8, 52, 58, 60), (-4, 78, 80, 78), 0.1),
+    "reaching": _shape((22, 12, 12, -4, 4), (-10, -8, -6, -4), (12, 16, 16, 14), 0.7),
+    "cupped": _shape((0, -16, 4, 0, 4), (2, 4, 6, 6), (14, 16, 16, 14), 0.1),
+    "fist": _shape((22, -12, 20, 24, 30), (50, 54, 58, 60), (76, 80, 80, 78), 0.1),
+    # These two close from `_OPEN` only as far as the thing in the hand lets them.
+    "phone": _shape((16, -14, 10, 10, 20), (10, 16, 20, 26), (70, 76, 76, 72), 0.4),
+    "fruit": _shape((36, -6, 22, 14, 24), (34, 36, 40, 44), (46, 48, 48, 46), 0.5),
+    "pen": _shape((28, -10, 22, 6, 10), (24, 36, 46, 50), (36, 44, 62, 66), 0.1),
+}
+HAND_SHAPES = tuple(_SHAPES)
+HANDHELD = ("phone", "fruit", "pen")
+
+
+@dataclass(frozen=True, eq=False)
+class FreeHand:
+    poses: np.ndarray  # (hand bones, 4, 4) in the right hand's frame, from `rig.bone_poses`
+    hand_from_thing: np.ndarray | None  # (4, 4)
+
+
+def _closed_on(arm: Arm, closed: np.ndarray, distance_m: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Hinge angles at which each digit, closing from `_OPEN`, has just met the thing."""
+    angles = _OPEN.copy()
+    digits = [
+        (hand.MOVED_BY[bones[2]] > 0, arm.ball_weights[:, bones[1:]].sum(axis=1) > 0.5) for bones in hand.DIGIT_BONES
+    ]
+    for share in np.linspace(0, 1, _CLOSING_STEPS):
+        gaps_m = distance_m(skinned(bone_poses(arm, np.eye(4), angles), arm.balls, arm.ball_weights))
+        for hinges, balls in digits:
+            if gaps_m[balls].min() > BALL_RADIUS_M + 0.001:
+                angles[hinges] = (_OPEN + share * (closed - _OPEN))[hinges]
+    return angles
+
+
+@cache
+def free_hand(arm_index: int, shape: str) -> FreeHand:
+    arm, angles, thing = load_arms()[arm_index], _SHAPES[shape], None
+    palm_m = arm.joints[9, 1]  # from the wrist to the middle knuckle
+    if shape == "fruit":
+        centre = np.array([-0.004, 0.92 * palm_m, -0.019 - FRUIT_RADIUS_M])
+        angles = _closed_on(arm, angles, lambda points: np.linalg.norm(points - centre, axis=1) - FRUIT_RADIUS_M)
+        thing = pose_matrix(np.eye(3), centre)
+    elif shape == "phone":
+        phone = thing = pose_matrix(rotation_about(2, -0.3), np.array([-0.02, 1.02 * palm_m, -0.03]))
+
+        def from_phone(points: np.ndarray) -> np.ndarray:
+            beyond_m = np.abs(transform_points(invert_pose(phone), points)) - PHONE_SIZE_M / 2
+            return np.linalg.norm(np.maximum(beyond_m, 0), axis=1)
+
+        angles = _closed_on(arm, angles, from_phone)
+    poses = bone_poses(arm, np.eye(4), angles)
+    if shape == "pen":
+        pinch = skinned(poses, arm.pads, np.eye(len(hand.BONES))[hand.DIGIT_BONES[:, 2]])[:2].mean(axis=0)
+        frame = frame_with_z(arm.joints[5] + (-0.022, -0.018, -0.008) - pinch)  # it rests beside the first knuckle
+        thing = pose_matrix(frame, pinch + 0.28 * PEN_SIZE_M[2] * frame[:, 2])
+    return FreeHand(poses, thing)
+
+
+def bone_from_hand(arm_index: int, side: Side) -> np.ndarray:
+    """(4, 4) from the baked right arm's hand frame to the hand bone's. A reflection on the left."""
+    return invert_pose(load_arms()[arm_index].hand_from_forearm @ FOREARM_FROM_WRIST[side])
+
+
+def hand_points(build: Build, side: Side, shape: str) -> np.ndarray:
+    """(N, 3) evenly spread points on the hand, and the corners of what it holds, in the hand bone's frame."""
+    return _hand_points(build.arm, side, shape)
+
+
+@cache
+def _hand_points(arm_index: int, side: Side, shape: str) -> np.ndarray:
+    free = free_hand(arm_index, shape)
+    points = PosedArm(arm_index, free.poses).vertices[load_arms()[arm_index].outline]
+    if free.hand_from_thing is not None:
+        size_m = {"phone": PHONE_SIZE_M, "pen": PEN_SIZE_M, "fruit": np.full(3, 1.4 * FRUIT_RADIUS_M)}[shape]
+        points = np.vstack([points, transform_points(free.hand_from_thing, box_corners(size_m))])
+    return transform_points(bone_from_hand(arm_index, side), points)
