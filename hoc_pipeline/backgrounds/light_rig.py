@@ -44,22 +44,21 @@ def as_vector(values: Any) -> Vector:
     return x, y, z
 
 
-def incident(light: Light, point_m: np.ndarray) -> tuple[np.ndarray, float]:
-    """The (3,) unit direction from a point to the light, and the irradiance on a card there that faces it.
+def incident(light: Light, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (..., 3) unit directions from points to the light, and the (...) irradiance on cards there that face it.
 
     The irradiance is before the light's colour, and takes a lamp to be small beside its distance.
     """
     if light.kind == "sun":
-        return -np.array(light.direction), light.strength
-    offset_m = np.array(light.position_m) - point_m
-    towards = normalized(offset_m)
-    irradiance = light.strength / (4 * np.pi * max(float(offset_m @ offset_m), 1e-4))
+        return np.broadcast_to(-np.array(light.direction), points_m.shape), np.full(points_m.shape[:-1], light.strength)
+    offsets_m = np.array(light.position_m) - points_m
+    towards = normalized(offsets_m)
+    irradiance = light.strength / (4 * np.pi * np.maximum(np.square(offsets_m).sum(axis=-1), 1e-4))
     if light.kind == "point":
         return towards, irradiance
-    off_axis_cos = float(-towards @ light.direction)
-    if off_axis_cos < np.cos(np.radians(light.angle_deg / 2)):
-        return towards, 0.0
-    return towards, irradiance * (4 * off_axis_cos if light.kind == "area" else 1)
+    off_axis_cos = -towards @ light.direction
+    in_beam = off_axis_cos >= np.cos(np.radians(light.angle_deg / 2))
+    return towards, irradiance * in_beam * (4 * off_axis_cos if light.kind == "area" else 1)
 
 
 def save_light_rig(rig: LightRig, folder: Path) -> None:

@@ -63,9 +63,9 @@ def _ranked(
     points_m = [p + height * surface.normal for p in free_m[:: 1 + len(free_m) // 50] for height in _WORKING_HEIGHTS_M]
     radiances = []
     for light in lights:
-        towards, facing = zip(*(incident(light, point_m) for point_m in points_m), strict=True)
-        sines = np.array(towards) @ surface.normal
-        irradiance = np.mean(np.array(facing) * np.maximum(sines, MIN_SINE) * (sines > _BELOW_SINE))
+        towards, facing = incident(light, np.array(points_m))
+        sines = towards @ surface.normal
+        irradiance = np.mean(facing * np.maximum(sines, MIN_SINE) * (sines > _BELOW_SINE))
         radiances.append(float(irradiance * (LUMINANCE @ light.color) / np.pi))
     order = np.argsort(np.negative(radiances), kind="stable")
     return tuple(lights[index] for index in order), sum(radiances) / float(white @ LUMINANCE)

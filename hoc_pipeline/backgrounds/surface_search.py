@@ -60,6 +60,8 @@ def find_surface(background: Background) -> Surface:
             "Mark only the unlabelled containers, in white on black, in ignore.png or ignore.json."
         )
     scene_depth_m = scene_depth_of(relief, extent, things)
+    if background.synthetic:  # its clutter is known to be no container, so a detection there is simply false
+        ignore = np.zeros_like(ignore)
     return Surface(extent.plane.normal, extent.plane.distance_m, extent.mask, free, ignore, scene_depth_m)
 
 

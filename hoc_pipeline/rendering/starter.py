@@ -9,10 +9,12 @@ from hoc_pipeline.backgrounds.background import write_photo
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE, incident
 from hoc_pipeline.backgrounds.starter.developing import develop
 from hoc_pipeline.backgrounds.starter.scene import StarterScene, describe_starter
+from hoc_pipeline.backgrounds.starter.views import FLOOR, OVERHEAD
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import Material, Part, merged_triangles
-from hoc_pipeline.pictures.images import linear_from_srgb
+from hoc_pipeline.geometry.pose import transform_points
+from hoc_pipeline.pictures.images import linear_from_srgb, write_image
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.lamps import add_light, set_ambient
 from hoc_pipeline.rendering.blender.materials import Shader, add_image
@@ -24,13 +26,15 @@ from hoc_pipeline.storage.files import write_json
 FORMAT_VERSION = 1
 # The denoiser takes texture from the albedo, so few samples lose little, and the photo gets grain of its own anyway.
 SAMPLES = 2
-BOUNCES = 2
-WINDOW_RADIANCE = 1.6
+BOUNCES = 1  # ambient light comes straight in from above and behind, so a second changes little
 _WHITE_PATCH_RAD = 0.08
+# A user would have to mark the surface in these too. From above a table looks like a wall, and a floor loses to a sofa.
+_MARKED_VIEWS = (OVERHEAD, FLOOR)
+_ROUGH_MASK_M = 0.03
 
 
 def render_starter(name: str, seed: int, long_side: int, folder: Path) -> None:
-    """Writes rgb.png, depth.png and camera.json, and in truth.json what the estimates should find."""
+    """Writes rgb.png, depth.png, camera.json, for some views surface.png, and in truth.json what should be found."""
     scene = describe_starter(name, seed)
     camera = scene.camera.resized(long_side, round(long_side * scene.camera.height / scene.camera.width))
     linear, albedo, exact_m = _render(scene, camera)
@@ -38,7 +42,15 @@ def render_starter(name: str, seed: int, long_side: int, folder: Path) -> None:
     rgb = develop(linear, camera, scene.look, rng)
     depth_m = sense(exact_m, np.zeros_like(exact_m), np.zeros(camera.shape, bool), camera, rng)
     write_photo(rgb, depth_m, camera, folder)
+    if scene.view in _MARKED_VIEWS:
+        write_image(folder / "surface.png", _rough_surface_mask(scene, camera, exact_m) * np.uint8(255))
     write_json(folder / "truth.json", _truth(scene, camera, rgb, albedo))
+
+
+def _rough_surface_mask(scene: StarterScene, camera: Camera, exact_m: np.ndarray) -> np.ndarray:
+    """(H, W) bool: the surface, and whatever low things lie on it."""
+    heights_m = transform_points(scene.room_from_camera, camera.backproject(exact_m))[..., 2] - scene.focus_m[2]
+    return (exact_m > 0) & (np.abs(heights_m) < _ROUGH_MASK_M)
 
 
 def _truth(scene: StarterScene, camera: Camera, rgb: np.ndarray, albedo: np.ndarray) -> dict[str, object]:
@@ -52,6 +64,7 @@ def _truth(scene: StarterScene, camera: Camera, rgb: np.ndarray, albedo: np.ndar
     return {
         "format": FORMAT_VERSION,
         "setting": scene.setting,
+        "view": scene.view.name,
         "normal": rotation[2].tolist(),
         "camera_height_m": position_m[2] - scene.focus_m[2],
         "focus_m": focus_m.tolist(),
@@ -85,7 +98,7 @@ def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray
         assert part.material.texture is not None
         shader = Shader()
         view = shader.node("TexImage", image=add_image(part.material.texture))["Color"]
-        add_part(part, shader.finish(shader.node("Emission", {"Color": view, "Strength": WINDOW_RADIANCE})[0]))
+        add_part(part, shader.finish(shader.node("Emission", {"Color": view, "Strength": scene.window_radiance})[0]))
 
     channels = render_channels()
     depth_m = channels["Depth.Z"]

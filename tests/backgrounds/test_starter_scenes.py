@@ -3,15 +3,18 @@ import pytest
 
 from hoc_pipeline.backgrounds.starter import clutter, shapes
 from hoc_pipeline.backgrounds.starter.finishes import WHITE
-from hoc_pipeline.backgrounds.starter.scene import FREE_RADIUS_M, SETTINGS, describe_starter
+from hoc_pipeline.backgrounds.starter.scattering import FREE_RADIUS_M
+from hoc_pipeline.backgrounds.starter.scene import describe_starter
+from hoc_pipeline.backgrounds.starter.views import CLOSE, VIEWS
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import invert_pose, transform_points
 from hoc_pipeline.geometry.raycasting import Triangles
+from hoc_pipeline.sampling.params import PoseParams
 
 
 @pytest.fixture(scope="module")
 def scenes():
-    return [describe_starter(f"starter_{number:02d}", 7) for number in range(len(SETTINGS))]
+    return [describe_starter(f"starter_{number:02d}", 7) for number in range(len(VIEWS))]
 
 
 def test_the_free_area_is_bare_lit_and_in_view_with_room_above_it(scenes):
@@ -25,15 +28,30 @@ def test_the_free_area_is_bare_lit_and_in_view_with_room_above_it(scenes):
         )
         assert mesh.cast(eye, spots - eye)["t_hit"] == pytest.approx(1, abs=1e-3)
         assert not mesh.blocked(spots + np.array([0, 0, 0.001]), np.array([0, 0, 1.0]), 0.4).any()
-        raised = np.vstack([spots, scene.focus_m + np.array([0, 0, 0.4])])
+        raised = np.vstack([spots, scene.focus_m + np.array([0, 0, 0.2 if scene.view is CLOSE else 0.4])])
         pixels = scene.camera.project(transform_points(invert_pose(scene.room_from_camera), raised))
         assert np.all((pixels > 0) & (pixels < (640, 480)))
         assert scene.lights[0].direction[2] < -0.3 and scene.camera.fx != scene.camera.fy
 
 
-def test_a_few_scenes_cover_every_setting_and_both_high_and_low_cameras(scenes):
-    assert {scene.setting for scene in scenes} == set(SETTINGS)
-    assert np.ptp([scene.room_from_camera[2, 3] - scene.focus_m[2] for scene in scenes]) > 0.25
+def test_a_dozen_scenes_cover_real_rooms_views_and_light(scenes):
+    pitches = [np.degrees(np.arcsin(-scene.room_from_camera[2, 2])) for scene in scenes]
+    heights = [scene.room_from_camera[2, 3] - scene.focus_m[2] for scene in scenes]
+    distances = [np.linalg.norm(scene.room_from_camera[:3, 3] - scene.focus_m) for scene in scenes]
+    stops = [scene.look.stops for scene in scenes]
+    assert min(pitches) < 5 and max(pitches) > 75 and min(heights) < 0.3 and min(stops) < -1.5 and max(stops) > 0.8
+    assert min(distances) < 0.6 and max(distances) < PoseParams().max_distance_m
+    assert len({scene.setting for scene in scenes}) >= 6
+
+
+def test_the_first_four_have_room_and_view_for_a_person_behind_the_table(scenes):
+    for scene in scenes[:4]:
+        mesh, (x, y, top) = Triangles(*merged_triangles(scene.parts)), scene.focus_m
+        feet = np.array([(x + across, y + behind, 0.05) for across in (-0.2, 0, 0.2) for behind in (0.55, 0.75)])
+        assert not mesh.blocked(feet, np.array([0, 0, 1.0]), 1.8).any()
+        belly = transform_points(invert_pose(scene.room_from_camera), np.array([[x, y + 0.55, top + 0.25]]))
+        pixel = scene.camera.project(belly)
+        assert np.all((pixel > 0) & (pixel < (640, 480)))
 
 
 def test_a_scene_depends_on_its_name_and_seed_alone(scenes):
@@ -42,7 +60,10 @@ def test_a_scene_depends_on_its_name_and_seed_alone(scenes):
     assert again.lights == scenes[3].lights != other.lights
 
 
-@pytest.mark.parametrize("maker", dict.fromkeys(clutter.FOR_WORK + clutter.FOR_MEALS + clutter.FOR_LEISURE))
+MAKERS = clutter.FOR_WORK + clutter.FOR_MEALS + clutter.FOR_LEISURE + clutter.FOR_MAKING + clutter.FOR_FLOORS
+
+
+@pytest.mark.parametrize("maker", dict.fromkeys(MAKERS))
 def test_clutter_rests_on_the_table(maker):
     vertices, _ = merged_triangles(maker(np.random.default_rng(0)))
     assert np.isfinite(vertices).all() and abs(vertices[:, 2].min()) < 0.004

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,7 +32,17 @@ def test_a_starter_is_a_repeatable_photo_whose_table_is_found(tmp_path):
     surface = find_surface(background)
     assert surface.camera_height_m == pytest.approx(truth["camera_height_m"], abs=0.005)
     assert surface.normal @ truth["normal"] > np.cos(np.radians(0.5))
+    assert not surface.ignore_mask.any() and find_surface(replace(background, synthetic=False)).ignore_mask.any()
     assert 50 < background.rgb.mean() < 200 and 0.005 < (background.depth_m == 0).mean() < 0.3
+
+
+@pytest.mark.parametrize("number", [2, 6, 9], ids=["table height", "overhead", "floor"])
+def test_the_surface_is_found_in_the_hardest_views(tmp_path, number):
+    rendered(tmp_path / "photo", f"starter_{number:02d}", 160)
+    surface = find_surface(read_photo(photo_in(tmp_path / "photo"), 160, True))
+    assert surface.camera_height_m == pytest.approx(
+        read_json(tmp_path / "photo/truth.json")["camera_height_m"], abs=0.008
+    )
 
 
 @pytest.mark.parametrize("kind", ["sun", "point", "spot", "area"])

@@ -212,19 +212,109 @@ def napkin(rng: Rng) -> list[Part]:
     return [sheet(np.dstack([x * rng.uniform(0.08, 0.13) + ragged, y * 0.09 + ragged.T, height]), finishes.fabric(rng))]
 
 
+def magazine(rng: Rng) -> list[Part]:
+    return [panel(0.21, 0.28, 0.003, textured(textures.printed(rng, 128, hue(rng, (0.2, 0.9), (0.3, 0.9)))).material)]
+
+
+def mat(rng: Rng) -> list[Part]:
+    """A place mat or a mouse mat, with something on it."""
+    on_it = (cutlery, pens, keys, fruit)[rng.integers(4)](rng)
+    return [
+        block((*rng.uniform((0.22, 0.18), (0.34, 0.24)), 0.003), _ORIGIN, finishes.fabric(rng)),
+        *moved(on_it, (0, 0, 0.003)),
+    ]
+
+
+def notes(rng: Rng) -> list[Part]:
+    paper = plain(hue(rng, (0.4, 0.7), (0.85, 0.98)), 0.9)
+    squares = (
+        [block((0.075, 0.075, 0.001 * (index + 1)), (0.045, 0, 0), paper)] for index in range(rng.integers(1, 4))
+    )
+    return [part for index, square in enumerate(squares) for part in moved(square, yaw=2.1 * index)]
+
+
+def marker_board(rng: Rng) -> list[Part]:
+    side = rng.uniform(0.1, 0.22)
+    return [panel(side, side, 0.002, textured(textures.markers(rng, 128)).material)]
+
+
+def remote(rng: Rng) -> list[Part]:
+    """Or a calculator, when it comes out wide."""
+    width, buttons = rng.choice([0.045, 0.085]), plain(np.full(3, rng.uniform(0.4, 0.8)))
+    return [block((width, 0.16, 0.014), _ORIGIN, BLACK, 0.006), *_keys(width - 0.008, 0.1, 0.013, buttons)]
+
+
+def _ring(radius: float, thickness: float, centre: tuple[float, float], finish: Finish) -> Part:
+    turn = np.linspace(0, 2 * np.pi, 9)
+    path = np.stack([radius * np.cos(turn), radius * np.sin(turn), np.full(9, thickness)], axis=1)
+    return tube(path + np.array([*centre, 0]), thickness, finish)
+
+
+def scissors(rng: Rng) -> list[Part]:
+    grip, opening = plastic(rng), rng.uniform(0.05, 0.3)
+    halves = [
+        [blob((0.055, 0.007, 0.0015), (0.03, 0, 0.002), STEEL), _ring(0.017, 0.004, (-0.045, y), grip)]
+        for y in (-0.012, 0.012)
+    ]
+    return moved(halves[0], yaw=opening) + moved(halves[1], yaw=-opening)
+
+
+def keys(rng: Rng) -> list[Part]:
+    key = [
+        blob((0.013, 0.012, 0.002), (0.022, 0, 0), (STEEL, BLACK)[rng.integers(2)]),
+        block((0.035, 0.007, 0.002), (0.05, 0, 0), STEEL),
+    ]
+    return [_ring(0.014, 0.001, (0, 0), STEEL), *(part for yaw in rng.uniform(0, 3, 3) for part in moved(key, yaw=yaw))]
+
+
+def spectacles(rng: Rng) -> list[Part]:
+    frame = (BLACK, STEEL, plastic(rng))[rng.integers(3)]
+    rims = moved([_ring(0.022, 0.002, (x, 0.024), frame) for x in (-0.031, 0.031)], tilt=1.4)
+    return rims + [tube([(x, 0.005, 0.035), (0.8 * x, 0.12, 0.003)], 0.002, frame) for x in (-0.056, 0.056)]
+
+
+def circuit_board(rng: Rng) -> list[Part]:
+    chips = [
+        block(rng.uniform((0.008, 0.008, 0.002), (0.025, 0.02, 0.012)), (*spot, 0.002), (BLACK, STEEL)[rng.integers(2)])
+        for spot in rng.uniform((-0.04, -0.025), (0.04, 0.025), (6, 2))
+    ]
+    return [block((0.11, 0.075, 0.002), _ORIGIN, plain((0.05, 0.35, rng.uniform(0.15, 0.6)), 0.3)), *chips]
+
+
+def robot_arm(rng: Rng) -> list[Part]:
+    """Leaning over its own base, with round joints, since an upright cylinder looks like a can."""
+    paint = (WHITE, STEEL, plastic(rng))[rng.integers(3)]
+    joints = np.array([(0, 0, 0.05), (0, 0.11, 0.26), (0, -0.06, 0.42), (0, -0.11, 0.33)]) * rng.uniform(0.8, 1.2)
+    links = [tube(joints[index : index + 2], 0.026 - 0.005 * index, paint) for index in range(3)]
+    knuckles = [blob(0.036 - 0.004 * index, joint - (0, 0, 0.034), BLACK) for index, joint in enumerate(joints)]
+    return [disc(0.08, 0.02, _ORIGIN, BLACK), *links, *knuckles]
+
+
+def shoes(rng: Rng) -> list[Part]:
+    upper = plain(hue(rng, (0, 0.7), (0.1, 0.85)), 0.8)
+    shoe = [
+        blob((0.048, 0.135, 0.012), _ORIGIN, WHITE),
+        blob((0.044, 0.125, 0.032), (0, 0, 0.004), upper),
+        blob((0.04, 0.06, 0.045), (0, 0.06, 0.006), upper, 0.9),
+    ]
+    return moved(shoe, (-0.06, 0, 0), rng.normal(0, 0.15)) + moved(shoe, (0.06, 0.02, 0), rng.normal(0, 0.15))
+
+
+def cushion(rng: Rng) -> list[Part]:
+    return [blob(rng.uniform((0.16, 0.14, 0.04), (0.22, 0.2, 0.07)), _ORIGIN, finishes.fabric(rng), 0.2)]
+
+
 # These have a front, which is turned roughly towards whoever sits at the table.
 FACING: tuple[Maker, ...] = (laptop, monitor, keyboard, desk_lamp, soft_toy)
-FOR_WORK: tuple[Maker, ...] = (*FACING, books, books, papers, pens, phone, headphones, cable, fruit, ball, tools)
+_ODDS: tuple[Maker, ...] = (phone, cable, keys, spectacles, scissors, remote, notes, pens, magazine, mat)
+FOR_WORK: tuple[Maker, ...] = (*FACING, books, books, papers, papers, headphones, fruit, ball, *_ODDS)
 FOR_MEALS: tuple[Maker, ...] = (
-    plate,
-    plate,
-    fruit,
-    fruit,
-    bananas,
-    chopping_board,
-    cutlery,
-    napkin,
-    rolling_pin,
-    bread,
-)
-FOR_LEISURE: tuple[Maker, ...] = (books, ball, fruit, tools, pebbles, soft_toy, dumbbell, napkin, phone, plate, cable)
+    plate, plate, fruit, fruit, bananas, chopping_board, cutlery, napkin, rolling_pin, bread, mat, cutlery,
+)  # fmt: skip
+FOR_LEISURE: tuple[Maker, ...] = (books, ball, fruit, tools, pebbles, soft_toy, dumbbell, napkin, phone, plate, keys)
+FOR_MAKING: tuple[Maker, ...] = (
+    robot_arm, marker_board, circuit_board, tools, tools, cable, cable, laptop, keyboard, desk_lamp, papers, *_ODDS,
+)  # fmt: skip
+FOR_FLOORS: tuple[Maker, ...] = (
+    shoes, shoes, cushion, cushion, ball, ball, soft_toy, dumbbell, books, cable, cable, magazine, marker_board, napkin,
+)  # fmt: skip

@@ -10,8 +10,8 @@ from hoc_pipeline.backgrounds.starter.textures import Rng, hue
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.pictures.images import linear_from_srgb, to_bytes
 
-# Wood comes up most, as it does in homes. Neighbours differ, since scenes take these in turn.
-TABLE_TOPS = ("wood", "laminate", "cloth", "stone", "wood", "paint", "wood", "cloth", "laminate", "stone", "wood")
+# Wood comes up most, as it does in homes. Scenes take these in turn, so neighbours differ and cloths are spread out.
+TABLE_TOPS = ("wood", "laminate", "cloth", "stone", "wood", "cloth", "paint", "wood", "laminate", "cloth", "wood")
 STEEL = Finish(Material((0.62, 0.62, 0.63), roughness=0.32, metallic=1.0))
 BLACK = Finish(Material((0.018, 0.018, 0.02), roughness=0.45))
 WHITE = Finish(Material((0.8, 0.8, 0.77), roughness=0.35))
@@ -37,6 +37,10 @@ def fabric(rng: Rng, tile_m: float = 0.4) -> Finish:
     return textured(textures.cloth(rng, 256), tile_m, 0.95)
 
 
+def rug(rng: Rng) -> Finish:
+    return textured(textures.cloth(rng, 512, plain_share=0.2) * rng.uniform(0.6, 0.9), rng.uniform(1.2, 2.2), 1.0)
+
+
 def joinery(rng: Rng) -> Finish:
     """For furniture: wood, white, or a muted paint."""
     return (timber(rng), WHITE, plain(hue(rng, (0.05, 0.4), (0.2, 0.75))))[rng.choice(3, p=(0.55, 0.2, 0.25))]
@@ -44,14 +48,14 @@ def joinery(rng: Rng) -> Finish:
 
 def table_top(rng: Rng, kind: str, outdoors: bool) -> Finish:
     if kind == "cloth":
-        return textured(textures.cloth(rng, 512), rng.uniform(0.6, 0.9), 0.95)
+        return textured(textures.cloth(rng, 512, plain_share=0.12), rng.uniform(0.5, 1.0), 0.95)
     if kind == "wood":
         boards, gap = (10, 0.7) if outdoors else (int(rng.choice([1, 6, 9, 20])), rng.uniform(0, 0.2))
         texture, tile_m = textures.wood(rng, 768, boards, gap), 1.2
     elif kind == "stone":
         texture, tile_m = (textures.marble if rng.random() < 0.5 else textures.granite)(rng, 640), 1.1
     else:
-        color = hue(rng, (0, 0.08), (0.55, 0.92)) if kind == "laminate" else hue(rng, (0.15, 0.7), (0.2, 0.7))
+        color = hue(rng, (0, 0.08), (0.55, 0.92)) if kind == "laminate" else hue(rng, (0.05, 0.8), (0.12, 0.7))
         texture, tile_m = textures.mottled(rng, 512, color, rng.uniform(0.005, 0.03), rng.uniform(0.005, 0.025)), 0.9
     # Wear and wiping leave the gloss uneven.
     wear = to_bytes(0.8 + 0.07 * textures.noise(rng, 256, 40, 1.5, 2))

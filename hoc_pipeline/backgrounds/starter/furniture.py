@@ -113,6 +113,42 @@ def radiator(rng: Rng) -> list[Part]:
     return [block((0.04, 0.08, 0.55), (x, 0, 0.14), WHITE, 0.012) for x in np.arange(-0.3, rng.uniform(0.3, 0.6), 0.05)]
 
 
+def shelving(rng: Rng) -> list[Part]:
+    """An open rack, heaped with soft things."""
+    frame, width = (STEEL, BLACK, WHITE)[rng.integers(3)], rng.uniform(0.7, 1.1)
+    parts, fills = _legs(width, 0.32, 1.85, 0.014, frame), [finishes.plastic(rng), finishes.fabric(rng), BLACK, WHITE]
+    for level in np.arange(0.15, 1.8, 0.4):
+        parts.append(block((width, 0.34, 0.02), (0, 0, level), frame))
+        for x in rng.uniform(-0.35, 0.35, 3) * width:
+            radii = rng.uniform((0.06, 0.06, 0.025), (0.15, 0.13, 0.11))
+            parts.append(blob(radii, (x, rng.normal(0, 0.02), level + 0.02), fills[rng.integers(4)], rng.random() / 2))
+    return parts
+
+
+def television(rng: Rng) -> list[Part]:
+    width, height = rng.uniform(0.8, 1.15), rng.uniform(0.45, 0.8)
+    picture = textures.artwork(rng, 128) * rng.choice([0.06, 0.9])
+    screen = upright_picture(width, 0.56 * width, picture) + framed(width, 0.56 * width, BLACK)
+    return cabinet(rng, width + 0.15, 0.4, height) + moved(screen, (0, 0, height + 0.02))
+
+
+def door(rng: Rng) -> list[Part]:
+    leaf = finishes.joinery(rng)
+    parts = [block((0.82, 0.03, 2.0), (0, 0, 0), leaf), block((0.13, 0.05, 0.02), (0.3, -0.03, 1.02), STEEL, 0.008)]
+    return parts + moved(framed(0.86, 2.0, (leaf, WHITE)[rng.integers(2)]), (0, -0.01, 0.02))
+
+
+def tripod(rng: Rng) -> list[Part]:
+    """With a camera or a lamp's bar on it."""
+    height, turns = rng.uniform(1.1, 1.7), rng.uniform(0, 2) + np.arange(3) * 2 * np.pi / 3
+    legs = [tube([(0.28 * np.cos(turn), 0.28 * np.sin(turn), 0), (0, 0, 0.7 * height)], 0.011, BLACK) for turn in turns]
+    return [
+        *legs,
+        tube([(0, 0, 0.6 * height), (0, 0, height)], 0.012, STEEL),
+        blob((0.1, 0.03, 0.025), (0, 0, height), BLACK),
+    ]
+
+
 def _leaves(rng: Rng, roots: np.ndarray, headings: np.ndarray, length: float, slimness: float) -> Part:
     """One arching leaf from each of (N, 3) roots, setting off along its heading."""
     green = plain(np.array([0.22, 0.4, 0.16]) * rng.uniform(0.75, 1.25, 3) ** (1, 0.5, 1), 0.4)

@@ -107,23 +107,92 @@ def tiles(rng: Rng, face: np.ndarray, across: int, down: int, variety: float) ->
     return _mixed(_shaded(face, tone), hue(rng, (0, 0.1), (0.3, 0.8)), 1.6 - joint_px)
 
 
-def cloth(rng: Rng, size: int) -> np.ndarray:
-    """A weave that is plain, striped, checked, dotted or printed with blotches."""
-    ground = hue(rng, (0.02, 0.15), (0.75, 0.92)) if rng.random() < 0.5 else hue(rng, (0.2, 0.75), (0.3, 0.75))
-    dye, repeats = hue(rng, (0.3, 0.8), (0.25, 0.75)), int(rng.integers(5, 22))
-    wave = np.cos(np.arange(size) * 2 * np.pi * repeats / size).astype(np.float32)
-    stripe = np.clip((wave - rng.uniform(0, 0.8)) * 6 + 0.5, 0, 1)
-    dyed = (
-        np.zeros((size, size)),
-        np.tile(stripe, (size, 1)) * 0.8,
-        0.45 * (stripe + stripe[:, None]),
-        (wave + wave[:, None] - 1.4) * 6,
-        (noise(rng, size, size / 25, size / 35) - 0.6) * 5,
-    )[rng.choice(5, p=(0.36, 0.16, 0.22, 0.1, 0.16))]
-    threads = noise(rng, size, 1.5, 0.5, 14) + noise(rng, size, 1.5, 0.5, 14).T
-    return _shaded(
-        _mixed(ground, dye, dyed), rng.uniform(0.015, 0.04) * threads + 0.015 * noise(rng, size, size / 4, 8)
+def cloth(rng: Rng, size: int, plain_share: float = 0.36) -> np.ndarray:
+    """A weave that is plain, or has stripes, checks, dots, blotches, zigzags, a tartan or a print of flowers."""
+    ground = hue(rng, (0.02, 0.15), (0.75, 0.92)) if rng.random() < 0.5 else hue(rng, (0.2, 0.85), (0.2, 0.75))
+    pattern = (_stripes, _checks, _checks, _dots, _blotches, _zigzags, _tartan, _flowers, _flowers)[rng.integers(9)]
+    dyed = ground if rng.random() < plain_share else pattern(rng, size, ground)
+    threads = noise(rng, size, 1.5, 0.5, 14)
+    return _shaded(dyed, rng.uniform(0.015, 0.04) * (threads + threads.T) + 0.015 * noise(rng, size, size / 4, 8))
+
+
+def _dye(rng: Rng, ground: np.ndarray) -> np.ndarray:
+    """A colour that shows against the ground."""
+    return hue(rng, (0.3, 0.9), (0.15, 0.7)) if ground.mean() > 0.5 else hue(rng, (0, 0.6), (0.7, 0.95))
+
+
+def _wave(rng: Rng, size: int) -> np.ndarray:
+    return np.cos(np.arange(size, dtype=np.float32) * np.float32(2 * np.pi * rng.integers(5, 22) / size))
+
+
+def _bands(rng: Rng, size: int) -> np.ndarray:
+    return np.clip((_wave(rng, size) - rng.uniform(0, 0.8)) * 6 + 0.5, 0, 1)
+
+
+def _stripes(rng: Rng, size: int, ground: np.ndarray) -> np.ndarray:
+    for _ in range(rng.integers(1, 4)):
+        ground = _mixed(ground, _dye(rng, ground), 0.85 * _bands(rng, size)[None])
+    return ground
+
+
+def _checks(rng: Rng, size: int, ground: np.ndarray) -> np.ndarray:
+    bands = _bands(rng, size)
+    return _mixed(ground, _dye(rng, ground), 0.5 * (bands + bands[:, None]))
+
+
+def _dots(rng: Rng, size: int, ground: np.ndarray) -> np.ndarray:
+    wave = _wave(rng, size)
+    return _mixed(ground, _dye(rng, ground), (wave + wave[:, None] - rng.uniform(0.8, 1.5)) * 6)
+
+
+def _blotches(rng: Rng, size: int, ground: np.ndarray) -> np.ndarray:
+    return _mixed(ground, _dye(rng, ground), (noise(rng, size, size / 25, size / 35) - 0.6) * 5)
+
+
+def _zigzags(rng: Rng, size: int, ground: np.ndarray) -> np.ndarray:
+    offsets = (np.arcsin(_wave(rng, size)) * size / rng.uniform(50, 120)).astype(int)
+    return _mixed(ground, _dye(rng, ground), _bands(rng, size)[(np.arange(size)[:, None] + offsets) % size])
+
+
+def _tartan(rng: Rng, size: int, ground: np.ndarray) -> np.ndarray:
+    warp = _stripes(rng, size, _stripes(rng, size, ground))
+    return (warp + warp.transpose(1, 0, 2)) / 2
+
+
+def _flowers(rng: Rng, size: int, ground: np.ndarray) -> np.ndarray:
+    """Blossoms and leaves. Those that cross an edge are drawn again at the other."""
+    fabric, radius = np.full((size, size, 3), ground * 255, np.uint8), size * rng.uniform(0.02, 0.06)
+    leaf, heart, *petals = ((255 * _dye(rng, ground)).tolist() for _ in range(4))
+    for centre in rng.uniform(0, size, (int(rng.uniform(0.04, 0.12) * (size / radius) ** 2), 2)):
+        turn, count, petal = rng.uniform(0, 360), rng.integers(5, 9), petals[rng.integers(2)]
+        ovals = [(1.2, turn + 140 * side, (0.7, 0.25), leaf) for side in (0, 1)]
+        ovals += [(0.55, turn + 360 * index / count, (0.45, 0.24), petal) for index in range(count)]
+        for x, y in np.stack(np.meshgrid([-size, 0, size], [-size, 0, size]), -1).reshape(-1, 2) + centre:
+            if min(x, y) > -2 * radius and max(x, y) < size + 2 * radius:
+                for reach, angle, (long, wide), color in [*ovals, (0, 0, (0.22, 0.22), heart)]:
+                    at = x + reach * radius * np.cos(np.radians(angle)), y + reach * radius * np.sin(np.radians(angle))
+                    cv2.ellipse(fabric, (at, (2 * long * radius, 2 * wide * radius), angle), color, -1, cv2.LINE_AA)
+    return fabric / np.float32(255)
+
+
+def markers(rng: Rng, size: int) -> np.ndarray:
+    """A calibration board or a fiducial, as in any robot's lab."""
+    cells = int(rng.integers(6, 10))
+    white = np.indices((cells, cells)).sum(axis=0) % 2 if rng.random() < 0.5 else rng.integers(0, 2, (cells, cells))
+    board = cv2.resize(
+        np.pad(white, 1, constant_values=1).astype(np.float32), (size, size), interpolation=cv2.INTER_NEAREST
     )
+    return _mixed((0.1, 0.1, 0.11), (0.92, 0.92, 0.9), board)
+
+
+def scribbles(rng: Rng, size: int) -> np.ndarray:
+    """A whiteboard that has been used."""
+    board = np.full((size, size, 3), 232, np.uint8)
+    for start in rng.uniform(0.1 * size, 0.8 * size, (rng.integers(4, 14), 2)):
+        stroke = start + np.cumsum(rng.normal((size / 120, 0), size / 70, (25, 2)), axis=0)
+        ink = (255 * hue(rng, (0.3, 0.9), (0.15, 0.6))).tolist()
+        cv2.polylines(board, [stroke.astype(np.int32)], False, ink, 1, cv2.LINE_AA)
+    return board / np.float32(255)
 
 
 def foliage(rng: Rng, size: int) -> np.ndarray:
