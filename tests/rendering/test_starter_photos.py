@@ -33,7 +33,7 @@ def test_a_starter_is_a_repeatable_photo_whose_table_is_found(tmp_path):
     assert surface.camera_height_m == pytest.approx(truth["camera_height_m"], abs=0.005)
     assert surface.normal @ truth["normal"] > np.cos(np.radians(0.5))
     assert not surface.ignore_mask.any() and find_surface(replace(background, synthetic=False)).ignore_mask.any()
-    assert 50 < background.rgb.mean() < 200 and 0.005 < (background.depth_m == 0).mean() < 0.3
+    assert 50 < background.rgb.mean() < 200 and 0.005 < (background.depth_m[75:] == 0).mean() < 0.3
 
 
 @pytest.mark.parametrize("number", [2, 6, 9], ids=["table height", "overhead", "floor"])

@@ -14,6 +14,8 @@ from hoc_pipeline.pictures.images import decode_image, encode_image, srgb_from_l
 _SHOULDER = 0.7
 # However dark the scene, exposure stops where this percentile of it reaches white.
 _HIGHLIGHT_PERCENTILE = 96
+# Windows are left to burn out. The lights make a white card on the table about 1.
+_UNMETERED_ABOVE = 1.0
 # Stops from what the meter asks for. Scenes take these in turn: of seven, one is dim, one dull and one blown out.
 METERED, DULL, DIM, BLOWN_OUT = (-0.25, 0.25), (-1.4, -0.7), (-3.0, -1.8), (0.9, 1.6)
 EXPOSURES = (METERED, BLOWN_OUT, METERED, DULL, METERED, METERED, DIM)
@@ -53,6 +55,7 @@ def develop(linear: np.ndarray, camera: Camera, look: Look, rng: Rng) -> np.ndar
     gains = np.array(look.white_balance, np.float32)
     light = cv2.GaussianBlur(np.maximum(linear, 0) * falloff * gains, (0, 0), look.blur_px)
     luminance = light @ LUMINANCE
+    luminance = luminance[luminance <= max(_UNMETERED_ABOVE, np.median(luminance))]
     # Meters are not fooled all the way by a white or a black table.
     exposure = min((look.mean_luminance / luminance.mean()) ** 0.7, 1 / np.percentile(luminance, _HIGHLIGHT_PERCENTILE))
     light = 0.25 * (light * np.float32(exposure * 2**look.stops / 0.25)) ** look.contrast

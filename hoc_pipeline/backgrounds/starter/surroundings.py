@@ -22,7 +22,7 @@ _ALONG_WALLS = (
     furniture.potted_plant,
     furniture.shelving,
     furniture.television,
-    furniture.door,
+    furniture.potted_plant,
     furniture.tripod,
     furniture.sofa,
     furniture.radiator,
@@ -90,10 +90,10 @@ def _lined_up(rng: Rng, start: float, end: float) -> list[Part]:
 
 
 def _hangings(rng: Rng, length: float, sill: float) -> tuple[list[Part], list[Part]]:
-    """Pictures, boards, sockets and windows along the plane y = 0, and the windows' panes."""
+    """Pictures, boards, doors, sockets and windows along the plane y = 0, and the windows' panes."""
     parts, panes = [], []
     for x in np.arange(0.8 - length / 2, length / 2 - 0.6, 1.4) + rng.uniform(-0.2, 0.2):
-        kind = rng.choice(["window", "picture", "board", "socket"], p=(0.35, 0.3, 0.2, 0.15))
+        kind = rng.choice(["window", "picture", "board", "door", "socket"], p=(0.3, 0.27, 0.18, 0.15, 0.1))
         if kind == "window":
             width, sky = (
                 rng.uniform(0.7, 1.0),
@@ -109,6 +109,8 @@ def _hangings(rng: Rng, length: float, sill: float) -> tuple[list[Part], list[Pa
             width, height = rng.uniform(0.3, 0.7, 2)
             picture = furniture.upright_picture(width, height, textures.artwork(rng, 128))
             parts += moved(picture + furniture.framed(width, height, finishes.joinery(rng)), (x, 0, sill + 0.05))
+        elif kind == "door":
+            parts += moved(furniture.door(rng), (x, 0, 0))
         elif kind == "board":
             face = textures.scribbles(rng, 192) if rng.random() < 0.6 else textures.printed(rng, 192, (0.9, 0.9, 0.86))
             board = furniture.upright_picture(1.0, 0.8, face) + furniture.framed(1.0, 0.8, STEEL)
