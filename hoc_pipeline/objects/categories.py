@@ -6,7 +6,7 @@ from typing import Literal
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.symmetry import Solid
-from hoc_pipeline.objects.proportions import Range
+from hoc_pipeline.objects.generators.proportions import Range
 from hoc_pipeline.objects.settings import CategorySettings
 from hoc_pipeline.storage.file_names import composed
 from hoc_pipeline.storage.files import read_yaml, validated
@@ -25,7 +25,7 @@ class Category:
     # What a real one could measure. Game assets often come out at two or three times these.
     plausible_heights_m: Range = (0.02, 0.45)
     plausible_narrow_sides_m: Range = (0.012, 0.35)
-    # What generated ones measure, and what a mesh with no real size is scaled to, as far as its shape allows.
+    # What a mesh with no real size is scaled to, as far as its shape allows.
     usual_heights_m: Range = (0.05, 0.25)
     usual_narrow_sides_m: Range = (0.05, 0.09)
     symmetry_deg: int | None = None
@@ -34,16 +34,26 @@ class Category:
     kinds: tuple[str, ...] = ()
 
 
-_BOXES = ("pasta_box", "cereal_box", "carton", "small_box", "slim_box", "wide_box", "pasta_box", "drink_brick")
+_BOXES = (
+    *("pasta_box", "cereal_box", "carton", "flat_box", "small_box", "drink_brick", "squat_box", "slim_box"),
+    *("wide_box", "parcel", "small_box", "carton", "flat_box"),
+)
 _CUPS = (
-    *("tumbler", "paper_cup", "mug", "clear_cup", "party_cup"),
-    *("ceramic_cup", "highball", "beaker", "stemless", "paper_cup"),
-    *("clear_cup", "mug", "beaker", "highball", "party_cup"),
-    *("ceramic_cup", "tumbler", "paper_cup", "clear_cup", "mug"),
+    *("tumbler", "paper_cup", "mug", "drink_can", "clear_cup", "food_can", "highball", "mug", "party_cup"),
+    *("tube_can", "stemless", "teacup", "ceramic_cup", "flat_can", "beer_glass", "glass_mug", "beaker"),
+    *("drink_can", "takeaway_cup", "clear_cup", "mug", "shot_glass", "food_can"),
 )
 _STEMS = (
-    *("wine_glass", "cocktail_glass", "goblet", "flute", "coupe", "wine_glass"),
-    *("snifter", "flute", "cordial_glass", "wine_glass", "cocktail_glass"),
+    *("wine_glass", "snifter", "chalice", "cocktail_glass", "flute", "tulip_glass", "coupe", "dessert_cup"),
+    *("balloon_glass", "goblet", "cordial_glass"),
+)
+_BOTTLES = (
+    *("water_bottle", "squeeze_bottle", "soda_bottle", "spray_bottle", "glass_bottle", "flask", "clear_squeeze_bottle"),
+    *("milk_bottle", "pump_bottle", "water_bottle", "sports_bottle", "clear_spray_bottle", "squeeze_bottle"),
+)
+_BOWLS = (
+    *("cereal_bowl", "glass_bowl", "rice_bowl", "plastic_bowl", "noodle_bowl", "mixing_bowl", "cereal_bowl"),
+    *("ramekin", "soup_dish", "wooden_bowl"),
 )
 # The first three's usual heights are the CHOC paper's.
 BUILT_IN = {
@@ -52,8 +62,8 @@ BUILT_IN = {
         Category("box", "box", (0.05, 0.45), (0.012, 0.14), (0.10, 0.32), (0.025, 0.09), kinds=_BOXES),
         Category("nonstem", "cup", (0.035, 0.25), (0.012, 0.14), (0.05, 0.18), (0.055, 0.09), kinds=_CUPS),
         Category("stem", "stemmed", (0.05, 0.28), (0.012, 0.14), (0.06, 0.20), (0.05, 0.09), kinds=_STEMS),
-        Category("bottle", "bottle", (0.05, 0.42), (0.015, 0.16), (0.10, 0.32), (0.04, 0.09)),
-        Category("bowl", "bowl", (0.02, 0.2), (0.06, 0.4), (0.035, 0.11), (0.11, 0.22)),
+        Category("bottle", "bottle", (0.05, 0.42), (0.015, 0.16), (0.10, 0.32), (0.04, 0.09), kinds=_BOTTLES),
+        Category("bowl", "bowl", (0.02, 0.2), (0.06, 0.4), (0.035, 0.11), (0.11, 0.22), kinds=_BOWLS),
     )
 }
 

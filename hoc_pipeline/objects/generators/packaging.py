@@ -1,13 +1,22 @@
-"""Layouts for the print on generated boxes and cups."""
+"""Layouts for the print on generated packages, crockery and books."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
-from hoc_pipeline.objects import finishes
-from hoc_pipeline.objects.artwork import BLACK, DISPLAY_FONTS, WHITE, Area, Panel, ink_on, invented_word, scaled
-from hoc_pipeline.objects.finishes import Rgb
+from hoc_pipeline.objects.generators import finishes
+from hoc_pipeline.objects.generators.artwork import (
+    BLACK,
+    DISPLAY_FONTS,
+    WHITE,
+    Area,
+    Panel,
+    ink_on,
+    invented_word,
+    scaled,
+)
+from hoc_pipeline.objects.generators.finishes import Rgb
 
 TEXTURE_PX = 512
 _OVERSAMPLING = 2  # Pillow draws shapes with hard edges
@@ -27,26 +36,23 @@ class Brand:
     plate: int  # behind the name: nothing (0), an oval (1), a rounded label (2) or a band (3)
 
 
-def box_print(rng: np.random.Generator, size: np.ndarray, roof_m: float) -> tuple[np.ndarray, np.ndarray]:
+def box_print(rng: np.random.Generator, size: np.ndarray, roof_m: float, plain: bool) -> tuple[np.ndarray, np.ndarray]:
     """A box's texture, and the (6, 2, 2) lowest and highest uv of its front, right, back, left, top and bottom.
 
-    The top `roof_m` of the four walls is kept for a gabled roof.
+    The top `roof_m` of the four walls is kept for a gabled roof. A `plain` box has only tape and a label.
     """
     kraft = finishes.hsv(0.085, rng.uniform(0.35, 0.5), rng.uniform(0.62, 0.78))
     grounds = (finishes.vivid(rng), finishes.off_white(rng), finishes.household_color(rng), kraft)
-    brand = _brand(rng, grounds[rng.choice(4, p=[0.55, 0.2, 0.18, 0.07])])
+    brand = _brand(rng, grounds[rng.choice(4, p=[0.1, 0.2, 0.25, 0.45] if plain else [0.55, 0.2, 0.18, 0.07])])
     px_per_m = TEXTURE_PX / max(2 * (size[0] + size[1]), size[2] + size[1])
     width, depth, height, roof = (int(length * px_per_m) * _OVERSAMPLING for length in (*size, roof_m))
     wall = height - roof
-    front = _front(brand, Panel(width, wall, brand.ground, rng))
-    back = front if rng.random() < 0.45 else _back(brand, Panel(width, wall, brand.ground, rng))
-    facts, spine = (draw(brand, Panel(depth, wall, brand.ground, rng)) for draw in (_facts, _spine))
-    right, left = (facts, spine) if rng.random() < 0.5 else (spine, facts)
-    top, bottom = (_end(brand, Panel(width, depth, brand.ground, rng), is_top) for is_top in (True, False))
+    blanks = [Panel(*span, brand.ground, rng) for span in [(width, wall), (depth, wall)] * 2 + [(width, depth)] * 2]
+    panels = _taped(brand, blanks) if plain else _printed(brand, blanks)
 
     atlas = Image.new("RGB", (2 * (width + depth), height + depth), brand.ground)
     lefts = [0, width, width + depth, 2 * width + depth, 0, width + depth]
-    for panel, x, y in zip((front, right, back, left, top, bottom), lefts, [roof] * 4 + [height] * 2, strict=True):
+    for panel, x, y in zip(panels, lefts, [roof] * 4 + [height] * 2, strict=True):
         atlas.paste(panel.image, (x, y))
     if roof:
         slope = Panel(width, roof, brand.second, rng)
@@ -64,8 +70,68 @@ def box_print(rng: np.random.Generator, size: np.ndarray, roof_m: float) -> tupl
 def cup_print(rng: np.random.Generator, ground: Rgb, girth_m: float, height_m: float) -> np.ndarray:
     """A picture that wraps once around a cup."""
     brand = _brand(rng, ground)
-    px_per_m = 0.75 * TEXTURE_PX * _OVERSAMPLING / max(girth_m, height_m)
-    panel = Panel(round(girth_m * px_per_m), round(height_m * px_per_m), ground, rng)
+    panel = _decorated(brand, _wrapper(girth_m, height_m, ground, rng, 0.75))
+    if rng.random() < 0.65:
+        for left in (0.1, 0.6):
+            _logo(brand, panel, (left, 0.33, left + 0.3, 0.62))
+    return np.array(panel.image.reduce(_OVERSAMPLING))
+
+
+def crockery_print(rng: np.random.Generator, ground: Rgb, girth_m: float, height_m: float) -> np.ndarray:
+    """A pattern with no words, which wraps once around."""
+    panel = _decorated(_brand(rng, ground), _wrapper(girth_m, height_m, ground, rng, 0.6))
+    return np.array(panel.image.reduce(_OVERSAMPLING))
+
+
+def label_print(rng: np.random.Generator, girth_m: float, height_m: float, drink: bool = False) -> np.ndarray:
+    """A label that wraps once around a can or a bottle, with its front to -y and its small print to +y."""
+    grounds = (finishes.vivid(rng), finishes.off_white(rng), finishes.household_color(rng))
+    brand = _brand(rng, grounds[rng.choice(3, p=[0.55, 0.25, 0.2])])
+    panel = _wrapper(girth_m, height_m, brand.ground, rng, 0.85)
+    if rng.random() < 0.4:
+        panel.fade(scaled(brand.ground, rng.choice([0.55, 1.3])))
+    if rng.random() < 0.7:
+        panel.wave(rng.uniform(0.5, 0.85), rng.choice([0, 0.04, 0.12]), int(rng.integers(1, 4)), brand.second)
+    aspect = girth_m / height_m
+    if drink and rng.random() < 0.5:
+        _logo(brand, panel, (0.65, 0.14, 0.85, 0.9), turn=90)
+    elif aspect > 3.5:  # a narrow band has room for its name and picture only side by side
+        _logo(brand, panel, (0.55, 0.18, 0.82, 0.8))
+        panel.food((0.84, 0.2, 0.97, 0.85), WHITE)
+    else:
+        _logo(brand, panel, (0.57, 0.1, 0.93, 0.1 + min(0.3, 0.18 * aspect)))
+        panel.headline(brand.product, (0.62, 0.42, 0.88, 0.51), ink_on(brand.ground), brand.font)
+        panel.food((0.61, 0.54, 0.89, 0.54 + min(0.4, 0.24 * aspect)), WHITE)
+    if rng.random() < 0.5:
+        _logo(brand, panel, (0.13, 0.15, 0.37, 0.15 + min(0.45, 0.13 * aspect)))
+        panel.small_print((0.13, 0.64, 0.37, 0.94), ink_on(brand.ground), _LINE_PX)
+    else:
+        panel.nutrition_table((0.12, 0.12, 0.26, 0.88), _LINE_PX)
+        panel.small_print((0.275, 0.12, 0.39, 0.9), ink_on(brand.ground), _LINE_PX)
+    panel.barcode((0.41, 0.62, 0.5, 0.88))
+    return np.array(panel.image.reduce(_OVERSAMPLING))
+
+
+def cover_print(rng: np.random.Generator, ground: Rgb) -> np.ndarray:
+    """A title, a picture and an author, for a book or a screen."""
+    brand, panel = _brand(rng, ground), Panel(144, 200, ground, rng)
+    top = rng.uniform(0.3, 0.45)
+    if rng.random() < 0.7:
+        picture = _decorated(brand, Panel(int(rng.integers(70, 145)), 80, brand.accent, rng)).image
+        panel.image.paste(picture, ((panel.image.width - picture.width) // 2, round(200 * top)))
+    panel.headline(brand.name, (0.12, 0.07, 0.88, top - 0.14), ink_on(ground), brand.font)
+    panel.headline(brand.product, (0.25, 0.88, 0.75, 0.95), ink_on(ground), brand.font)
+    return np.array(panel.image)
+
+
+def _wrapper(girth_m: float, height_m: float, ground: Rgb, rng: np.random.Generator, share: float) -> Panel:
+    """A blank whose longer side will be `share` of the largest texture's."""
+    px_per_m = share * TEXTURE_PX * _OVERSAMPLING / max(girth_m, height_m)
+    return Panel(round(girth_m * px_per_m), round(height_m * px_per_m), ground, rng)
+
+
+def _decorated(brand: Brand, panel: Panel) -> Panel:
+    rng = panel.rng
     style = rng.integers(4)
     if style == 0:
         panel.pattern(brand.second)
@@ -78,10 +144,7 @@ def cup_print(rng: np.random.Generator, ground: Rgb, girth_m: float, height_m: f
     if rng.random() < 0.4:
         for top in (0.06, 0.9):
             panel.fill((0, top, 1, top + 0.03), brand.accent)
-    if rng.random() < 0.65:
-        for left in (0.1, 0.6):
-            _logo(brand, panel, (left, 0.33, left + 0.3, 0.62))
-    return np.array(panel.image.reduce(_OVERSAMPLING))
+    return panel
 
 
 def _brand(rng: np.random.Generator, ground: Rgb) -> Brand:
@@ -109,6 +172,37 @@ def _logo(brand: Brand, panel: Panel, area: Area, turn: float = 0) -> None:
     dx, dy = 0.11 * (right - left), 0.18 * (bottom - top)
     inner = (left + dx, top + dy, right - dx, bottom - dy)
     panel.headline(brand.name, inner, ink_on(brand.accent), brand.font, turn=turn)
+
+
+def _printed(brand: Brand, blanks: list[Panel]) -> list[Panel]:
+    """A product's six faces. One that lies flat has its picture on its lid, and its small print underneath."""
+    front, right, back, left, top, bottom = blanks
+    rng = front.rng
+    if top.image.height > 1.3 * front.image.height:
+        edges = [_end(brand, panel, panel is not back) for panel in (front, right, back, left)]
+        return [*edges, _front(brand, top), _back(brand, bottom)]
+    front = _front(brand, front)
+    back = front if rng.random() < 0.45 else _back(brand, back)
+    right, left = (_facts(brand, right), _spine(brand, left))[:: rng.choice([1, -1])]
+    return [front, right, back, left, _end(brand, top, True), _end(brand, bottom, False)]
+
+
+def _taped(brand: Brand, blanks: list[Panel]) -> list[Panel]:
+    """A parcel's six faces."""
+    front, _, back, _, top, bottom = blanks
+    rng = front.rng
+    tape = scaled(brand.ground, rng.choice([0.75, 1.12]))
+    for panel in (top, bottom):
+        panel.fill((0, 0.38, 1, 0.62), tape)
+        panel.fill((0, 0.495, 1, 0.505), scaled(brand.ground, 0.55))
+    if rng.random() < 0.6:
+        left, upper = rng.uniform(0.08, 0.45, 2)
+        front.fill((left, upper, left + 0.45, upper + 0.42), WHITE)
+        front.small_print((left + 0.03, upper + 0.02, left + 0.42, upper + 0.22), BLACK, _LINE_PX)
+        front.barcode((left + 0.03, upper + 0.23, left + 0.42, upper + 0.4))
+    if rng.random() < 0.6:
+        back.headline(brand.name, (0.2, 0.3, 0.8, 0.65), ink_on(brand.ground), brand.font)
+    return blanks
 
 
 def _front(brand: Brand, panel: Panel) -> Panel:

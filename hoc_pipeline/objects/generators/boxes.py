@@ -1,4 +1,4 @@
-"""Generated food boxes and drink cartons."""
+"""Generated food boxes, parcels and drink cartons."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,13 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
+from hoc_pipeline.geometry.symmetry import default_symmetry_deg
 from hoc_pipeline.geometry.triangles import grid_faces
-from hoc_pipeline.objects import finishes
-from hoc_pipeline.objects.lathe import revolved
-from hoc_pipeline.objects.packaging import box_print
-from hoc_pipeline.objects.proportions import Range, within
+from hoc_pipeline.objects.generators import finishes
+from hoc_pipeline.objects.generators.design import Design
+from hoc_pipeline.objects.generators.modelling import moved, tight_box, turned_part
+from hoc_pipeline.objects.generators.packaging import box_print
+from hoc_pipeline.objects.generators.proportions import Range, within
 from hoc_pipeline.objects.shading import shaded_part
 
 _FIN_HEIGHT_M, _FIN_THICKNESS_M = 0.013, 0.0024  # the sealed ridge of a gabled carton
@@ -35,22 +37,26 @@ class BoxKind:
     width_cm: Range  # taller boxes lean to the wide end
     depth_cm: Range
     square: float = 0.0  # the chance that the width is the depth
-    drink: bool = False  # rounder and glossier, often with a cap
+    drink: bool = False  # rounder and glossier
     gabled: bool = False
+    plain: float = 0.04  # the chance that it has no print
 
 
 BOX_KINDS = {
     "cereal_box": BoxKind((21, 32), (14, 22), (4.5, 8)),
     "pasta_box": BoxKind((14, 23), (9, 16), (3.5, 7.5)),
-    "small_box": BoxKind((10, 15), (6.5, 12), (2.6, 6)),
+    "small_box": BoxKind((8, 15), (6, 12), (2.6, 6)),
     "slim_box": BoxKind((17, 29), (6.5, 11), (3, 6.5), square=0.2),
     "wide_box": BoxKind((10, 17), (12, 21), (3.5, 8)),
-    "drink_brick": BoxKind((11, 22), (5.5, 9.6), (3.8, 7), square=0.25, drink=True),
-    "carton": BoxKind((13, 26), (7, 9.6), (5.6, 7.6), square=0.7, drink=True, gabled=True),
+    "flat_box": BoxKind((2.6, 5), (9, 24), (7, 17)),
+    "squat_box": BoxKind((5.5, 9), (7.5, 15), (6, 9), square=0.3, plain=0.15),
+    "parcel": BoxKind((5, 9), (12, 26), (9, 18), plain=1.0),
+    "drink_brick": BoxKind((11, 22), (5.5, 9.6), (3.8, 7), square=0.25, drink=True, plain=0),
+    "carton": BoxKind((13, 26), (7, 9.6), (5.6, 7.6), square=0.7, drink=True, gabled=True, plain=0),
 }
 
 
-def make_box(kind: BoxKind, rng: np.random.Generator) -> tuple[Part, ...]:
+def make_box(kind: BoxKind, rng: np.random.Generator) -> Design:
     """A printed box about the origin, with its wider side along x."""
     tallness = rng.random()
     height = within(kind.height_cm, tallness) / 100
@@ -68,7 +74,7 @@ def make_box(kind: BoxKind, rng: np.random.Generator) -> tuple[Part, ...]:
     if kind.gabled:
         body = np.linspace(bevel - height / 2, shoulder, 6)
         lines[2] = np.r_[-height / 2, body, shoulder + roof * np.array([0.4, 0.8, 1]), height / 2 - bevel, height / 2]
-    texture, panels = box_print(rng, size, roof + _FIN_HEIGHT_M if kind.gabled else 0.0)
+    texture, panels = box_print(rng, size, roof + _FIN_HEIGHT_M if kind.gabled else 0.0, rng.random() < kind.plain)
     points, faces, uv = _cuboid(lines, panels)
     core = np.clip(points, bevel - size / 2, size / 2 - bevel)
     points = core + bevel * normalized(points - core)
@@ -82,7 +88,8 @@ def make_box(kind: BoxKind, rng: np.random.Generator) -> tuple[Part, ...]:
     if kind.gabled and rng.random() < 0.6:
         seat = np.array([0, -depth / 4, shoulder + roof / 2])
         parts.append(_cap(rng, seat, np.array([0, -roof, depth / 2]), 0.19 * depth))
-    return tuple(parts)
+    symmetry_deg = default_symmetry_deg("box", tight_box(parts)[1])
+    return Design(tuple(parts), symmetry_deg=symmetry_deg, solid="upright" if kind.gabled else "cuboid")
 
 
 def _cuboid(lines: list[np.ndarray], panels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -109,7 +116,5 @@ def _gabled(points: np.ndarray, size: np.ndarray, shoulder: float, roof: float) 
 
 def _cap(rng: np.random.Generator, seat: np.ndarray, normal: np.ndarray, radius: float) -> Part:
     profile = np.array([(0, -0.002), (radius, -0.002), (radius, 0.008), (radius - 0.001, 0.009), (0, 0.009)])
-    points = revolved(profile)[:, ::2]
     color = finishes.off_white(rng) if rng.random() < 0.5 else finishes.vivid(rng)
-    vertices = points.reshape(-1, 3) @ frame_with_z(normal).T + seat
-    return shaded_part(vertices, grid_faces(*points.shape[:2]), finishes.painted(color, 0.35))
+    return moved(turned_part(profile, finishes.painted(color, 0.35), segments=24), seat, frame_with_z(normal))

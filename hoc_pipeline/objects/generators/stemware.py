@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.objects import finishes
+from hoc_pipeline.objects.generators import finishes
+from hoc_pipeline.objects.generators.design import Design, Vessel
+from hoc_pipeline.objects.generators.modelling import evenly, rounded_lip, turned_part
+from hoc_pipeline.objects.generators.proportions import Range, blended, height_and_width_m
 from hoc_pipeline.objects.lathe import arc, profile_normals
-from hoc_pipeline.objects.proportions import Range, within
-from hoc_pipeline.objects.vessel import Vessel, rounded_lip, turned_part
 
 _BOWL_ROWS = 16
 
@@ -25,31 +26,45 @@ class StemKind:
     fullness: Range  # 1 is a cone and 2 an ellipse
     foot: Range  # the foot's width over the bowl's
     stem_mm: Range  # diameter
+    flare: Range = (0, 0)  # how far the lip turns out again, as a share of the widest radius
+    opaque: bool = False
 
 
 STEM_KINDS = {
-    "wine_glass": StemKind((14, 20), (6.2, 9), (0.48, 0.62), (0.32, 0.55), (0.7, 0.92), (1.55, 2.2), (0.8, 1), (6, 9)),
-    "flute": StemKind((16, 20), (4.4, 6.2), (0.55, 0.7), (0.45, 1), (0.8, 1), (1.3, 2.1), (1.05, 1.3), (6, 9)),
-    "coupe": StemKind((10, 16), (7.8, 9), (0.28, 0.42), (0.7, 1), (0.93, 1), (1.7, 2.4), (0.72, 0.9), (6, 9)),
-    "cocktail_glass": StemKind((11, 18), (7.6, 9), (0.36, 0.5), (1, 1), (1, 1), (1, 1.15), (0.72, 0.88), (6, 9)),
+    "wine_glass": StemKind((14, 23), (6.2, 9), (0.48, 0.62), (0.32, 0.55), (0.7, 0.92), (1.55, 2.2), (0.8, 1), (6, 9)),
+    "flute": StemKind((16, 23), (4.4, 6.2), (0.55, 0.7), (0.45, 1), (0.8, 1), (1.3, 2.1), (1.05, 1.3), (6, 9)),
+    "coupe": StemKind((10, 16), (7.8, 10.4), (0.28, 0.42), (0.7, 1), (0.93, 1), (1.7, 2.4), (0.72, 0.9), (6, 9)),
+    "cocktail_glass": StemKind((11, 18), (7.6, 10.4), (0.36, 0.5), (1, 1), (1, 1), (1, 1.15), (0.72, 0.88), (6, 9)),
     "goblet": StemKind((11, 17.5), (6.4, 8.8), (0.55, 0.7), (0.45, 1), (0.88, 1), (1.7, 2.7), (0.8, 1), (9, 16)),
-    "snifter": StemKind((9, 14), (7, 9), (0.66, 0.76), (0.34, 0.45), (0.6, 0.75), (1.8, 2.2), (0.72, 0.88), (8, 13)),
+    "snifter": StemKind((9, 15), (7, 10), (0.66, 0.78), (0.34, 0.45), (0.6, 0.75), (1.8, 2.2), (0.72, 0.88), (8, 13)),
     "cordial_glass": StemKind((6, 13), (3.8, 5.8), (0.45, 0.62), (0.5, 1), (0.85, 1), (1.3, 2.3), (0.9, 1.1), (6, 9)),
+    "balloon_glass": StemKind(
+        (16, 21), (8.8, 10.4), (0.48, 0.58), (0.42, 0.55), (0.68, 0.85), (1.9, 2.3), (0.72, 0.85), (7, 10)
+    ),
+    "tulip_glass": StemKind(
+        (13, 21), (6, 8.8), (0.66, 0.82), (0.28, 0.45), (0.6, 0.8), (1.6, 2.1), (0.8, 1), (9, 15), (0.12, 0.32)
+    ),
+    "chalice": StemKind(
+        (11, 19), (6.4, 9), (0.48, 0.66), (0.45, 1), (0.8, 1), (1.4, 2.7), (0.8, 1), (8, 16), (0, 0.14), opaque=True
+    ),
+    "dessert_cup": StemKind(
+        (7, 13), (7, 10.4), (0.52, 0.7), (0.7, 1), (0.9, 1), (1.3, 2.5), (0.65, 0.85), (11, 20), (0, 0.14), opaque=True
+    ),
 }
 
 
-def make_stemware(kind: StemKind, transparent: bool, rng: np.random.Generator) -> Vessel:
-    tallness = rng.random()
-    height = within(kind.height_cm, tallness) / 100
-    radius = within(kind.width_cm, 0.5 * tallness + 0.5 * rng.random()) / 200
+def make_stemware(kind: StemKind, rng: np.random.Generator) -> Design:
+    kind, transparent = blended(kind, list(STEM_KINDS.values()), rng), not kind.opaque
+    height, width = height_and_width_m(kind.height_cm, kind.width_cm, rng)
+    radius = width / 2
     wall = rng.uniform(0.0013, 0.002) if transparent else rng.uniform(0.0018, 0.003)
     cavity = _bowl(kind, rng, radius - wall, height * rng.uniform(*kind.bowl), height - wall / 2)
     bowl = cavity + wall * profile_normals(cavity)
     support = _foot_and_stem(rng, radius * rng.uniform(*kind.foot), rng.uniform(*kind.stem_mm) / 2000, bowl)
     outer = np.vstack([support, bowl[bowl[:, 1] > support[-1, 1]]])
-    profile = np.vstack([outer, rounded_lip(outer, cavity), cavity[::-1]])
+    profile = np.vstack([outer, rounded_lip(outer, cavity, 4), cavity[::-1]])
     material = finishes.glass(rng) if transparent else _opaque(rng)
-    return Vessel((turned_part(profile, material),), cavity, wall)
+    return Design((turned_part(profile, material),), Vessel(cavity, wall))
 
 
 def _opaque(rng: np.random.Generator) -> Material:
@@ -59,16 +74,15 @@ def _opaque(rng: np.random.Generator) -> Material:
 
 
 def _bowl(kind: StemKind, rng: np.random.Generator, radius: float, depth: float, top: float) -> np.ndarray:
-    """The inside: a superellipse up to the widest point, then a parabola in to the lip, at even steps of length."""
+    """The inside: a superellipse up to the widest point, then a parabola in to the lip, which may flare."""
     widest_at, lip, fullness = (rng.uniform(*bounds) for bounds in (kind.widest_at, kind.lip, kind.fullness))
     lip = max(lip, 1 - 0.6 * (1 - widest_at))  # a bowl that is widest near its top has no room to close in
     s = np.linspace(0, 1, 400) ** 2
     lower = (1 - np.maximum(1 - s / widest_at, 0) ** fullness) ** (1 / fullness)
     upper = 1 - (1 - lip) * (np.maximum(s - widest_at, 0) / max(1 - widest_at, 1e-6)) ** 2
-    dense = np.stack([radius * lower * upper, top - depth * (1 - s)], axis=1)
-    length = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(dense, axis=0), axis=1))])
-    steps = length[-1] * np.linspace(0, 1, _BOWL_ROWS) ** 1.25  # closer at the bottom, which curves most
-    return np.stack([np.interp(steps, length, values) for values in dense.T], axis=1)
+    shape = lower * upper + rng.uniform(*kind.flare) * np.maximum(1 - (1 - s) / 0.35, 0) ** 2
+    dense = np.stack([radius * shape / shape.max(), top - depth * (1 - s)], axis=1)
+    return evenly(dense, np.linspace(0, 1, _BOWL_ROWS) ** 1.25)  # closer at the bottom, which curves most
 
 
 def _foot_and_stem(rng: np.random.Generator, foot: float, stem: float, bowl: np.ndarray) -> np.ndarray:

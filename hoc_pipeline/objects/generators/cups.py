@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material, Part
+from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY
 from hoc_pipeline.geometry.triangles import grid_faces
-from hoc_pipeline.objects import finishes
-from hoc_pipeline.objects.container import MAX_GRIP_M
+from hoc_pipeline.objects.generators import finishes
+from hoc_pipeline.objects.generators.design import Design, Vessel
+from hoc_pipeline.objects.generators.modelling import rounded_lip, turned_part
+from hoc_pipeline.objects.generators.packaging import cup_print
+from hoc_pipeline.objects.generators.proportions import Range, blended, height_and_width_m
 from hoc_pipeline.objects.lathe import ANGLES, arc, profile_normals
-from hoc_pipeline.objects.packaging import cup_print
-from hoc_pipeline.objects.proportions import Range, within
 from hoc_pipeline.objects.shading import shaded_part
-from hoc_pipeline.objects.vessel import Vessel, rounded_lip, turned_part
 
 _ROLL_RADIUS_M = 0.0014  # the rolled lip of a disposable cup
 _WALL_ROWS = 10
@@ -35,11 +36,17 @@ class CupKind:
     handle: bool = False
     faceted: float = 0.0  # the chance of flat facets
     stepped: float = 0.0  # the chance of moulded steps in the wall
+    lidded: bool = False
+    ogee: Range = (0, 0)  # how far the upper half swells and the lower is drawn in, or the reverse below 0
+    flare: Range = (0, 0)  # how far the lip turns out, as a share of its radius
 
 
 CUP_KINDS = {
     "paper_cup": CupKind(
         "paper", (6, 15), (6, 9), (0.62, 0.76), (0, 0), (0.02, 0.03), (0.7, 0.9), (4, 7), rolled_lip=True
+    ),
+    "takeaway_cup": CupKind(
+        "paper", (8, 15), (7, 8.8), (0.62, 0.72), (0, 0), (0.02, 0.03), (0.7, 0.9), (4, 7), True, lidded=True
     ),
     "party_cup": CupKind(
         "plastic", (7, 14), (6.6, 9), (0.58, 0.72), (0, 0.03), (0.05, 0.15), (0.8, 1), (1.5, 3), True, stepped=0.8
@@ -50,7 +57,28 @@ CUP_KINDS = {
     "beaker": CupKind("plastic", (6, 18), (5.8, 8.8), (0.68, 1), (-0.05, 0.08), (0.05, 0.4), (1.5, 2.5), (3, 5)),
     "ceramic_cup": CupKind("ceramic", (5, 11), (6, 9), (0.6, 1), (0, 0.18), (0.15, 0.6), (3, 4.5), (5, 8)),
     "mug": CupKind(
-        "ceramic", (7, 12.5), (7, 8.8), (0.72, 1.06), (-0.04, 0.1), (0.06, 0.45), (3.5, 5), (5, 8), handle=True
+        *("ceramic", (7.6, 13), (7.2, 9.4), (0.72, 1.08), (-0.05, 0.12), (0.06, 0.45), (3, 5), (5, 8)),
+        handle=True,
+        flare=(-0.04, 0.08),
+    ),
+    "teacup": CupKind(
+        *("ceramic", (5.5, 7.6), (7, 9.8), (0.5, 0.8), (0.08, 0.2), (0.35, 0.65), (2.6, 4), (4, 7)),
+        handle=True,
+        flare=(0, 0.08),
+    ),
+    "glass_mug": CupKind(
+        "glass", (8.5, 15), (7, 9), (0.7, 1.05), (0, 0.1), (0.08, 0.4), (3, 4.5), (7, 14), handle=True, faceted=0.3
+    ),
+    "beer_glass": CupKind(
+        *("glass", (13, 21), (6.8, 8.8), (0.62, 0.9), (-0.04, 0.08), (0.05, 0.2), (2, 3), (8, 18)),
+        ogee=(0.04, 0.14),
+        flare=(-0.06, 0.04),
+    ),
+    "shot_glass": CupKind(
+        *("glass", (5, 10), (4.2, 6.4), (0.62, 1), (-0.06, 0.04), (0.05, 0.3), (2.2, 3.5), (8, 18)),
+        faceted=0.2,
+        ogee=(-0.12, 0.02),
+        flare=(0, 0.12),
     ),
     "tumbler": CupKind(
         "glass", (5.5, 11.5), (5, 8.8), (0.68, 1), (-0.02, 0.08), (0.05, 0.3), (2.2, 3.5), (7, 16), faceted=0.45
@@ -62,10 +90,9 @@ CUP_KINDS = {
 }
 
 
-def make_cup(kind: CupKind, rng: np.random.Generator) -> Vessel:
-    tallness = rng.random()
-    height = within(kind.height_cm, tallness) / 100
-    width = min(within(kind.width_cm, 0.45 * tallness + 0.55 * rng.random()) / 100, MAX_GRIP_M)
+def make_cup(kind: CupKind, rng: np.random.Generator) -> Design:
+    kind = blended(kind, [other for other in CUP_KINDS.values() if other.rolled_lip == kind.rolled_lip], rng)
+    height, width = height_and_width_m(kind.height_cm, kind.width_cm, rng)
     wall, floor = rng.uniform(*kind.wall_mm) / 1000, rng.uniform(*kind.floor_mm) / 1000
     lip_radius = _ROLL_RADIUS_M if kind.rolled_lip else wall / 2
     top = height - lip_radius
@@ -92,7 +119,9 @@ def make_cup(kind: CupKind, rng: np.random.Generator) -> Vessel:
         parts = [turned_part(outer, outside), turned_part(np.vstack([outer[-1:], lip, cavity[::-1]]), inside)]
     if kind.handle:
         parts.append(_handle(lambda z: radius_at(z) - wall / 2, height, inside, rng))
-    return Vessel(tuple(parts), cavity, 0.7 * wall)
+    if kind.lidded:
+        return Design((*parts, _lid(width / 2, height, rng)))
+    return Design(tuple(parts), Vessel(cavity, 0.7 * wall), NO_SYMMETRY if kind.handle else ANY_ANGLE)
 
 
 def _wall_curve(
@@ -100,9 +129,11 @@ def _wall_curve(
 ) -> Callable[[np.ndarray], np.ndarray]:
     """The outer radius as a function of z."""
     taper, belly, skew = rng.uniform(*kind.taper), rng.uniform(*kind.belly), rng.uniform(-0.6, 0.6)
+    ogee, flare = rng.uniform(*kind.ogee), rng.uniform(*kind.flare)
 
     def shape(s: np.ndarray) -> np.ndarray:
-        return taper + (1 - taper) * s + belly * np.sin(np.pi * s) * (1 + skew * (1 - 2 * s))
+        curves = belly * np.sin(np.pi * s) * (1 + skew * (1 - 2 * s)) - ogee * np.sin(2 * np.pi * s)
+        return taper + (1 - taper) * s + curves + flare * s**6
 
     scale = widest / shape(np.linspace(0, 1, 200)).max()
     return lambda z: scale * shape(z / top)
@@ -160,12 +191,21 @@ def _materials(kind: CupKind, rng: np.random.Generator, girth: float, height: fl
     return plain, inside
 
 
+def _lid(radius: float, lip_z: float, rng: np.random.Generator) -> Part:
+    """Snapped over the lip, with a raised ring to drink from."""
+    rise = rng.uniform(0.006, 0.013)
+    ring = [(-0.004, -0.005), (0.001, -0.005), (0.001, 0.001), (-0.003, 0.0015), (-0.006, rise), (-0.011, rise)]
+    profile = np.vstack([np.add(ring, (radius, 0)), (radius - 0.013, 0.6 * rise), (0, 0.6 * rise)])
+    color = finishes.off_white(rng) if rng.random() < 0.6 else (28, 26, 26)
+    return turned_part(profile + np.array([0, lip_z]), finishes.painted(color, 0.35))
+
+
 def _handle(
     mid_wall_at: Callable[[np.ndarray], np.ndarray], height: float, material: Material, rng: np.random.Generator
 ) -> Part:
     """A loop on +x whose open ends are buried in the wall."""
-    low, high = height * rng.uniform(0.24, 0.34), height * rng.uniform(0.78, 0.86)
-    reach, squareness, droop = rng.uniform(0.024, 0.036), rng.uniform(0.55, 1), rng.uniform(0, 0.3)
+    low, high = height * rng.uniform(0.2, 0.3), height * rng.uniform(0.8, 0.87)
+    reach, squareness, droop = rng.uniform(0.027, 0.04), rng.uniform(0.55, 1), rng.uniform(0, 0.3)
     turn = np.linspace(0, np.pi, 19)
     rise = -np.sign(np.cos(turn)) * np.abs(np.cos(turn)) ** squareness
     out = reach * np.abs(np.sin(turn)) ** squareness * (1 + droop * rise)

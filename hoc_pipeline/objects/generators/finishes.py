@@ -2,6 +2,7 @@
 
 import colorsys
 
+import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
@@ -41,6 +42,18 @@ def metal(rng: np.random.Generator) -> Material:
     """Steel, brass or copper."""
     colors = ((205, 205, 208), (225, 195, 125), (225, 160, 130))
     return painted(colors[rng.choice(3, p=[0.6, 0.2, 0.2])], rng.uniform(0.2, 0.4), metallic=1.0)
+
+
+def tinplate(rng: np.random.Generator) -> Material:
+    """Bare steel or aluminium, or one time in six under a golden lacquer."""
+    return painted((222, 200, 150) if rng.random() < 0.17 else (212, 213, 216), rng.uniform(0.22, 0.42), metallic=1.0)
+
+
+def wood(rng: np.random.Generator) -> Material:
+    """Its grain runs along u."""
+    color = hsv(rng.uniform(0.06, 0.1), rng.uniform(0.4, 0.65), rng.uniform(0.4, 0.82))
+    grain = cv2.resize(np.tile(rng.uniform(0.72, 1.05, (40, 4)), 3), (192, 64))[:, 64:128]
+    return Material(texture=np.rint(grain[..., None] * color).astype(np.uint8), roughness=rng.uniform(0.4, 0.7))
 
 
 def glass(rng: np.random.Generator, plastic: bool = False) -> Material:

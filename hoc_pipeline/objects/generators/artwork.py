@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
-from hoc_pipeline.objects.finishes import Rgb, hsv
+from hoc_pipeline.objects.generators.finishes import Rgb, hsv
 
 Area = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the panel
 WHITE, BLACK = (240, 240, 236), (24, 22, 24)

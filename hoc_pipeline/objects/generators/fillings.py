@@ -6,10 +6,10 @@ import numpy as np
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.triangles import grid_faces
-from hoc_pipeline.objects.finishes import Rgb, hsv, painted
+from hoc_pipeline.objects.generators.design import Vessel
+from hoc_pipeline.objects.generators.finishes import Rgb, hsv, painted
 from hoc_pipeline.objects.lathe import profile_normals, revolved
 from hoc_pipeline.objects.shading import shaded_part
-from hoc_pipeline.objects.vessel import Vessel
 
 _WATER_OVERLAP = 0.3  # of the wall's thickness
 _DRY_GAP_M = 0.0006  # more than a coarse heap or a straight piece strays from the wall's curve
