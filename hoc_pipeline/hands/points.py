@@ -3,14 +3,13 @@
 import numpy as np
 
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.geometry.triangles import area_vectors
+from hoc_pipeline.geometry.triangles import surface_samples
 
 
 def scatter(vertices: np.ndarray, faces: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Places spread by area, the same on every call: (count, 3) corner vertices and their (count, 3, 1) shares."""
-    areas = np.cumsum(np.linalg.norm(area_vectors(vertices, faces), axis=1), dtype=float)
-    chosen = np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])
-    return faces[chosen], derive_rng("scatter").dirichlet(np.ones(3), count)[..., None]
+    chosen, shares = surface_samples(vertices, faces, count, derive_rng("scatter"), evenly=True)
+    return faces[chosen], shares[..., None]
 
 
 def points_on_faces(vertices: np.ndarray, faces: np.ndarray, count: int) -> np.ndarray:

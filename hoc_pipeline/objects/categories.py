@@ -1,5 +1,6 @@
 """What a category says about its containers. Five are built in, and any other name is the user's own."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,7 @@ from hoc_pipeline.storage.files import read_yaml, validated
 # How a thing stands and is held. box: it has flat sides. cup and bowl: it opens upwards, or is bulkier above its
 # middle if it has a lid. stemmed: a cup on a stem and a foot. bottle: its narrow end is its top.
 Form = Literal["box", "cup", "stemmed", "bottle", "bowl"]
+BOWL_DEPTH = 0.62  # an open vessel is shaped like a bowl if its height is under this share of its width
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,8 @@ class Category:
     name: str
     form: Form | None = None
     # What a real one could measure. Game assets often come out at two or three times these.
-    plausible_heights_m: Range = (0.02, 0.45)
-    plausible_narrow_sides_m: Range = (0.012, 0.35)
+    plausible_heights_m: Range = (0.025, 0.4)
+    plausible_narrow_sides_m: Range = (0.015, 0.28)
     # What a mesh with no real size is scaled to, as far as its shape allows.
     usual_heights_m: Range = (0.05, 0.25)
     usual_narrow_sides_m: Range = (0.05, 0.09)
@@ -63,7 +65,7 @@ BUILT_IN = {
         Category("nonstem", "cup", (0.035, 0.25), (0.012, 0.14), (0.05, 0.18), (0.055, 0.09), kinds=_CUPS),
         Category("stem", "stemmed", (0.05, 0.28), (0.012, 0.14), (0.06, 0.20), (0.05, 0.09), kinds=_STEMS),
         Category("bottle", "bottle", (0.05, 0.42), (0.015, 0.16), (0.10, 0.32), (0.04, 0.09), kinds=_BOTTLES),
-        Category("bowl", "bowl", (0.02, 0.2), (0.06, 0.4), (0.035, 0.11), (0.11, 0.22), kinds=_BOWLS),
+        Category("bowl", "bowl", (0.02, 0.2), (0.06, 0.34), (0.035, 0.11), (0.11, 0.22), kinds=_BOWLS),
     )
 }
 
@@ -80,5 +82,12 @@ def read_category(name: str, path: Path | None) -> Category:
         raise HocError(f"{path}: like: {said.like!r} is not one of {', '.join(BUILT_IN)}.")
     category = BUILT_IN.get(said.like or name, Category(name))
     if said.height is not None:
-        category = replace(category, plausible_heights_m=said.height, usual_heights_m=said.height)
+        low, high = said.height
+        # The height alone then decides, and one that is a hair outside the range keeps its size.
+        category = replace(
+            category,
+            plausible_heights_m=(0.95 * low, 1.05 * high),
+            plausible_narrow_sides_m=(0, math.inf),
+            usual_heights_m=said.height,
+        )
     return replace(category, name=name, symmetry_deg=said.symmetry, solid=said.solid)

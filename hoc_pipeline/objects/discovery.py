@@ -7,25 +7,35 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError, Problems
-from hoc_pipeline.core.vocabulary import GRASP_NAMES, PAPER_CATEGORIES, RESERVED_CATEGORIES, ordered_categories
+from hoc_pipeline.core.vocabulary import GRASP_NAMES, PAPER_CATEGORIES, RESERVED_CATEGORIES, SPLITS, ordered_categories
 from hoc_pipeline.objects.categories import BUILT_IN, category_name, read_category
-from hoc_pipeline.objects.references import GRASPS_FOLDER, files_under, located, referenced_files, required
+from hoc_pipeline.objects.references import (
+    BLENDER_SUFFIXES,
+    GRASPS_FOLDER,
+    IMAGE_SUFFIXES,
+    files_under,
+    located,
+    referenced_files,
+    require_whole_links,
+    required,
+)
 from hoc_pipeline.objects.settings import NO_TEXTURE, ObjectSettings, read_settings
-from hoc_pipeline.storage.file_names import composed, folded, is_printable
+from hoc_pipeline.storage.file_names import composed, folded, is_printable, require_short_name
 from hoc_pipeline.storage.files import visible_entries
 
 MAX_OBJECTS = 10_000
-BLENDER_SUFFIXES = (".blend", ".fbx", ".usdz", ".usd", ".usdc", ".usda", ".dae", ".abc")
 # Where a folder holds one model in several formats, the earliest keeps the most.
 MESH_SUFFIXES = (".glb", ".gltf", ".obj", *BLENDER_SUFFIXES, ".ply", ".stl")
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tga", ".bmp", ".tif", ".tiff")
 _UNREADABLE_SUFFIXES = (
     *(".3ds", ".3mf", ".c4d", ".iges", ".igs", ".ma", ".max", ".mb", ".off", ".skp", ".step", ".stp", ".wrl", ".x3d"),
     *(".7z", ".gz", ".rar", ".zip"),
 )
 _SETTINGS_NAMES = ("object.yaml", "object.yml")
 _CATEGORY_NAMES = ("category.yaml", "category.yml")
-_GENERATED_NAME = re.compile(rf"gen_({'|'.join(BUILT_IN)})_\d+", re.IGNORECASE)
+_GENERATED_NAME = re.compile(
+    rf"(gen|companion_({'|'.join(SPLITS)}))_({'|'.join(BUILT_IN)})_\d+|thing_({'|'.join(SPLITS)})_[a-z]+_\d+",
+    re.IGNORECASE,
+)
 _CONVERT = "Unpack it, or export it as GLB, OBJ, PLY or STL."
 
 
@@ -61,6 +71,7 @@ def generated_names(
 
 def find_objects(folder: Path) -> dict[str, ObjectFiles]:
     """The objects in `inputs/objects`, by name. A bad one is listed too, with its problems."""
+    require_whole_links(folder)
     candidates: list[tuple[Path, ObjectFiles]] = []
     found = []
     for entry in visible_entries(folder):
@@ -96,9 +107,7 @@ def _object_entries(category_folder: Path) -> list[Path]:
     loose = [entry for entry in entries if entry.suffix.lower() in MESH_SUFFIXES and not entry.is_dir()]
     names = {entry.stem for entry in loose} | {entry.name for entry in folders}
     unreadable = [
-        entry
-        for entry in entries
-        if not entry.exists() or (entry.suffix.lower() in _UNREADABLE_SUFFIXES and entry.stem not in names)
+        entry for entry in entries if entry.suffix.lower() in _UNREADABLE_SUFFIXES and entry.stem not in names
     ]
 
     def is_object(folder: Path) -> bool:
@@ -117,8 +126,7 @@ def _category_files(folder: Path) -> ObjectFiles:
     path = _one_of(_CATEGORY_NAMES, folder, problems)
     if name in RESERVED_CATEGORIES:
         problems.add(f"{folder}: scores and exports use the name {name} for something else. Rename the folder.")
-    if not name or not is_printable(folder.name):
-        problems.add(f"{folder.parent}: the name {folder.name!a} is not printable UTF-8 text. Rename it.")
+    _check_name(name, folder, problems)
     with problems.collect():
         read_category(name, path)
     return ObjectFiles(name, name, folder, problems=tuple(problems.messages), category_settings=path)
@@ -130,9 +138,8 @@ def _object_files(entry: Path, shared: ObjectFiles) -> ObjectFiles:
     settings_path = _one_of(_SETTINGS_NAMES, home, problems) or _settings_in(entry.parent)
     files = replace(shared, name=name, mesh=entry, settings=settings_path, home=home if home.is_dir() else None)
     if _GENERATED_NAME.fullmatch(name):
-        problems.add(f"{entry}: names like gen_box_00 are kept for generated containers. Rename it.")
-    if not is_printable(entry.name):
-        problems.add(f"{entry.parent}: the name {entry.name!a} is not printable UTF-8 text. Rename it.")
+        problems.add(f"{entry}: names like {name} are kept for generated objects. Rename it.")
+    _check_name(name, entry, problems)
     settings = ObjectSettings()
     with problems.collect():
         settings = read_settings(settings_path)
@@ -145,6 +152,13 @@ def _object_files(entry: Path, shared: ObjectFiles) -> ObjectFiles:
         named = [path for mesh in grasps.values() for path in referenced_files(mesh, None)]
         files = replace(files, grasp_files=(*grasps.values(), *named))
     return replace(files, grasps=grasps, problems=(*shared.problems, *problems.messages))
+
+
+def _check_name(name: str, path: Path, problems: Problems) -> None:
+    if not name or not is_printable(path.name):
+        problems.add(f"{path.parent}: the name {path.name!a} is not printable UTF-8 text. Rename it.")
+    with problems.collect():
+        require_short_name(name, path)
 
 
 def _settings_in(folder: Path, names: tuple[str, ...] = _SETTINGS_NAMES) -> Path | None:
@@ -162,8 +176,6 @@ def _one_of(names: tuple[str, ...], folder: Path, problems: Problems) -> Path | 
 
 def _meshes(entry: Path, settings: ObjectSettings) -> list[Path]:
     """The mesh to use, then any that were passed over without being asked to."""
-    if not entry.exists():
-        raise HocError(f"{entry}: a link to something that is not there. Mend the link.")
     if not entry.is_dir():
         models = [entry]
     elif settings.mesh:
@@ -195,8 +207,6 @@ def images_near(files: ObjectFiles) -> list[Path]:
 def _affecting_files(files: ObjectFiles, settings: ObjectSettings) -> tuple[Path, ...]:
     found = [files.mesh, files.settings, files.category_settings]
     found += [*referenced_files(files.mesh, files.home), *images_near(files)]
-    if files.mesh.suffix.lower() in BLENDER_SUFFIXES:  # only Blender can say which of them it names
-        found += [path for path in files_under(files.mesh.parent) if path.suffix.lower() in IMAGE_SUFFIXES]
     if files.settings and settings.texture and settings.texture.lower() != NO_TEXTURE:
         found.append(located(settings.texture, files.settings, files.home))
     return tuple(sorted(set(filter(None, found))))

@@ -9,17 +9,19 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
-from hoc_pipeline.objects.categories import Category, read_category
+from hoc_pipeline.objects.categories import BOWL_DEPTH, BUILT_IN, Category, read_category
 from hoc_pipeline.objects.container import Container
-from hoc_pipeline.objects.discovery import BLENDER_SUFFIXES, ObjectFiles, images_near
-from hoc_pipeline.objects.mesh_files import read_pieces
+from hoc_pipeline.objects.discovery import ObjectFiles, images_near
+from hoc_pipeline.objects.mesh_files import read_model, read_pieces
 from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, as_glass, decode_texture, merged_pieces
 from hoc_pipeline.objects.placing import glass_share, placed_parts
-from hoc_pipeline.objects.references import read_bytes, required
+from hoc_pipeline.objects.references import BLENDER_SUFFIXES, read_bytes, required
 from hoc_pipeline.objects.settings import HEIGHT_LIMITS_M, NO_TEXTURE, UNITS_M, ObjectSettings, read_settings
 from hoc_pipeline.objects.shape import Shape
+from hoc_pipeline.objects.solids import solid_of
+from hoc_pipeline.objects.topside import AmbiguousError
 from hoc_pipeline.objects.twins import without_twins
-from hoc_pipeline.objects.upright import AmbiguousError, Stance, stand, stand_as_given
+from hoc_pipeline.objects.upright import Stance, stand, stand_as_given
 from hoc_pipeline.storage.file_names import folded
 
 _TRANSPARENT_SHARE = 0.25  # of the surface; a window in a box is less
@@ -33,7 +35,8 @@ def read_container(files: ObjectFiles, seed: int, convert: Convert) -> Container
     if files.problems:
         raise HocError("\n".join(files.problems))
     settings, category = read_settings(files.settings), read_category(files.category, files.category_settings)
-    pieces, texture_notes = _textured(read_pieces(files.mesh, files.home, convert), files, settings)
+    pieces, file_notes = read_model(files.mesh, files.home, convert, settings.scenery)
+    pieces, texture_notes = _textured(pieces, files, settings)
     pieces = _with_transparency(without_twins(pieces), settings.transparent)
     vertices, faces = merged_pieces(pieces)
     stance = _stance(Shape(vertices, faces), files, category, settings)
@@ -47,20 +50,27 @@ def read_container(files: ObjectFiles, seed: int, convert: Convert) -> Container
     placed = merged_triangles(parts)[0].astype(float)
     shift = (placed.min(axis=0) + placed.max(axis=0)) / 2
     source_to_canonical[:3, 3] -= shift
-    notes = (*texture_notes, *stance.notes, *size_notes, *glass_notes)
+    notes = (*file_notes, *texture_notes, *stance.notes, *size_notes, *glass_notes)
     if files.passed_over:
         notes += (f"read {files.mesh.name} and not {', '.join(path.name for path in files.passed_over)}",)
+    parts, size = (
+        [replace(part, vertices=(part.vertices - shift).astype(np.float32)) for part in parts],
+        np.ptp(placed, axis=0),
+    )
+    symmetries = (settings.symmetry, category.symmetry_deg, stance.symmetry_deg)
+    symmetry_deg = next(said for said in symmetries if said is not None)
     return Container(
         files.name,
         files.category,
-        tuple(replace(part, vertices=(part.vertices - shift).astype(np.float32)) for part in parts),
-        np.ptp(placed, axis=0),
-        next(said for said in (settings.symmetry, category.symmetry_deg, stance.symmetry_deg) if said is not None),
+        tuple(parts),
+        size,
+        symmetry_deg,
         transparent=settings.transparent or glass_share(parts) >= _TRANSPARENT_SHARE,
         generated=False,
         kind="mesh",
         source_to_canonical=source_to_canonical,
         notes=notes,
+        solid=settings.solid or category.solid or solid_of(parts, size, symmetry_deg),
     )
 
 
@@ -153,10 +163,13 @@ def _scale(
                 "Correct it, or give `height` instead."
             )
         return settings.unit, []
-    (lowest, tallest), (slimmest, widest) = category.plausible_heights_m, category.plausible_narrow_sides_m
-    for name, notes in (("m", []), ("mm", ["taken to be in millimetres"])):
-        if lowest <= height * UNITS_M[name] <= tallest and slimmest <= narrow * UNITS_M[name] <= widest:
-            return UNITS_M[name], notes
+    # People file bowls with their cups. One is as wide one way as the other, which a cup with a handle is not.
+    is_bowl = category.form == "cup" and height < BOWL_DEPTH * narrow and narrow > 0.9 * extents[:2].max()
+    for sizes in [category, BUILT_IN["bowl"]] if is_bowl else [category]:
+        (lowest, tallest), (slimmest, widest) = sizes.plausible_heights_m, sizes.plausible_narrow_sides_m
+        for name, notes in (("m", []), ("mm", ["taken to be in millimetres"])):
+            if lowest <= height * UNITS_M[name] <= tallest and slimmest <= narrow * UNITS_M[name] <= widest:
+                return UNITS_M[name], notes
     holdable = np.array(category.usual_narrow_sides_m) * height / narrow
     drawn = derive_rng(seed, "height", files.name).uniform(*np.clip(holdable, *category.usual_heights_m))
     note = (

@@ -50,6 +50,7 @@ class ObjectSettings(Settings):
     symmetry: Symmetry = None
     solid: Annotated[Solid | None, BeforeValidator(_lower)] = None
     transparent: bool | None = None
+    scenery: Annotated[Literal["drop", "keep"] | None, BeforeValidator(_lower)] = None
     mesh: str | None = None
     texture: str | None = None
 

@@ -7,13 +7,25 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
-from hoc_pipeline.geometry.triangles import area_vectors
+from hoc_pipeline.geometry.triangles import area_vectors, surface_samples
 
+STRAIGHTEN_DEG = 20  # the most that a way up is corrected by
+ROUND_MISS = 0.08  # the greatest miss (see `Shape.turning_axis`) at which the fitted axis beats a flat base
+TURNED_MISS = 0.3  # and the greatest at which a closed shape has an axis at all; a hexagonal one has about 0.2
 _SAMPLES = 40_000
 _FIT_SAMPLES = 4_000
 _GRID = 32  # cells across a height map: coarse enough that samples leave no gap in a wall
 _FLAT_COS = np.cos(np.radians(5))
 _OUTLIER = 0.1  # a normal that misses the axis by this share of the radius belongs to a handle or the like
+
+
+def angle_deg(one: np.ndarray, other: np.ndarray) -> float:
+    return float(np.degrees(np.arccos(np.clip(one @ other, -1, 1))))
+
+
+def along(axis: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """`axis` or its opposite, whichever is nearer to `direction`."""
+    return axis if axis @ direction > 0 else -axis
 
 
 class Shape:
@@ -24,10 +36,8 @@ class Shape:
         self.vertices = (vertices - (self.file_low + self.file_high) / 2) / (self.file_high - self.file_low).max()
         areas = area_vectors(self.vertices, faces)
         # Fixed, since how a mesh stands must not depend on the workspace's seed.
-        rng = np.random.default_rng(0)
-        totals = np.cumsum(np.linalg.norm(areas, axis=1))
-        picks = np.searchsorted(totals, rng.random(_SAMPLES) * totals[-1])
-        self.points = np.einsum("nc,ncd->nd", rng.dirichlet((1, 1, 1), _SAMPLES), self.vertices[faces[picks]])
+        picks, shares = surface_samples(self.vertices, faces, _SAMPLES, np.random.default_rng(0))
+        self.points = np.einsum("nc,ncd->nd", shares, self.vertices[faces[picks]])
         self.normals = normalized(areas[picks])
 
     @cached_property
@@ -49,6 +59,10 @@ class Shape:
             if len(sides) < count and all(seeds[index] @ side < np.cos(np.radians(20)) for side in sides):
                 sides.append(normalized(support[index] @ normals))
         return np.array(sides)
+
+    def resting_near(self, up: np.ndarray) -> np.ndarray:
+        """The direction that stands it on a flat base near the one given, or that one if there is none."""
+        return next((-side for side in self.flat_sides(6) if angle_deg(-side, up) < STRAIGHTEN_DEG), up)
 
     def flat_area(self, direction: np.ndarray) -> float:
         """The area of the hull that faces within 15 degrees of `direction`."""

@@ -8,6 +8,7 @@ import safetensors.numpy
 
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.objects.container import Container
+from hoc_pipeline.objects.solids import solid_of
 from hoc_pipeline.objects.water import Water
 from hoc_pipeline.pictures.images import read_image, write_image
 from hoc_pipeline.storage.files import read_json, require_format, write_json
@@ -24,6 +25,9 @@ def save_container(container: Container, folder: Path) -> None:
     about: dict[str, Any] = {"format": FORMAT_VERSION} | {name: getattr(container, name) for name in _PLAIN_FIELDS}
     about["size"], about["notes"] = container.size.tolist(), list(container.notes)
     about["source_to_canonical"] = container.source_to_canonical.tolist()
+    # A user's mesh whose shape says it is stored as the first release stored it, so that its frames stay current.
+    if container.generated or container.solid != solid_of(container.parts, container.size, container.symmetry_deg):
+        about["solid"] = container.solid
     arrays: dict[str, np.ndarray] = {}
     for group in _PART_GROUPS:
         parts = enumerate(getattr(container, group))
@@ -44,14 +48,16 @@ def load_container(folder: Path) -> Container:
         tuple(_load_part(entry, f"{group}_{index}", folder, arrays) for index, entry in enumerate(about[group]))
         for group in _PART_GROUPS
     )
+    size = np.array(about["size"])
     return Container(
         **{name: about[name] for name in _PLAIN_FIELDS},
         parts=parts,
-        size=np.array(about["size"]),
+        size=size,
         source_to_canonical=np.array(about["source_to_canonical"]),
         notes=tuple(about["notes"]),
         dry_filling=dry_filling,
         water=None if about["water"] is None else Water(arrays["water_profile"], **about["water"]),
+        solid=about.get("solid") or solid_of(parts, size, about["symmetry_deg"]),
     )
 
 

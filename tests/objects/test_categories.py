@@ -32,7 +32,7 @@ def test_any_folder_of_meshes_is_a_category_and_its_settings_are_among_their_fil
 )
 def test_a_height_range_reads_the_same_however_it_is_typed(inputs, height):
     category = read_category("jar", inputs.add("category.yaml", f"\ufeffheight: {height}\r\nlike: Bottle\r\n"))
-    assert category.plausible_heights_m == category.usual_heights_m == pytest.approx((0.08, 0.2))
+    assert category.usual_heights_m == pytest.approx((0.08, 0.2))
     assert (category.name, category.form) == ("jar", "bottle")
 
 

@@ -1,5 +1,5 @@
 from collections import Counter
-from functools import cache
+from itertools import count
 
 import numpy as np
 import pytest
@@ -7,23 +7,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import THING_KINDS
 from hoc_pipeline.geometry.mesh import Material, merged_triangles
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.objects.categories import BUILT_IN
-from hoc_pipeline.objects.container import MAX_GRIP_M
 from hoc_pipeline.objects.discovery import generated_names
 from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.objects.preview import preview_container, preview_parts
 from hoc_pipeline.objects.shading import shaded_part
+from hoc_pipeline.objects.solids import solid_of
 from hoc_pipeline.objects.store import load_container, save_container
+from hoc_pipeline.objects.things import generate_thing
 from hoc_pipeline.objects.water import FREEBOARD_M
 from hoc_pipeline.storage.files import read_json, write_json
 
 UP = np.array([0, 0, 1.0])
 seeds, indices = st.integers(0, 2**32), st.integers(0, 9999)
-vessels = st.sampled_from(["nonstem", "stem"])
+vessels = st.sampled_from(["nonstem", "stem", "bowl"])
 
 
 @pytest.fixture(scope="module")
@@ -31,19 +33,19 @@ def paper_set():
     return [generate_container(name, category, 0) for name, category in generated_names(16).items()]
 
 
-@cache
-def fillings_in_turn(category):
-    return [generate_container(f"gen_{category}_{number}", category, 0).filling for number in range(7)]
-
-
 def holding(filling, category, index):
-    number = 7 * index + fillings_in_turn(category).index(filling)
-    return generate_container(f"gen_{category}_{number}", category, 0)
+    containers = (generate_container(f"gen_{category}_{number}", category, 0) for number in count(index))
+    return next(container for container in containers if container.filling == filling)
 
 
 def body_of(container):
-    """Its triangles, less a handle, whose open ends are buried in the wall."""
-    return merged_triangles(container.parts[:-1] if container.kind == "mug" else container.parts)
+    """Its triangles, less a handle, a lid or a label, whose open edges are buried in the wall or lie on it."""
+    if container.category == "bottle":
+        return merged_triangles(container.parts[:1])
+    if container.solid == "reversible":
+        return merged_triangles(container.parts[:3])
+    added = container.symmetry_deg == 360 or container.kind == "takeaway_cup"
+    return merged_triangles(container.parts[:-1] if added else container.parts)
 
 
 def in_solid(container, points):
@@ -59,13 +61,15 @@ def stored_bytes(container, folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@settings(max_examples=40)
-@given(st.sampled_from(["box", "nonstem", "stem"]), indices, seeds)
-def test_an_instance_is_a_closed_holdable_solid_in_its_canonical_frame(category, index, seed):
+@settings(max_examples=60)
+@given(st.sampled_from(list(BUILT_IN)), indices, seeds)
+def test_an_instance_is_a_closed_solid_of_a_real_size_in_its_canonical_frame(category, index, seed):
     container = generate_container(f"gen_{category}_{index}", category, seed)
-    low, high = BUILT_IN[category].usual_heights_m
-    assert low - 2e-4 <= container.size[2] <= high + 2e-4
-    assert container.size[1] <= min(MAX_GRIP_M + 2e-4, container.size[0] + 1e-6)
+    (low, high), widest = BUILT_IN[category].plausible_heights_m, BUILT_IN[category].plausible_narrow_sides_m[1]
+    standing = np.sort(container.size)[[1, 0, 2]] if container.solid == "cuboid" else container.size
+    assert 0.9 * low <= standing[2] <= high and standing[1] <= widest
+    assert container.size[1] <= container.size[0] + 1e-6
+    assert container.solid == solid_of(container.parts, container.size, container.symmetry_deg)
     everything = merged_triangles(container.parts_at(UP))[0]
     assert everything.max(axis=0) == pytest.approx(container.size / 2, abs=1e-6)
     assert everything.min(axis=0) == pytest.approx(-container.size / 2, abs=1e-6)
@@ -80,7 +84,7 @@ def test_an_instance_is_a_closed_holdable_solid_in_its_canonical_frame(category,
 
 
 @settings(max_examples=20)
-@given(vessels, indices, seeds)
+@given(st.sampled_from(["nonstem", "stem", "bowl", "bottle"]), indices, seeds)
 def test_glass_has_a_wall_everywhere_and_normals_close_to_its_faces(category, index, seed):
     container = generate_container(f"gen_{category}_{index}", category, seed)
     vertices, faces = body_of(container)
@@ -89,22 +93,22 @@ def test_glass_has_a_wall_everywhere_and_normals_close_to_its_faces(category, in
     assert np.all(np.isfinite(hits["t_hit"]) & (np.sum(hits["primitive_normals"] * normals, axis=1) < 0))
     assert hits["t_hit"].min() > 0.0003
     if container.transparent:
-        (part,) = container.parts
+        part = container.parts[0]
         assert np.einsum("fcd,fd->fc", part.normals[faces], normals).min() > np.cos(np.radians(45))
 
 
 def test_the_paper_count_is_varied_and_four_in_ten_are_transparent(paper_set):
     assert len({tuple(container.size) for container in paper_set}) == 48
-    assert len({container.kind for container in paper_set}) == 23
+    assert len({container.kind for container in paper_set}) == 36
     assert Counter(container.filling for container in paper_set).keys() == {"none", "water", "rice", "pasta"}
-    for count in (3, 4, 6, 10, 16):
-        few = [container for container in paper_set if int(container.name[-2:]) < count]
+    for number in (3, 4, 6, 10, 16):
+        few = [container for container in paper_set if int(container.name[-2:]) < number]
         assert 0.3 <= np.mean([container.transparent for container in few]) <= 0.5
 
 
 def test_only_mugs_have_no_symmetry_and_their_handles_point_along_x(paper_set):
     mugs = [container for container in paper_set if container.symmetry_deg == 360]
-    assert {container.kind for container in mugs} == {"mug"}
+    assert {container.kind for container in mugs} == {"mug", "teacup", "glass_mug"}
     for mug in mugs:
         assert mug.parts[-1].vertices[:, 0].max() == pytest.approx(mug.size[0] / 2, abs=1e-6)
 
@@ -120,7 +124,7 @@ def test_water_is_level_and_stays_within_the_wall(category, index, tilt_deg, bea
     areas = area_vectors(water.vertices.astype(float), water.faces)
     assert np.abs(areas.sum(axis=0)).max() < 1e-7  # it is closed
     if not areas.any():
-        assert tilt_deg > 15
+        assert tilt_deg > (8 if category == "bowl" else 15)
         return
     surface = water.faces[-48:]
     heights = water.vertices @ up
@@ -156,6 +160,18 @@ def test_name_and_seed_fix_the_stored_bytes_and_storing_loses_nothing(paper_set,
         assert stored_bytes(load_container(first), loaded) == expected
         assert stored_bytes(generate_container(container.name, container.category, 1), other) != expected
         assert np.array_equal(preview_container(load_container(first), 32), preview_container(container, 32))
+
+
+@pytest.mark.parametrize("kind", THING_KINDS)
+def test_a_thing_is_small_centred_and_fixed_by_its_name(kind):
+    for number in range(12 if kind == "tool" else 3):
+        thing, again = (generate_thing(f"thing_{number}", kind, 0) for _ in range(2))
+        vertices, faces = merged_triangles(thing.parts)
+        assert np.array_equal(vertices, merged_triangles(again.parts)[0]) and len(faces) < 1500
+        assert [*vertices.min(axis=0), *vertices.max(axis=0)] == pytest.approx(
+            [*-thing.size / 2, *thing.size / 2], abs=1e-6
+        )
+        assert 0.02 < thing.size.max() < 0.7
 
 
 def test_a_newer_format_is_refused(paper_set, tmp_path):

@@ -14,11 +14,28 @@ from hoc_pipeline.objects.categories import BUILT_IN
 from hoc_pipeline.objects.container import MAX_GRIP_M
 from hoc_pipeline.objects.intake import read_grasp_mesh
 from hoc_pipeline.objects.shape import Shape
+from hoc_pipeline.objects.store import load_container, save_container
 from hoc_pipeline.objects.upright import axis_name, stand
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
+from hoc_pipeline.storage.files import read_json
 
 ONE_DEGREE = np.cos(np.radians(1))
 MUG, CARTON, WINE_GLASS = "gen_nonstem_02", "gen_box_02", "gen_stem_00"
+TETRAHEDRON = trimesh.convex.convex_hull(np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]) * 0.04)
+# Closed profiles, in metres.
+BOTTLE = [(0, 0), (0.035, 0), (0.035, 0.14), (0.013, 0.19), (0.013, 0.22), (0, 0.22)]
+JAR = [
+    (0, 0),
+    (0.038, 0),
+    (0.04, 0.005),
+    (0.04, 0.08),
+    (0.035, 0.088),
+    (0.035, 0.094),
+    (0.04, 0.094),
+    (0.04, 0.11),
+    (0, 0.11),
+]
+BOWL = [(0, 0), (0.04, 0), (0.08, 0.06), (0.076, 0.06), (0.038, 0.005), (0, 0.005)]
 
 
 def revolved(profile, sections=32):
@@ -30,7 +47,10 @@ def as_trimesh(container):
 
 
 @settings(max_examples=10)
-@given(st.sampled_from([MUG, CARTON, WINE_GLASS, "gen_nonstem_01", "gen_nonstem_08", "gen_stem_01"]), st.integers(0))
+@given(
+    st.sampled_from([MUG, CARTON, WINE_GLASS, "gen_nonstem_01", "gen_bottle_00", "gen_bowl_00", "gen_stem_01"]),
+    st.integers(0),
+)
 def test_a_randomly_turned_container_is_stood_up_again(generated_mesh, name, seed):
     turn = Rotation.random(rng=np.random.default_rng(seed)).as_matrix()
     mesh = generated_mesh(name, turn)
@@ -43,7 +63,7 @@ def test_a_randomly_turned_container_is_stood_up_again(generated_mesh, name, see
 
 
 def test_a_tall_cup_holds_water_one_way_up_only(generated_mesh):
-    mesh = generated_mesh("gen_nonstem_13")
+    mesh = generated_mesh("gen_nonstem_06")
     shape, up = Shape(np.array(mesh.vertices), np.array(mesh.faces)), np.array([0, 0, 1.0])
     assert shape.capacity(up) == pytest.approx(1 - mesh.volume / mesh.convex_hull.volume, abs=0.15)
     assert shape.capacity(-up) < 0.05
@@ -64,20 +84,69 @@ def test_a_wide_box_stays_as_its_file_stands_it(inputs):
     assert inputs.read().size == pytest.approx((0.2, 0.05, 0.12), abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("category", "mesh"),
-    [
-        ("box", trimesh.creation.box((0.1, 0.1, 0.1))),
-        ("box", trimesh.creation.icosphere(2, 0.05)),
-        ("nonstem", trimesh.creation.cylinder(0.04, 0.1)),
-    ],
-)
+@pytest.mark.parametrize(("category", "mesh"), [("box", trimesh.creation.icosphere(2, 0.05)), ("lump", TETRAHEDRON)])
 def test_an_ambiguous_shape_asks_for_up_and_then_obeys(inputs, category, mesh):
     inputs.add(f"{category}/a.stl", mesh)
     with pytest.raises(HocError, match=r"a\.stl: cannot tell which way is up.*`up: \+y`.*a/object\.yaml"):
         inputs.read()
     inputs.add(f"{category}/a/object.yaml", "up: -z")
     assert axis_name(inputs.read().source_to_canonical[2, :3]) == "-z"
+
+
+@pytest.mark.parametrize(
+    ("path", "profile"),
+    [
+        *((f"{category}/a.stl", BOTTLE) for category in ("bottle", "nonstem", "flask")),
+        *((f"{category}/a.stl", JAR) for category in ("jar", "nonstem")),
+        *((f"{category}/a.stl", BOWL) for category in ("bowl", "nonstem", "dish")),
+    ],
+)
+def test_bottles_jars_and_bowls_stand_up_at_their_real_size_in_any_category(inputs, path, profile):
+    mesh = revolved(profile)
+    size, turn = mesh.extents.copy(), rotation_about(0, 2.0) @ rotation_about(1, 0.4)
+    inputs.add(path, mesh.apply_transform(pose_matrix(turn, (0.5, 0.5, 0.5))))
+    container = inputs.read()
+    assert (container.source_to_canonical[:3, :3] @ turn)[2, 2] == pytest.approx(1, abs=1e-3)
+    assert container.size == pytest.approx(size, abs=1e-3)
+    assert (container.symmetry_deg, container.solid) == (0, "upright")
+
+
+def test_a_bottle_among_cups_stays_as_its_file_stands_it(inputs):
+    inputs.add("nonstem/a.stl", revolved(BOTTLE))
+    assert inputs.read().source_to_canonical[2, 2] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("category", "name", "solid"),
+    [
+        *(("box", "gen_box_00", "cuboid"), ("tin", "gen_box_06", "cuboid"), ("box", CARTON, "upright")),
+        *(("nonstem", "gen_nonstem_03", "reversible"), ("tin", "gen_nonstem_13", "reversible")),
+        *(("nonstem", "gen_nonstem_06", "upright"), ("nonstem", "gen_nonstem_18", "upright")),
+    ],
+)
+def test_a_plain_box_or_a_can_has_no_top_and_is_stored_without_saying_so(
+    inputs, generated_mesh, tmp_path, category, name, solid
+):
+    inputs.add(f"{category}/a.stl", generated_mesh(name))
+    save_container(inputs.read(), tmp_path)
+    assert "solid" not in read_json(tmp_path / "object.json") and load_container(tmp_path).solid == solid
+
+
+def test_a_cube_needs_no_up_and_the_user_may_say_that_it_has_a_top(inputs, tmp_path):
+    inputs.add("box/a.stl", trimesh.creation.box((0.08, 0.08, 0.08)))
+    assert inputs.read().solid == "cuboid"
+    inputs.add("box/a/object.yaml", "solid: Upright")
+    save_container(inputs.read(), tmp_path)
+    assert load_container(tmp_path).solid == "upright"
+
+
+def test_a_categorys_settings_serve_its_meshes_and_an_objects_own_come_first(inputs):
+    inputs.add("jar/category.yaml", "height: 8 to 12 cm\nsymmetry: none")
+    inputs.add("jar/real.stl", revolved(JAR).apply_scale(1000)), inputs.add("jar/real/object.yaml", "symmetry: 180")
+    inputs.add("jar/game.stl", revolved(JAR).apply_scale(2))
+    real, game = inputs.read("real"), inputs.read("game")
+    assert (real.category, real.symmetry_deg, real.size[2]) == ("jar", 180, pytest.approx(0.11))
+    assert game.symmetry_deg == 360 and 0.08 <= game.size[2] <= 0.12
 
 
 def test_a_lidded_cup_stands_on_its_narrow_end(inputs):
@@ -177,6 +246,7 @@ def test_real_meshes_load_with_no_settings(inputs, shared_data, folder, category
     container = inputs.read()
     assert (axis_name(container.source_to_canonical[2, :3]), container.symmetry_deg) == (up, symmetry_deg)
     assert (container.parts[0].material.texture is not None) == textured
+    assert container.solid == ("cuboid" if category == "box" and "carton" not in folder else "upright")
     if size_mm is None:
         assert "scaled to" in container.notes[-1] and container.size[:2].min() <= MAX_GRIP_M
     else:
