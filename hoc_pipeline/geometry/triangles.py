@@ -42,6 +42,13 @@ def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-20)
 
 
+def edge_ids(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(F, 3) numbers for the edges from each corner to the next, equal for edges at the same place."""
+    places = welded_ids(vertices)[faces]
+    ends = np.sort(np.stack([places, np.roll(places, -1, axis=1)], axis=-1), axis=-1)
+    return np.unique(ends @ (places.max() + 1, 1), return_inverse=True)[1].reshape(faces.shape)
+
+
 def welded_ids(vertices: np.ndarray) -> np.ndarray:
     """(V,) numbers that are equal for vertices at the same place."""
     low = vertices.min(axis=0)

@@ -7,7 +7,7 @@ plain text once it is unpacked, so whatever reads as a file's name is taken for 
 import gzip
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -31,9 +31,9 @@ def written_names(data: bytes, suffixes: Sequence[str]) -> set[str]:
     return names
 
 
-def _readings(written: str) -> Iterator[str]:
-    yield written.rpartition("//")[2]  # a .blend starts a relative path so, and Collada an absolute one with file://
-    yield unquote(written).rpartition("//")[2]
+def _readings(written: str) -> tuple[str, str]:
+    """As a .blend would mean it, where // starts a relative path, and as Collada's URL."""
+    return written.rpartition("//")[2], unquote(written.strip().removeprefix("file://"))
 
 
 def _unpacked(data: bytes) -> bytes:

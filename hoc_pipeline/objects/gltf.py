@@ -5,27 +5,18 @@ import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from hoc_pipeline.core.errors import HocError, Problems
-from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
-from hoc_pipeline.objects.pieces import (
-    PLAIN,
-    Convert,
-    Piece,
-    decode_texture,
-    reported_as,
-    require_triangle_limit,
-    with_alpha,
-)
+from hoc_pipeline.objects.gltf_materials import NO_LOOK, Json, Look, look_of
+from hoc_pipeline.objects.laying import repeating
+from hoc_pipeline.objects.pieces import Convert, Piece, decode_texture, reported_as, require_triangle_limit
 from hoc_pipeline.objects.references import EXPORT_AGAIN, located, read_bytes, required, split_gltf
 
-Json = dict[str, Any]
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 _TRIANGLES = 4  # a primitive's mode: points and lines are below it, strips and fans above
@@ -43,13 +34,15 @@ def read_gltf(path: Path, home: Path | None, convert: Convert, with_materials: b
     shape = source.simplified(convert) if source.needs_blender() else source
 
     pieces, problems = [], Problems()
-    for primitive, transform in shape.primitives():
+    for primitive, transform, names in shape.primitives():
         index = primitive.get("material") if with_materials else None
         if index is not None and shape is not source:
             index = int(shape.json["materials"][index]["name"]) if "materials" in source.json else None
         with problems.collect():
-            material, mapping = (PLAIN, {}) if index is None else source.material(source.json["materials"][index])
-            pieces.append(shape.piece(primitive, transform, material, mapping))
+            entry = None if index is None else source.json["materials"][index]
+            look = NO_LOOK if entry is None else look_of(entry, source.json, source.picture)
+            names = tuple(str(name) for name in (*names, (entry or {}).get("name")) if name)
+            pieces.append(shape.piece(primitive, transform, look, names))
     problems.raise_if_any()
     return pieces
 
@@ -58,7 +51,7 @@ class _Document:
     def __init__(self, path: Path, home: Path | None) -> None:
         self.path, self.home = path, home
         self.json, binary = split_gltf(path)
-        self.images: dict[int, tuple[np.ndarray, float]] = {}
+        self.images: dict[int, tuple[np.ndarray, np.ndarray | None]] = {}
         self.buffers = []
         for entry in self.json.get("buffers", ()):
             data, origin = self._fetch(entry["uri"]) if "uri" in entry else (binary, path)
@@ -68,8 +61,8 @@ class _Document:
                 )
             self.buffers.append(data)
 
-    def primitives(self) -> Iterator[tuple[Json, np.ndarray]]:
-        """Each surface in the scene, and the (4, 4) transform that places it."""
+    def primitives(self) -> Iterator[tuple[Json, np.ndarray, tuple[str, ...]]]:
+        """Each surface in the scene, the (4, 4) transform that places it, and its mesh's and node's names."""
         nodes = self.json.get("nodes", [])
         if self.json.get("scenes"):
             roots = self.json["scenes"][self.json.get("scene", 0)].get("nodes", [])
@@ -84,12 +77,13 @@ class _Document:
             transform = parent @ _node_matrix(nodes[index])
             pending += [(child, transform) for child in nodes[index].get("children", ())]
             if "mesh" in nodes[index]:
-                for primitive in self.json["meshes"][nodes[index]["mesh"]]["primitives"]:
+                mesh = self.json["meshes"][nodes[index]["mesh"]]
+                for primitive in mesh["primitives"]:
                     if primitive.get("mode", _TRIANGLES) >= _TRIANGLES:
-                        yield primitive, transform
+                        yield primitive, transform, (mesh.get("name", ""), nodes[index].get("name", ""))
 
     def triangle_count(self) -> int:
-        corners = (entry.get("indices", entry["attributes"]["POSITION"]) for entry, _ in self.primitives())
+        corners = (entry.get("indices", entry["attributes"]["POSITION"]) for entry, *_ in self.primitives())
         return sum(self.json["accessors"][index]["count"] for index in corners) // 3
 
     def needs_blender(self) -> bool:
@@ -98,7 +92,7 @@ class _Document:
             any(name in _BLENDER_EXTENSIONS for name in self.json.get("extensionsUsed", ()))
             or any("sparse" in accessor for accessor in self.json.get("accessors", ()))
             or any("skin" in node for node in self.json.get("nodes", ()))
-            or any("targets" in entry or entry.get("mode", 0) > _TRIANGLES for entry, _ in self.primitives())
+            or any("targets" in entry or entry.get("mode", 0) > _TRIANGLES for entry, *_ in self.primitives())
         )
 
     def simplified(self, convert: Convert) -> "_Document":
@@ -120,16 +114,14 @@ class _Document:
             with reported_as(self.path, source):
                 convert(source, plain)
             shape = _Document(plain, None)
-        for primitive, _ in shape.primitives():
+        for primitive, *_ in shape.primitives():
             # Blender makes up a material of its own for vertex colours.
             if "material" in primitive and not shape.json["materials"][primitive["material"]]["name"].isdigit():
                 del primitive["material"]
         return shape
 
-    def piece(self, primitive: Json, transform: np.ndarray, material: Material, mapping: Json) -> Piece:
-        """`mapping` is the material's reference to its base texture, which says how to lay it on."""
-        placement = mapping.get("extensions", {}).get("KHR_texture_transform", {})
-        uv_name = f"TEXCOORD_{placement.get('texCoord', mapping.get('texCoord', 0))}"
+    def piece(self, primitive: Json, transform: np.ndarray, look: Look, names: tuple[str, ...]) -> Piece:
+        placement, uv_name = look.placement, f"TEXCOORD_{look.placement.get('texCoord', 0)}"
         points, normals, uv, colors = (
             self._accessor(primitive["attributes"][name]).astype(float) if name in primitive["attributes"] else None
             for name in ("POSITION", "NORMAL", uv_name, "COLOR_0")
@@ -146,39 +138,12 @@ class _Document:
             uv = uv * placement.get("scale", 1) @ np.array([[cos, -sin], [sin, cos]]) + placement.get("offset", 0)
             uv = uv * (1, -1) + (0, 1)  # glTF's v runs down
         colors = None if colors is None else colors[:, :3]
-        return Piece(transform_points(transform, points), faces, material, normals, uv, colors)
+        vertices = transform_points(transform, points)
+        piece = Piece(vertices, faces, look.material, normals, uv, colors, look.see_through, names, look.lost)
+        return repeating(piece, look.wraps)
 
-    def material(self, entry: Json) -> tuple[Material, Json]:
-        """The material, and its reference to its base texture."""
-        extensions, pbr = entry.get("extensions", {}), entry.get("pbrMetallicRoughness", {})
-        if older := extensions.get("KHR_materials_pbrSpecularGlossiness"):
-            pbr = {
-                "baseColorFactor": older.get("diffuseFactor", (1, 1, 1, 1)),
-                "baseColorTexture": older.get("diffuseTexture"),
-                "roughnessFactor": 1 - older.get("glossinessFactor", 1),
-                "metallicFactor": 0,
-            }
-        mapping = pbr.get("baseColorTexture") or {}
-        texture, texture_alpha = self._texture(mapping)
-        red, green, blue, alpha = map(float, pbr.get("baseColorFactor", (1, 1, 1, 1)))
-        # An unlit material's metalness was never meant to be seen.
-        metallic = 0 if "KHR_materials_unlit" in extensions else pbr.get("metallicFactor", 1)
-        material = Material(
-            (red, green, blue),
-            texture,
-            float(pbr.get("roughnessFactor", 1)),
-            float(metallic),
-            self._texture(pbr.get("metallicRoughnessTexture"))[0],
-            self._texture(entry.get("normalTexture"))[0],
-            float(extensions.get("KHR_materials_transmission", {}).get("transmissionFactor", 0)),
-            float(extensions.get("KHR_materials_ior", {}).get("ior", 1.5)),
-        )
-        return with_alpha(material, alpha * texture_alpha if entry.get("alphaMode") == "BLEND" else 1), mapping
-
-    def _texture(self, reference: Json | None) -> tuple[np.ndarray | None, float]:
-        """The picture and its alpha, from the first of the texture's alternative images that is there."""
-        if not reference:
-            return None, 1.0
+    def picture(self, reference: Json) -> tuple[np.ndarray, np.ndarray | None]:
+        """A texture and its alpha, from the first of its alternative images that is there."""
         texture, images = self.json["textures"][reference["index"]], self.json["images"]
         sources = [entry["source"] for entry in (texture, *texture.get("extensions", {}).values()) if "source" in entry]
         index = next((index for index in sources if self._is_there(images[index])), sources[0])

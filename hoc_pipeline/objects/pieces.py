@@ -1,4 +1,4 @@
-"""What the readers of mesh files share: triangles as the file gives them, limits, textures and see-through paint."""
+"""What the readers of mesh files share: triangles as the file gives them, limits and textures."""
 
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -17,10 +17,19 @@ from hoc_pipeline.geometry.mesh import Material
 MAX_TRIANGLES = 2_000_000
 MAX_TEXTURE_PX = 1024  # more than a container ever covers in a frame
 PLAIN = Material(color=(0.6, 0.6, 0.6))  # for triangles with no material
-_OPAQUE_ALPHA = 0.9
 _KTX2_MAGIC = b"\xabKTX 20"
 
 Convert = Callable[[Path, Path], None]  # writes any mesh file that Blender imports as a plain GLB
+
+
+@dataclass(frozen=True, eq=False)
+class SeeThrough:
+    """What a file says of seeing through a piece. The maps are (H, W) uint8, and lie as its texture does."""
+
+    alpha: float = 1.0
+    alpha_map: np.ndarray | None = None
+    cutoff: float | None = None  # if given, a lower alpha is a hole and any other is opaque
+    transmission_map: np.ndarray | None = None  # multiplies the material's transmission
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +42,9 @@ class Piece:
     normals: np.ndarray | None = None
     uv: np.ndarray | None = None
     colors: np.ndarray | None = None
+    see_through: SeeThrough = SeeThrough()
+    names: tuple[str, ...] = ()  # those of its node, mesh and material
+    lost: tuple[str, ...] = ()  # the parts of its look that hoc cannot draw, such as "a height map"
 
 
 @contextmanager
@@ -62,18 +74,29 @@ def trimmed(piece: Piece) -> Piece:
     normals, uv, colors = (
         None if values is None else values[used] for values in (piece.normals, piece.uv, piece.colors)
     )
-    return Piece(piece.vertices[used], faces.reshape(-1, 3), piece.material, normals, uv, colors)
+    faces = faces.reshape(-1, 3)
+    return replace(piece, vertices=piece.vertices[used], faces=faces, normals=normals, uv=uv, colors=colors)
 
 
-def decode_texture(data: bytes, path: Path) -> tuple[np.ndarray, float]:
-    """(H, W, 3) uint8 within `MAX_TEXTURE_PX`, and the median alpha. `path` is the file that `data` is or was in."""
+def only_faces(pieces: Sequence[Piece], keep: np.ndarray) -> list[Piece]:
+    """What is left of the pieces. `keep` is (F,) bool, over the faces of `merged_pieces`."""
+    masks = np.split(keep, np.cumsum([len(piece.faces) for piece in pieces[:-1]], dtype=int))
+    return [
+        trimmed(replace(piece, faces=piece.faces[mask]))
+        for piece, mask in zip(pieces, masks, strict=True)
+        if mask.any()
+    ]
+
+
+def decode_texture(data: bytes, path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    """(H, W, 3) uint8 within `MAX_TEXTURE_PX`, and any (H, W) alpha. `path` is the file that `data` is or was in."""
     opened = _ktx2_image(data, path) if data.startswith(_KTX2_MAGIC) else opened_image(path, io.BytesIO(data))
     with opened as image:
         image = as_8_bit(image)
-        alpha = image.convert("RGBA").getchannel("A").resize((64, 64)) if image.has_transparency_data else 255
+        alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
         rgb = image.convert("RGB")
     rgb.thumbnail((MAX_TEXTURE_PX, MAX_TEXTURE_PX), Image.Resampling.BOX)
-    return np.array(rgb), float(np.median(np.asarray(alpha))) / 255
+    return np.array(rgb), None if alpha is None else np.array(alpha.resize(rgb.size, Image.Resampling.BOX))
 
 
 def _ktx2_image(data: bytes, path: Path) -> Image.Image:
@@ -83,15 +106,6 @@ def _ktx2_image(data: bytes, path: Path) -> Image.Image:
         return Image.fromarray(texture.transcode(opengl_basisu.Target.RGBA8).data)
     except opengl_basisu.BasisuError as error:
         raise HocError(f"{path}: not a whole Basis Universal KTX2 texture ({error}). Use a PNG instead.") from None
-
-
-def with_alpha(material: Material, alpha: float) -> Material:
-    """Real-time models fake glass by blending. Such a material becomes real glass of about the same tint."""
-    if alpha >= _OPAQUE_ALPHA or material.transmission > 0:
-        return material
-    # A ray is tinted at four surfaces on its way through a hollow glass.
-    red, green, blue = ((1 - alpha + alpha * channel) ** 0.25 for channel in material.color)
-    return replace(as_glass(material), color=(red, green, blue))
 
 
 def as_glass(material: Material) -> Material:

@@ -21,9 +21,9 @@ BLENDER_SUFFIXES = (".blend", ".fbx", ".usdz", ".usd", ".usdc", ".usda", ".dae",
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tga", ".bmp", ".tif", ".tiff")
 _BLENDER_LEAVES = (*IMAGE_SUFFIXES, ".exr", ".hdr", ".dds", ".psd", ".mtlx")  # side files that name no others
 _MAX_DEPTH = 4  # of sub-folders, which also ends a loop of links
-# MTL keys for each of a `Material`'s textures. A `bump` map is left out: it may hold heights or normals.
-MTL_TEXTURES = {"map_kd": "texture", "norm": "normal_texture"}
-_MTL_OPTION = re.compile(r"-(?:([os]|t|mm)((?:\s+[-+\d.e]+(?=\s)){1,3})|[a-z]+\s+\S+)\s+")
+# The MTL statements whose pictures are read.
+MTL_MAPS = ("map_kd", "map_ka", "map_ke", "map_d", "map_pr", "map_pm", "norm", "map_bump", "bump")
+_MTL_OPTION = re.compile(r"-(?:([ost]|mm)((?:\s+[-+\d.e]+(?=\s)){1,3})|([a-z]+)\s+(\S+))\s+")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -76,7 +76,7 @@ def located(name: str, beside: Path, home: Path | None) -> Path | None:
     that name beside it, or else anywhere in `home`, the object's own folder.
     """
     written = PureWindowsPath(name.strip().strip('"'))
-    if (path := beside.parent / written.as_posix()).is_file():
+    if os.path.isfile(path := beside.parent / written.as_posix()):  # noqa: PTH113, as `is_file` raises on a long name
         return path
     for entries in (visible_entries(beside.parent), files_under(home) if home else []):
         matches = [entry for entry in entries if folded(entry.name) == folded(written.name) and entry.is_file()]
@@ -113,18 +113,17 @@ def parse_mtl(path: Path) -> dict[str, dict[str, str]]:
 
 
 def split_map_statement(value: str) -> tuple[str, dict[str, str]]:
-    """The file name in an MTL `map_*` statement, and the options before it that take numbers."""
+    """The file name in an MTL `map_*` statement, and the options before it."""
     options = {}
     while match := _MTL_OPTION.match(value):
-        if match[1]:
-            options[match[1]] = match[2]
+        options[match[1] or match[3]] = match[2] or match[4]
         value = value[match.end() :]
     return value, options
 
 
-def ply_texture_name(header: bytes) -> str | None:
-    match = re.search(rb"(?i)comment texturefile[ \t]+(.*\S)", header)
-    return match[1].decode(errors="surrogateescape") if match else None
+def ply_texture_names(header: bytes) -> list[str]:
+    """A scan's texture pages, in the order in which its faces number them."""
+    return [os.fsdecode(name) for name in re.findall(rb"(?i)comment texturefile[ \t]+(.*\S)", header)]
 
 
 def split_gltf(path: Path) -> tuple[dict[str, Any], bytes]:
@@ -153,7 +152,7 @@ def referenced_files(mesh: Path, home: Path | None) -> list[Path]:
     if mesh.suffix.lower() == ".obj":
         for library in material_libraries(read_lines(mesh), mesh, home):
             maps = [item for material in parse_mtl(library).values() for item in material.items()]
-            names = [split_map_statement(value)[0] for key, value in maps if key in MTL_TEXTURES]
+            names = [split_map_statement(value)[0] for key, value in maps if key in MTL_MAPS]
             found += [library, *(located(name, library, home) for name in names)]
     elif mesh.suffix.lower() in (".gltf", ".glb"):
         document = split_gltf(mesh)[0]
@@ -161,8 +160,8 @@ def referenced_files(mesh: Path, home: Path | None) -> list[Path]:
         entries = [entry for listed in lists for entry in listed]
         uris = [str(entry["uri"]) for entry in entries if isinstance(entry, dict) and "uri" in entry]
         found += [located(unquote(uri), mesh, home) for uri in uris if not uri.startswith("data:")]
-    elif mesh.suffix.lower() == ".ply" and (name := ply_texture_name(read_bytes(mesh).partition(b"end_header")[0])):
-        found.append(located(name, mesh, home))
+    elif mesh.suffix.lower() == ".ply":
+        found += [located(name, mesh, home) for name in ply_texture_names(read_bytes(mesh).partition(b"end_header")[0])]
     elif mesh.suffix.lower() in BLENDER_SUFFIXES:
         found += _blender_side_files(mesh)
     return [path for path in found if path]

@@ -4,14 +4,13 @@ A viewer hides the one that faces away. A ray tracer shows both, in speckles.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
-from hoc_pipeline.objects.pieces import Piece, merged_pieces, trimmed
+from hoc_pipeline.objects.pieces import Piece, merged_pieces, only_faces
 
 _GAP = 5e-5  # of the mesh's extent: far below any wall's thickness, and far above float32's rounding
 _LOOKS = 16
@@ -43,9 +42,4 @@ def without_twins(pieces: Sequence[Piece]) -> list[Piece]:
 
     shown, keep = np.flatnonzero(~hidden), np.zeros(len(faces), bool)
     keep[shown[np.unique(np.sort(welded_ids(vertices)[faces[shown]], axis=1), axis=0, return_index=True)[1]]] = True
-    masks = np.split(keep, np.cumsum([len(piece.faces) for piece in pieces[:-1]], dtype=int))
-    return [
-        trimmed(replace(piece, faces=piece.faces[mask]))
-        for piece, mask in zip(pieces, masks, strict=True)
-        if mask.any()
-    ]
+    return only_faces(pieces, keep)

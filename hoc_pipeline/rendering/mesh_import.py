@@ -63,8 +63,9 @@ def _bake() -> None:
         source = instance.object
         owner = (instance.parent if instance.is_instance else source).original
         hidden = owner.hide_render or all(collection.hide_render for collection in owner.users_collection)
-        if source.type == "MESH" and not hidden:
+        if source.type == "MESH" and not hidden and owner.visible_camera and not owner.is_shadow_catcher:
             mesh = bpy.data.meshes.new_from_object(source, preserve_all_data_layers=True, depsgraph=graph)
+            mesh.name = owner.name
             materials = [slot.material.original if slot.material else None for slot in source.material_slots]
             baked.append((mesh, materials, instance.matrix_world.copy()))
     bpy.data.batch_remove(list(bpy.data.objects))
@@ -88,12 +89,42 @@ def _missing_textures(folder: Path) -> list[str]:
     return sorted(bpy.path.basename(image.filepath) for image in images if image and not image.size[0])
 
 
+def _missing_layers(path: Path) -> list[str]:
+    """The other models that this one takes parts from and that are not there. Blender would carry on without them."""
+    import bpy
+
+    if path.suffix.lower().startswith(".usd"):
+        bpy.utils.expose_bundled_modules()
+        from pxr import UsdUtils
+
+        unresolved = UsdUtils.ComputeAllDependencies(str(path))[2]
+        return sorted(Path(name).name for name in unresolved if Path(name).suffix.lower().startswith(".usd"))
+    return sorted(bpy.path.basename(library.filepath) for library in bpy.data.libraries if library.is_missing)
+
+
+def _mark_procedural_materials() -> None:
+    """The exporter carries only pictures. The mark reaches the reader among the material's extras."""
+    import bpy
+
+    def is_procedural(tree: "bpy.types.NodeTree") -> bool:
+        linked = [node for node in tree.nodes if any(output.is_linked for output in node.outputs)]
+        return any(
+            node.type.startswith("TEX_") and node.type not in ("TEX_IMAGE", "TEX_COORD") for node in linked
+        ) or any(is_procedural(node.node_tree) for node in linked if node.type == "GROUP" and node.node_tree)
+
+    for material in bpy.data.materials:
+        if material.node_tree and is_procedural(material.node_tree):
+            material["hoc_lost"] = ["its procedural textures (bake them to pictures)"]
+
+
 def _main(path: Path, glb_path: Path) -> None:
     import bpy
 
     _import(path)
+    missing = _missing_layers(path)
     _bake()
-    if missing := _missing_textures(path.parent):
+    _mark_procedural_materials()
+    if missing := missing + _missing_textures(path.parent):
         sys.exit(
             "\n".join(f"{_PROBLEM}it needs {name}, which is missing. Put that file beside it." for name in missing)
         )
@@ -102,6 +133,7 @@ def _main(path: Path, glb_path: Path) -> None:
         export_yup=path.suffix.lower() in (".gltf", ".glb"),  # undoes the importer's turn
         use_active_scene=True,
         export_animations=False,
+        export_extras=True,
         export_vertex_color="MATERIAL" if path.suffix.lower() == ".blend" else "ACTIVE",
     )
 
