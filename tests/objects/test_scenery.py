@@ -140,8 +140,8 @@ def test_a_table_that_was_scanned_with_it_is_asked_about(inputs):
     inputs.add("nonstem/a/a.ply", scan_on_a_table().apply_scale(0.01))
     with pytest.raises(HocError, match="a floor that is joined to the rest"):
         inputs.read()
-    inputs.add("nonstem/a/object.yaml", "scenery: drop\nup: +z")
-    assert 100 * inputs.read().size == pytest.approx(CUP_SIZE, abs=0.1)
+    pieces, _ = read_model(inputs.root / "nonstem/a/a.ply", None, convert_with_blender, "drop")
+    assert 100 * np.ptp(merged_pieces(pieces)[0] @ rotation_about(0, 0.4), axis=0) == pytest.approx(CUP_SIZE, abs=0.01)
 
 
 @pytest.mark.parametrize(
