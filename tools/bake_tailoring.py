@@ -6,10 +6,11 @@ import numpy as np
 import trimesh
 from scipy import sparse
 from scipy.spatial import ConvexHull
+from scipy.spatial.distance import cdist
 
 from hoc_pipeline.geometry.pose import invert_pose, normalized, transform_points
 from hoc_pipeline.geometry.raycasting import Triangles
-from hoc_pipeline.geometry.triangles import vertex_normals
+from hoc_pipeline.geometry.triangles import area_vectors, vertex_normals
 from hoc_pipeline.people.builds import LIMB_CAPSULES
 from hoc_pipeline.people.skeleton import BONES, MIRROR
 from hoc_pipeline.people.surface import CROWN_ROWS, SKULL_COLUMNS, SKULL_DEPTHS
@@ -78,7 +79,7 @@ def cloth_shifts(nude: Nude) -> tuple[np.ndarray, np.ndarray]:
         return values
 
     normals = normalized(blurred(vertex_normals(skin, nude.faces), 6))
-    # No neckline reaches the bust, so there cloth is free to cut through the skin, which hides its details.
+    # No garment bares the bust or the groin, so there cloth is free to cut through the skin, which hides its details.
     below_m = nude.joint("right_upper_arm")[2] - height
     bust = (
         smoothstep(0.05, 0.1, below_m)
@@ -87,6 +88,10 @@ def cloth_shifts(nude: Nude) -> tuple[np.ndarray, np.ndarray]:
     )
     bust = (bust * smoothstep(0.8, 1, nude.share("waist", "chest", "left_collar", "right_collar")))[:, None]
 
+    front = (normals[:, 1] > 0) & (np.abs(below_m - 0.17) < 0.2) & (nude.share("right_upper_arm", "left_upper_arm") < 0.1)
+    areas_m2 = np.bincount(nude.faces.ravel(), np.repeat(np.linalg.norm(area_vectors(skin, nude.faces), axis=1), 3), len(skin))
+    groin = smoothstep(0.09, 0.04, np.linalg.norm(skin - nude.joint("pelvis") - (0, 0.09, -0.06), axis=1))[:, None]
+
     def draped(shifts: np.ndarray, ease_m: np.ndarray | float, rounds: int) -> np.ndarray:
         least = skin + shifts + normals * np.reshape(ease_m, (-1, 1))
         cloth = least
@@ -94,8 +99,11 @@ def cloth_shifts(nude: Nude) -> tuple[np.ndarray, np.ndarray]:
             lift_m = ((average @ cloth - least) * normals).sum(axis=1)
             cloth = least + normals * np.maximum(lift_m, 0)[:, None]
         for _ in range(rounds):
-            cloth += bust * (average @ cloth - cloth)
-        return cloth + bust * normals * 0.004 - skin
+            cloth += (bust + groin) * (average @ cloth - cloth)
+        nearness = np.exp(-np.square(cdist(cloth[front][:, ::2], cloth[front][:, ::2]) / 0.025)) * areas_m2[front]
+        rounded = nearness @ cloth[front, 1] / nearness.sum(axis=1)
+        cloth[front, 1] += bust[front, 0] * (rounded + 0.007 - cloth[front, 1])
+        return cloth - skin
 
     hip, shoulder, ankle = (nude.joint(f"right_{bone}") for bone in ("thigh", "upper_arm", "foot"))
     arms = nude.share(*(f"{side}_{bone}" for side in ("left", "right") for bone in ("upper_arm", "forearm", "hand")))

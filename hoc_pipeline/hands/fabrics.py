@@ -28,9 +28,10 @@ _STAPLES = np.array(
         *((68, 96, 134), (160, 186, 216), (86, 92, 60), (166, 132, 92), (108, 34, 46)),
     ]
 )
+_STAPLE_SHARE = 0.62
 
 
-def _blobs(rng: np.random.Generator, width_px: float, height_px: float) -> np.ndarray:
+def blobs(rng: np.random.Generator, width_px: float, height_px: float) -> np.ndarray:
     """(TILE_PX, TILE_PX) noise of unit variance that repeats without a seam."""
     noise = np.tile(rng.normal(size=(TILE_PX, TILE_PX)), (3, 3))
     tile = cv2.GaussianBlur(noise, (0, 0), sigmaX=width_px, sigmaY=height_px)[TILE_PX:-TILE_PX, TILE_PX:-TILE_PX]
@@ -43,9 +44,9 @@ def _weaves() -> dict[str, np.ndarray]:
     rng = derive_rng("weaves")
     rows, columns = np.indices((TILE_PX, TILE_PX))
     return {
-        "poplin": 1 + 0.012 * (_blobs(rng, 3, 0.4) + _blobs(rng, 0.4, 3)),
-        "heather": 1 + 0.07 * _blobs(rng, 1.6, 0.5),
-        "twill": 1 + 0.06 * np.sin((rows + columns) * np.pi / 2) + 0.045 * _blobs(rng, 0.4, 3),
+        "poplin": 1 + 0.012 * (blobs(rng, 3, 0.4) + blobs(rng, 0.4, 3)),
+        "heather": 1 + 0.07 * blobs(rng, 1.6, 0.5),
+        "twill": 1 + 0.06 * np.sin((rows + columns) * np.pi / 2) + 0.045 * blobs(rng, 0.4, 3),
         "knit": 1 + 0.1 * np.sin(columns * np.pi / 4) + 0.05 * np.sin(rows * np.pi / 2 + 1.5 * abs(columns % 8 - 2)),
         "nylon": 1 - 0.04 * ((rows % 8 == 0) | (columns % 8 == 0)),
     }
@@ -54,11 +55,12 @@ def _weaves() -> dict[str, np.ndarray]:
 @cache
 def _prints() -> list[np.ndarray]:
     rng = derive_rng("prints")
-    return [_blobs(rng, size_px, size_px) for size_px in (2, 2, 3, 3, 4, 4, 5, 6)]
+    return [blobs(rng, size_px, size_px) for size_px in (2, 2, 3, 3, 4, 4, 5, 6)]
 
 
-def _dye(rng: np.random.Generator) -> np.ndarray:
-    if rng.random() < 0.62:
+def draw_dye(rng: np.random.Generator, staple_share: float = _STAPLE_SHARE) -> np.ndarray:
+    """(3,) sRGB 0..255."""
+    if rng.random() < staple_share:
         return rng.choice(_STAPLES) * rng.uniform(0.88, 1.04)
     return 255 * np.array(colorsys.hsv_to_rgb(*rng.uniform((0, 0.25, 0.3), (1, 0.85, 0.88))))
 
@@ -90,6 +92,10 @@ def _sett(rng: np.random.Generator) -> np.ndarray:
 def make_fabric(rng: np.random.Generator) -> Material:
     weave = str(rng.choice(list(ROUGHNESS), p=(0.3, 0.22, 0.2, 0.2, 0.08)))
     pattern = str(rng.choice(list(PATTERNS), p=list(PATTERNS.values())))
-    colors = _pattern(pattern, np.array([_dye(rng) for _ in range(3)]), rng)
+    return woven(weave, _pattern(pattern, np.array([draw_dye(rng) for _ in range(3)]), rng))
+
+
+def woven(weave: str, colors: np.ndarray) -> Material:
+    """`weave` is a key of `ROUGHNESS`, and `colors` are sRGB 0..255 that broadcast to a tile."""
     texture = np.clip(colors * _weaves()[weave][..., None], 0, 255).astype(np.uint8)
     return Material(texture=texture, roughness=ROUGHNESS[weave])

@@ -8,7 +8,7 @@ import numpy as np
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.grasp import Grasp
-from hoc_pipeline.hands.rig import ASSETS, load_arms
+from hoc_pipeline.hands.rig import ASSETS, Arm, load_arms
 from hoc_pipeline.objects.shading import shaded_part
 from hoc_pipeline.pictures.images import linear_from_srgb, read_image
 
@@ -26,14 +26,15 @@ _VARNISHED_SHARE = 0.08
 
 
 @dataclass(frozen=True, eq=False)
-class _Bare:
-    """What a grasp's skin is in every frame."""
+class Complexion:
+    """One person's skin. Colours are linear albedo."""
 
-    skin: Part
-    nails: Part
-    palmar: np.ndarray  # (V, 1) for `skin`'s vertices
-    flush: np.ndarray  # (V, 1)
-    free_edge: np.ndarray  # (V, 1) for `nails`' vertices: the pale end
+    tone: float  # from 0, the palest, to 1
+    back: np.ndarray  # (3,) the back of the hand, and the rest of the body
+    palm: np.ndarray  # (3,)
+    flush: np.ndarray  # (3,) multiplies the colour of knuckles and tips
+    roughness: float
+    varnish: np.ndarray | None  # (3,) on the nails
 
 
 @cache
@@ -41,24 +42,24 @@ def _detail() -> np.ndarray:
     return read_image(ASSETS / "skin.png")
 
 
+@cache
+def _layout(nails: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The nails or the rest of any arm, as the arm's vertex and the uv of each corner, and faces of corners."""
+    arm = load_arms()[0]
+    corners, faces = np.unique(arm.uv_faces[arm.nail_faces == nails], return_inverse=True)
+    return arm.uv_vertices[corners], arm.uv[corners], faces.reshape(-1, 3).astype(np.int32)
+
+
+@cache
+def _free_edge(arm: Arm) -> np.ndarray:
+    """(V, 1) for the nails' vertices: the pale end."""
+    to_tip_m = np.linalg.norm(arm.vertices[_layout(True)[0], None] - arm.joints[4::4], axis=-1).min(axis=1)
+    return np.interp(to_tip_m, (0.005, 0.008), (0.5, 0))[:, None]
+
+
 @lru_cache(maxsize=12)
-def _bare(grasp: Grasp) -> _Bare:
-    assert grasp.arm is not None and grasp.grasp_from_forearm is not None
-    arm = load_arms()[grasp.arm]
-    normals = vertex_normals(grasp.vertices, grasp.faces).astype(np.float32)
-    uv_faces = arm.uv_faces if np.linalg.det(grasp.grasp_from_forearm) > 0 else arm.uv_faces[:, ::-1]
-
-    def part(chosen: np.ndarray) -> tuple[Part, np.ndarray]:
-        corners, faces = np.unique(uv_faces[chosen], return_inverse=True)
-        used = arm.uv_vertices[corners]
-        return Part(
-            grasp.vertices[used], faces.reshape(-1, 3).astype(np.int32), normals[used], uv=arm.uv[corners]
-        ), used
-
-    (skin, on_skin), (nails, on_nails) = part(~arm.nail_faces), part(arm.nail_faces)
-    to_tip_m = np.linalg.norm(arm.vertices[on_nails, None] - arm.joints[4::4], axis=-1).min(axis=1)
-    free_edge = np.interp(to_tip_m, (0.005, 0.008), (0.5, 0))
-    return _Bare(skin, nails, arm.palmar[on_skin, None], arm.flush[on_skin, None], free_edge[:, None])
+def _normals(grasp: Grasp) -> np.ndarray:
+    return vertex_normals(grasp.vertices, grasp.faces).astype(np.float32)
 
 
 @lru_cache(maxsize=12)
@@ -71,23 +72,55 @@ def _albedo(ramp: tuple[tuple[int, int, int], ...], tone: float) -> np.ndarray:
     return linear_from_srgb(np.array([np.interp(tone, steps, channel) for channel in np.transpose(ramp)]) / 255)
 
 
-def skin_parts(grasp: Grasp, tone: float, rng: np.random.Generator) -> tuple[Part, ...]:
-    """The grasp's own triangles, unmoved. `tone` runs from 0, the palest, to 1."""
+def draw_complexion(rng: np.random.Generator, varnished_share: float = _VARNISHED_SHARE) -> Complexion:
+    tone = rng.random()
     undertone = 1 + rng.uniform(-1, 1) * np.array([0.03, -0.03, 0.06])  # from olive to rosy
-    back, roughness = _albedo(_BACK, tone) * undertone, rng.uniform(0.42, 0.58)
-    if grasp.arm is None:
-        return (replace(_plain(grasp), material=Material(tuple(back.tolist()), roughness=roughness)),)
+    roughness = rng.uniform(0.42, 0.58)
+    flush = 1 + rng.uniform(0.5, 1) * (_PALE_FLUSH + tone * (_DARK_FLUSH - _PALE_FLUSH) - 1)
+    varnish = rng.choice(_VARNISHES) if rng.random() < varnished_share else None
+    back, palm = (_albedo(ramp, tone) * undertone for ramp in (_BACK, _PALM))
+    return Complexion(tone, back, palm, flush, roughness, varnish)
 
-    bare = _bare(grasp)
-    colors = back + bare.palmar * (_albedo(_PALM, tone) * undertone - back)
-    flushed = _PALE_FLUSH + tone * (_DARK_FLUSH - _PALE_FLUSH)
-    colors *= 1 + bare.flush * rng.uniform(0.5, 1) * (flushed - 1)
-    bed = _albedo(_NAIL, tone)
-    nail_colors, nail_roughness = bed + bare.free_edge * (_FREE_EDGE - bed), 0.32
-    if rng.random() < _VARNISHED_SHARE:
-        nail_colors[:], nail_roughness = rng.choice(_VARNISHES), 0.12
-    skin, nails = Material(texture=_detail(), roughness=roughness, ior=1.4), Material(roughness=nail_roughness)
-    return (
-        replace(bare.skin, material=skin, colors=colors.astype(np.float32)),
-        replace(bare.nails, material=nails, colors=nail_colors.astype(np.float32)),
-    )
+
+def skin_material(complexion: Complexion) -> Material:
+    return Material(texture=_detail(), roughness=complexion.roughness, ior=1.4)
+
+
+def plain_skin() -> tuple[np.ndarray, np.ndarray]:
+    """A (2,) uv at the elbow, where the skin's texture has no marks, and the (3,) linear colour that it has there."""
+    arm = load_arms()[0]
+    uv, (height, width) = arm.uv[arm.uv_faces[-1, 0]], _detail().shape[:2]
+    return uv, linear_from_srgb(_detail()[int((1 - uv[1]) * height), int(uv[0] * width)])
+
+
+def skin_face_vertices() -> np.ndarray:
+    """(F, 3): the arm's vertices at each face of the first of `arm_parts`."""
+    used, _, faces = _layout(False)
+    return used[faces]
+
+
+def arm_parts(arm: Arm, vertices: np.ndarray, normals: np.ndarray, left: bool, complexion: Complexion) -> tuple[Part, Part]:
+    """The skin and the nails, at the arm's posed (V, 3) vertices."""
+
+    def part(nails: bool, material: Material, colors: np.ndarray) -> Part:
+        used, uv, faces = _layout(nails)
+        wound = faces[:, ::-1].copy() if left else faces
+        return Part(vertices[used], wound, normals[used], material, uv, colors.astype(np.float32))
+
+    colors = complexion.back + arm.palmar[:, None] * (complexion.palm - complexion.back)
+    colors *= 1 + arm.flush[:, None] * (complexion.flush - 1)
+    bed = _albedo(_NAIL, complexion.tone)
+    nail_colors, nail_roughness = bed + _free_edge(arm) * (_FREE_EDGE - bed), 0.32
+    if complexion.varnish is not None:
+        nail_colors[:], nail_roughness = complexion.varnish, 0.12
+    skin = part(False, skin_material(complexion), colors[_layout(False)[0]])
+    return skin, part(True, Material(roughness=nail_roughness), nail_colors)
+
+
+def skin_parts(grasp: Grasp, complexion: Complexion) -> tuple[Part, ...]:
+    """The grasp's own triangles, unmoved."""
+    if grasp.arm is None or grasp.grasp_from_forearm is None:
+        material = Material(tuple(complexion.back.tolist()), roughness=complexion.roughness)
+        return (replace(_plain(grasp), material=material),)
+    left = bool(np.linalg.det(grasp.grasp_from_forearm) < 0)
+    return arm_parts(load_arms()[grasp.arm], grasp.vertices, _normals(grasp), left, complexion)

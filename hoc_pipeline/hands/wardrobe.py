@@ -12,7 +12,7 @@ from hoc_pipeline.geometry.triangles import grid_faces
 from hoc_pipeline.hands.fabrics import make_fabric
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.rig import Arm, load_arms
-from hoc_pipeline.hands.skin import skin_parts
+from hoc_pipeline.hands.skin import draw_complexion, skin_parts
 from hoc_pipeline.hands.sleeves import CUFFS, cut_sleeve
 
 SLEEVED_SHARE = 0.7
@@ -28,11 +28,11 @@ class DressedArm:
 def dress(grasp: Grasp, seed: int) -> DressedArm:
     """The skin is exactly the surface that was measured, and a sleeve stays within the grasp's envelope."""
     rng = derive_rng(seed, "wardrobe")
-    tone = rng.random()
-    parts = skin_parts(grasp, tone, rng)
+    complexion = draw_complexion(rng)
+    parts = skin_parts(grasp, complexion)
     if grasp.arm is not None and grasp.grasp_from_forearm is not None and rng.random() < SLEEVED_SHARE:
         parts += (_sleeve_part(load_arms()[grasp.arm], grasp.grasp_from_forearm, rng),)
-    return DressedArm(parts, tone)
+    return DressedArm(parts, complexion.tone)
 
 
 def _sleeve_part(arm: Arm, grasp_from_forearm: np.ndarray, rng: np.random.Generator) -> Part:

@@ -19,7 +19,7 @@ from hoc_pipeline.hands.posed_arm import PosedArm
 from hoc_pipeline.hands.rig import BALL_RADIUS_M, Arm, bone_poses, load_arms, skinned
 from hoc_pipeline.people.builds import Build
 from hoc_pipeline.people.holding import FOREARM_FROM_WRIST
-from hoc_pipeline.people.skeleton import Side
+from hoc_pipeline.people.skeleton import BONES, Side
 
 PHONE_SIZE_M, FRUIT_RADIUS_M, PEN_SIZE_M = np.array([0.148, 0.071, 0.008]), 0.036, np.array([0.009, 0.009, 0.14])
 _TOGETHER_DEG = (-7, 4, 10, 10)  # the spread that lays the fingers side by side
@@ -114,3 +114,11 @@ def _hand_points(arm_index: int, side: Side, shape: str) -> np.ndarray:
         size_m = {"phone": PHONE_SIZE_M, "pen": PEN_SIZE_M, "fruit": np.full(3, 1.4 * FRUIT_RADIUS_M)}[shape]
         points = np.vstack([points, transform_points(free.hand_from_thing, box_corners(size_m))])
     return transform_points(bone_from_hand(arm_index, side), points)
+
+
+def free_hand_vertices(arm_index: int, side: Side, shape: str, bones: np.ndarray) -> np.ndarray:
+    """(V, 3): the baked arm in the frame of the (bones, 4, 4) poses, bent at the wrist as they say."""
+    wrist, elbow = bones[BONES[f"{side}_hand"]], bones[BONES[f"{side}_forearm"]]
+    poses = wrist @ bone_from_hand(arm_index, side) @ free_hand(arm_index, shape).poses
+    poses[hand.FOREARM_BONE] = pose_matrix(elbow[:3, :3], wrist[:3, 3]) @ bone_from_hand(arm_index, side)
+    return PosedArm(arm_index, poses).vertices

@@ -31,7 +31,8 @@ class Form:
     skin: np.ndarray  # (V, 3) float32
     close: np.ndarray  # (V, 3) from the skin to close cloth
     loose: np.ndarray  # (V, 3) from the skin to loose cloth
-    normals: np.ndarray  # (V, 3) of close cloth, so smoother than the skin's
+    skin_normals: np.ndarray  # (V, 3)
+    cloth_normals: np.ndarray  # (V, 3)
     bind: np.ndarray  # (bones, 4, 4) body_from_bone
     eye: np.ndarray  # (3,) the right eye's centre in the head's frame
     eye_radius_m: float
@@ -83,9 +84,9 @@ def _faces() -> np.ndarray:
 def load_form(build: int) -> Form:
     stored = {name: baked_arrays()[name][build] for name in ("layers", "bind", "eye", "skull", "shoe")}
     skin, close, loose = _whole(stored["layers"] * STORED_UNIT_M)
-    normals = vertex_normals(skin + close, _faces()).astype(np.float32)
+    bare, clothed = (vertex_normals(layer, _faces()).astype(np.float32) for layer in (skin, skin + (close + loose) / 2))
     eye, bind = stored["eye"], stored["bind"].astype(float)
-    return Form(skin, close, loose, normals, bind, eye[:3], float(eye[3]), stored["skull"], stored["shoe"])
+    return Form(skin, close, loose, bare, clothed, bind, eye[:3], float(eye[3]), stored["skull"], stored["shoe"])
 
 
 @cache
