@@ -88,8 +88,12 @@ def cloth_shifts(nude: Nude) -> tuple[np.ndarray, np.ndarray]:
     )
     bust = (bust * smoothstep(0.8, 1, nude.share("waist", "chest", "left_collar", "right_collar")))[:, None]
 
-    front = (normals[:, 1] > 0) & (np.abs(below_m - 0.17) < 0.2) & (nude.share("right_upper_arm", "left_upper_arm") < 0.1)
-    areas_m2 = np.bincount(nude.faces.ravel(), np.repeat(np.linalg.norm(area_vectors(skin, nude.faces), axis=1), 3), len(skin))
+    front = (
+        (normals[:, 1] > 0) & (np.abs(below_m - 0.17) < 0.2) & (nude.share("right_upper_arm", "left_upper_arm") < 0.1)
+    )
+    areas_m2 = np.bincount(
+        nude.faces.ravel(), np.repeat(np.linalg.norm(area_vectors(skin, nude.faces), axis=1), 3), len(skin)
+    )
     groin = smoothstep(0.09, 0.04, np.linalg.norm(skin - nude.joint("pelvis") - (0, 0.09, -0.06), axis=1))[:, None]
 
     def draped(shifts: np.ndarray, ease_m: np.ndarray | float, rounds: int) -> np.ndarray:

@@ -99,7 +99,9 @@ def skin_face_vertices() -> np.ndarray:
     return used[faces]
 
 
-def arm_parts(arm: Arm, vertices: np.ndarray, normals: np.ndarray, left: bool, complexion: Complexion) -> tuple[Part, Part]:
+def arm_parts(
+    arm: Arm, vertices: np.ndarray, normals: np.ndarray, left: bool, complexion: Complexion
+) -> tuple[Part, Part]:
     """The skin and the nails, at the arm's posed (V, 3) vertices."""
 
     def part(nails: bool, material: Material, colors: np.ndarray) -> Part:

@@ -80,7 +80,7 @@ def _join(arm_index: int, side: Side) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 def hand_parts(arm_index: int, side: Side, vertices: np.ndarray, skin: PosedSkin, complexion: Complexion) -> list[Part]:
-    """Skin and nails of a baked arm at (V, 3) posed vertices, less its dome. Beyond the wrist it is the body's forearm."""
+    """The skin and nails of a baked arm at (V, 3) posed vertices. Beyond the wrist it becomes the body's forearm."""
     arm, left = load_arms()[arm_index], side == "left"
     following, on_surface, surface_faces = _join(arm_index, side)
     vertices = vertices.astype(np.float32)
@@ -104,7 +104,7 @@ def own_hand_part(grasp: Grasp, camera_from_grasp: np.ndarray, complexion: Compl
 
 
 def close_cuff(grasp: Grasp, camera_from_wrist: np.ndarray, cloth: np.ndarray, under: np.ndarray) -> None:
-    """Widens a sleeve's (V, 3) layer to go round a user's mesh, and runs its lip in to the axis. Both change in place."""
+    """Widens a sleeve's (V, 3) layer to go round a user's mesh, and runs its lip in to the axis, in place."""
     atlas = load_atlas()
     near = (atlas.reach > 1.4) & ((atlas.points[:, 0] > 0) == SIDES.index(grasp_side(grasp)))
     local = transform_points(invert_pose(camera_from_wrist), cloth[near])

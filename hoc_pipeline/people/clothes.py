@@ -40,7 +40,9 @@ def _folds(pattern: int) -> np.ndarray:
         """Each is strongest in a few places. The surface's vertices are too far apart for shorter ones."""
         numbers = normalized(directions) * 2 * np.pi / rng.uniform(*wavelengths_m, (len(directions), 1))
         points = np.c_[np.abs(atlas.points[:, 0]), atlas.points[:, 1:]]
-        wobble, strength = np.sin(atlas.points @ rng.normal(0, 11, (2, 3, len(directions))) + rng.uniform(0, 7, (2, 1, 1)))
+        wobble, strength = np.sin(
+            atlas.points @ rng.normal(0, 11, (2, 3, len(directions))) + rng.uniform(0, 7, (2, 1, 1))
+        )
         return (np.sin(points @ numbers.T + 1.5 * wobble) * np.maximum(strength, 0)).sum(axis=1)
 
     arm = normalized(atlas.joints["right_hand"] - atlas.joints["right_upper_arm"])
@@ -53,7 +55,9 @@ def _folds(pattern: int) -> np.ndarray:
     return ((0.5 + 0.5 * np.tanh(mixed)) * np.interp(measures()["crew"], (0.02, 0.16), (0, 1))).astype(np.float32)
 
 
-def _layer(form: Form, motion: Motion, looseness: np.ndarray, lift_m: np.ndarray, folds: np.ndarray, depth: np.ndarray) -> Layer:
+def _layer(
+    form: Form, motion: Motion, looseness: np.ndarray, lift_m: np.ndarray, folds: np.ndarray, depth: np.ndarray
+) -> Layer:
     """All (V,). `depth` is 0..1, for the folds."""
     cloth = form.skin + form.close + looseness.astype(np.float32)[:, None] * (form.loose - form.close)
     normals = motion.turned(form.cloth_normals)
@@ -134,7 +138,11 @@ def _skirt(bottom: Bottom, hem_m: float, motion: Motion, skin: np.ndarray) -> Pa
         ease_m = 0.004 + min(0.12 * fall, 0.014) + fall * bottom.looseness * (0.05 + 0.018 * pleats)
         rings.append(centre + spokes * ((extents_m / agreement).min(axis=1) + ease_m)[:, None])
     # Inside, the hem closes on the legs.
-    lining = np.broadcast_to(skin[np.abs(leg - bottom.length + _SKIRT_OVERLAP / 2) < 0.035].mean(axis=0), rings[0].shape)
+    lining = np.broadcast_to(
+        skin[np.abs(leg - bottom.length + _SKIRT_OVERLAP / 2) < 0.035].mean(axis=0), rings[0].shape
+    )
     shade = np.vstack([np.full((2, _SKIRT_COLUMNS), 0.2), 1 + np.outer(np.maximum(stations, 0), 0.2 * (pleats - 1))])
-    flat_m = np.dstack(np.meshgrid(0.2 * np.abs(turns - np.pi), leg_length_m * np.r_[stations[0], stations[0], stations]))
+    flat_m = np.dstack(
+        np.meshgrid(0.2 * np.abs(turns - np.pi), leg_length_m * np.r_[stations[0], stations[0], stations])
+    )
     return rings_part(np.array([lining, rings[0], *rings]), shade[..., None], bottom.fabric, flat_m / _BOTTOM_TILE_M)

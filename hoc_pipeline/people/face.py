@@ -50,7 +50,9 @@ def _marks() -> dict[str, np.ndarray]:
     nearby = _ramp(_Z, -0.16, -0.13)  # everything fades out down the neck, to meet the body's plain skin
     marks = {
         "lips": lips,
-        "flush": 0.8 * _spot(0.045, -0.035, 0.024, 0.02) + 0.7 * _spot(0, -0.032, 0.014, 0.014) + _spot(0.145, -0.015, 0.018, 0.03),
+        "flush": 0.8 * _spot(0.045, -0.035, 0.024, 0.02)
+        + 0.7 * _spot(0, -0.032, 0.014, 0.014)
+        + _spot(0.145, -0.015, 0.018, 0.03),
         "sockets": _spot(0.029, 0.002, 0.02, 0.012),
         "lashes": _ramp(_spot(0.034, 0.001, 0.0165, 0.0062), 0.25, 0.6),
         "blotches": np.clip(0.4 + 2.5 * cv2.GaussianBlur(grain, (0, 0), 3) + 0.1 * grain, 0, 1) * nearby,

@@ -8,14 +8,14 @@ import numpy as np
 
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import Material, Part
-from hoc_pipeline.geometry.pose import frame_with_z, invert_pose, pose_matrix, transform_points
+from hoc_pipeline.geometry.pose import invert_pose, pose_matrix, transform_points
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.skin import Complexion, draw_complexion, skin_material
 from hoc_pipeline.people import accessories, bare_skin, clothes
 from hoc_pipeline.people.builds import load_builds
 from hoc_pipeline.people.face import eye_parts, face_material
 from hoc_pipeline.people.hair import Hair, draw_hair, hair_parts, hat_part
-from hoc_pipeline.people.hand_shapes import free_hand_vertices
+from hoc_pipeline.people.hand_shapes import bone_from_hand, free_hand, free_hand_vertices
 from hoc_pipeline.people.holding import grasp_from_wrist, grasp_side
 from hoc_pipeline.people.meshing import joined, placed, selected
 from hoc_pipeline.people.outfits import Bottom, Top, draw_bottom, draw_top
@@ -56,7 +56,9 @@ def draw_looks(build_index: int, seed: int, long_sleeved: bool = False) -> Looks
     hair = draw_hair(build, complexion.tone, rng)
     face, bottom = face_material(build, complexion, hair, rng), draw_bottom(rng, build.female)
     folds = int(rng.integers(clothes.FOLD_PATTERNS))
-    return Looks(complexion, skin_material(complexion), face, hair, draw_top(rng, build.female, long_sleeved), bottom, folds)
+    return Looks(
+        complexion, skin_material(complexion), face, hair, draw_top(rng, build.female, long_sleeved), bottom, folds
+    )
 
 
 def _bones(person: Person, holds: dict[Side, Hold]) -> np.ndarray:
@@ -64,7 +66,9 @@ def _bones(person: Person, holds: dict[Side, Hold]) -> np.ndarray:
     bones, build = person.bones.copy(), load_builds()[person.build]
     for side, (grasp, camera_from_grasp) in holds.items():
         if grasp.arm not in (None, build.arm):
-            raise ValueError(f"The grasp {grasp.name} is by arm {grasp.arm}, but build {person.build} has arm {build.arm}.")
+            raise ValueError(
+                f"The grasp {grasp.name} is by arm {grasp.arm}, but build {person.build} has arm {build.arm}."
+            )
         forearm, hand = BONES[f"{side}_forearm"], BONES[f"{side}_hand"]
         bones[hand] = camera_from_grasp @ grasp_from_wrist(grasp)
         bones[forearm] = bones[hand] @ pose_matrix(np.eye(3), build.joints[forearm] - build.joints[hand])
@@ -83,8 +87,23 @@ def _on_head(looks: Looks, form: Form, bones: np.ndarray, rng: np.random.Generat
     return [placed(part, bones[head]) for part in joined(parts)]
 
 
+def _props(person: Person, free_sides: list[Side], rng: np.random.Generator) -> tuple[Part, ...]:
+    arm, parts = load_builds()[person.build].arm, []
+    for side in free_sides:
+        shape = person.hands[SIDES.index(side)]
+        if (hand_from_thing := free_hand(arm, shape).hand_from_thing) is not None:
+            pose = person.bones[BONES[f"{side}_hand"]] @ bone_from_hand(arm, side) @ hand_from_thing
+            parts += [placed(part, pose) for part in accessories.handheld_parts(shape, rng)]
+    if person.seat_m is not None:
+        hips = person.bones[[BONES["left_thigh"], BONES["right_thigh"]], :3, 3].mean(axis=0)
+        axes = person.bones[BONES["right_foot"], :3, :3]  # the trunk may lean, but the feet are flat on the floor
+        floor = hips - axes[:, 2] * (load_builds()[person.build].seat_m + person.seat_m)
+        parts += [placed(part, pose_matrix(axes, floor)) for part in accessories.stool_parts(person.seat_m, rng)]
+    return joined(parts)
+
+
 def dress_person(person: Person, holds: Sequence[Hold] = ()) -> Figure:
-    """A holding hand is its grasp's own skin, unmoved. The person's arm on that side must have been posed to meet it."""
+    """A holding hand is its grasp's own skin, unmoved. The person's arm must have been posed to meet it."""
     held = {grasp_side(grasp): (grasp, pose) for grasp, pose in holds}
     own_meshes = {side: grasp for side, (grasp, _) in held.items() if grasp.arm is None}
     looks, form = draw_looks(person.build, person.seed, bool(own_meshes)), load_form(person.build)
@@ -98,7 +117,10 @@ def dress_person(person: Person, holds: Sequence[Hold] = ()) -> Figure:
         bare_skin.close_cuff(grasp, bones[BONES[f"{side}_hand"]], layer.points, under)
     holding, body = [], []
     held_sides = np.array([*(side in held for side in SIDES), False])
-    for part, sides in [*clothes.top_parts(looks.top, layer, under), bare_skin.limbs_part(skin, looks.complexion, looks.skin)]:
+    for part, sides in [
+        *clothes.top_parts(looks.top, layer, under),
+        bare_skin.limbs_part(skin, looks.complexion, looks.skin),
+    ]:
         on_holding = held_sides[sides]
         if on_holding.any():
             holding.append(selected(part, on_holding))
@@ -121,4 +143,5 @@ def dress_person(person: Person, holds: Sequence[Hold] = ()) -> Figure:
     body += [placed(shoe, bones[BONES["left_foot"]] * np.r_[MIRROR, 1]), placed(shoe, bones[BONES["right_foot"]])]
     if not person.wearer:
         body += _on_head(looks, form, bones, rng)
-    return Figure(joined(holding), joined(body), (), looks.complexion.tone)
+    props = _props(person, [side for side in SIDES if side not in held], rng)
+    return Figure(joined(holding), joined(body), props, looks.complexion.tone)

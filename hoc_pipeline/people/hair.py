@@ -32,7 +32,10 @@ HATS, HAT_SHARE = ("beanie", "cap", "brimmed"), 0.12
 _COLORS = np.array([(22, 19, 18), (44, 31, 24), (76, 52, 35), (112, 56, 32), (124, 94, 62), (182, 150, 102)])
 _GREY = np.array([186, 184, 180])
 # Turns from the nose in degrees, and the height of the hairline there: brow, temple, sideburn, over the ear, nape.
-_HAIRLINE = ((0, 22, 38, 52, 66, 76, 86, 104, 118, 140, 180), (0.56, 0.57, 0.54, 0.3, 0.02, -0.16, 0.14, 0.1, -0.3, -0.56, -0.66))
+_HAIRLINE = (
+    (0, 22, 38, 52, 66, 76, 86, 104, 118, 140, 180),
+    (0.56, 0.57, 0.54, 0.3, 0.02, -0.16, 0.14, 0.1, -0.3, -0.56, -0.66),
+)
 _FACE_DEG = (46, 62)  # hair that hangs begins between these turns
 _TURNS_DEG = np.r_[np.linspace(0, 180, SKULL_COLUMNS), np.linspace(180, 0, SKULL_COLUMNS)[1:-1]]  # of the columns
 _CLEARANCE_M = 0.02  # between hanging hair and the back: room for clothes
@@ -114,7 +117,9 @@ def _shell(skull: _Skull, base: np.ndarray, edge: np.ndarray) -> tuple[np.ndarra
     ends = last + np.clip((above - edge) / (above - below), 0, 0.999)
     rows = np.minimum(np.arange(last.max() + 2)[:, None], ends)
     first, share = rows.astype(int), (rows % 1)[..., None]
-    points, outwards = (grid[first, columns] * (1 - share) + grid[first + 1, columns] * share for grid in (base, skull.outwards))
+    points, outwards = (
+        grid[first, columns] * (1 - share) + grid[first + 1, columns] * share for grid in (base, skull.outwards)
+    )
     return points, outwards, ends - rows
 
 
@@ -156,7 +161,10 @@ def _tied(hair: Hair, skull: _Skull, rng: np.random.Generator) -> Part:
     along = np.linspace(0, 1, 9)
     if hair.style == "bun":
         size_m = rng.uniform(0.03, 0.045)
-        path, radii_m = root + np.outer(0.9 - np.cos(np.pi * along), 0.85 * size_m * outwards), size_m * np.sin(np.pi * along)
+        path, radii_m = (
+            root + np.outer(0.9 - np.cos(np.pi * along), 0.85 * size_m * outwards),
+            size_m * np.sin(np.pi * along),
+        )
     else:
         back_m = np.interp(along, (0, 0.12, 0.25, 0.5, 1), (0, 0.03, 0.055, 0.07, 0.075))
         path = root - np.c_[0 * along, back_m, rng.uniform(0.14, 0.27) * along**1.7]
@@ -172,12 +180,16 @@ def hat_part(kind: str, form: Form, rng: np.random.Generator) -> Part:
     # Every column has as many rows, so that the band and the brim are rings.
     rings = [_shell(skull, skull.points, 1 + (edge - 1) * share) for share in (0.001, 0.05, 0.18, 0.4, 0.68, 0.72, 1)]
     points, outwards = (np.array([ring[index][-1] for ring in rings]) for index in (0, 1))
-    lifts_m = {"beanie": (rng.uniform(0.02, 0.045), 0.024, 0.018, 0.014, 0.013, 0.019, 0.018)}.get(kind, (0.019, 0.019, 0.02, 0.018, 0.014, 0.014, 0.012))
+    lifts_m = {"beanie": (rng.uniform(0.02, 0.045), 0.024, 0.018, 0.014, 0.013, 0.019, 0.018)}.get(
+        kind, (0.019, 0.019, 0.02, 0.018, 0.014, 0.014, 0.012)
+    )
     crown = points + outwards * np.array(lifts_m)[:, None, None]
     level = normalized(outwards[-1] * (1, 1, 0))
     brim = level * rng.uniform(0.035, 0.06) - (0, 0, 0.014) if kind == "brimmed" else 0.001 * level
     if kind == "cap":
-        brim = brim + np.outer(np.sqrt(np.maximum(np.cos(np.radians(1.3 * np.minimum(_TURNS_DEG, 90))), 0)), (0, 0.07, -0.012))
+        brim = brim + np.outer(
+            np.sqrt(np.maximum(np.cos(np.radians(1.3 * np.minimum(_TURNS_DEG, 90))), 0)), (0, 0.07, -0.012)
+        )
     rim = crown[-1] + brim
     grid = np.array([*crown, crown[-1], rim, rim - (0, 0, 0.003), points[-1]])[::-1, ::-1]
     shade = np.r_[0.3, 0.6, np.ones(len(grid) - 2)][:, None, None]

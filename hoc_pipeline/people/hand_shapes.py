@@ -21,7 +21,13 @@ from hoc_pipeline.people.builds import Build
 from hoc_pipeline.people.holding import FOREARM_FROM_WRIST
 from hoc_pipeline.people.skeleton import BONES, Side
 
-PHONE_SIZE_M, FRUIT_RADIUS_M, PEN_SIZE_M = np.array([0.148, 0.071, 0.008]), 0.036, np.array([0.009, 0.009, 0.14])
+_FRUIT_RADIUS_M = 0.036
+# In the thing's own frame, as it lies on a table.
+HANDHELD_SIZES_M = {
+    "phone": np.array([0.148, 0.071, 0.009]),
+    "pen": np.array([0.14, 0.01, 0.01]),
+    "fruit": np.full(3, 2 * _FRUIT_RADIUS_M),
+}
 _TOGETHER_DEG = (-7, 4, 10, 10)  # the spread that lays the fingers side by side
 _CLOSING_STEPS = 12
 
@@ -49,7 +55,6 @@ _SHAPES = {
     "pen": _shape((28, -10, 22, 6, 10), (24, 36, 46, 50), (36, 44, 62, 66), 0.1),
 }
 HAND_SHAPES = tuple(_SHAPES)
-HANDHELD = ("phone", "fruit", "pen")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +82,16 @@ def free_hand(arm_index: int, shape: str) -> FreeHand:
     arm, angles, thing = load_arms()[arm_index], _SHAPES[shape], None
     palm_m = arm.joints[9, 1]  # from the wrist to the middle knuckle
     if shape == "fruit":
-        centre = np.array([-0.004, 0.92 * palm_m, -0.019 - FRUIT_RADIUS_M])
-        angles = _closed_on(arm, angles, lambda points: np.linalg.norm(points - centre, axis=1) - FRUIT_RADIUS_M)
+        centre = np.array([-0.004, 0.92 * palm_m, -0.019 - _FRUIT_RADIUS_M])
+        angles = _closed_on(arm, angles, lambda points: np.linalg.norm(points - centre, axis=1) - _FRUIT_RADIUS_M)
         thing = pose_matrix(np.eye(3), centre)
     elif shape == "phone":
-        phone = thing = pose_matrix(rotation_about(2, -0.3), np.array([-0.02, 1.02 * palm_m, -0.03]))
+        phone = thing = pose_matrix(
+            rotation_about(2, -0.3) @ rotation_about(0, np.pi), np.array([-0.02, 1.02 * palm_m, -0.03])
+        )
 
         def from_phone(points: np.ndarray) -> np.ndarray:
-            beyond_m = np.abs(transform_points(invert_pose(phone), points)) - PHONE_SIZE_M / 2
+            beyond_m = np.abs(transform_points(invert_pose(phone), points)) - HANDHELD_SIZES_M["phone"] / 2
             return np.linalg.norm(np.maximum(beyond_m, 0), axis=1)
 
         angles = _closed_on(arm, angles, from_phone)
@@ -92,7 +99,7 @@ def free_hand(arm_index: int, shape: str) -> FreeHand:
     if shape == "pen":
         pinch = skinned(poses, arm.pads, np.eye(len(hand.BONES))[hand.DIGIT_BONES[:, 2]])[:2].mean(axis=0)
         frame = frame_with_z(arm.joints[5] + (-0.022, -0.018, -0.008) - pinch)  # it rests beside the first knuckle
-        thing = pose_matrix(frame, pinch + 0.28 * PEN_SIZE_M[2] * frame[:, 2])
+        thing = pose_matrix(np.roll(frame, 1, axis=1), pinch + 0.28 * HANDHELD_SIZES_M["pen"][0] * frame[:, 2])
     return FreeHand(poses, thing)
 
 
@@ -111,7 +118,7 @@ def _hand_points(arm_index: int, side: Side, shape: str) -> np.ndarray:
     free = free_hand(arm_index, shape)
     points = PosedArm(arm_index, free.poses).vertices[load_arms()[arm_index].outline]
     if free.hand_from_thing is not None:
-        size_m = {"phone": PHONE_SIZE_M, "pen": PEN_SIZE_M, "fruit": np.full(3, 1.4 * FRUIT_RADIUS_M)}[shape]
+        size_m = HANDHELD_SIZES_M[shape] * (0.7 if shape == "fruit" else 1)  # a ball does not fill its box
         points = np.vstack([points, transform_points(free.hand_from_thing, box_corners(size_m))])
     return transform_points(bone_from_hand(arm_index, side), points)
 

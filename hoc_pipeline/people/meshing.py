@@ -64,6 +64,12 @@ def joined(parts: Sequence[Part]) -> tuple[Part, ...]:
         return None if arrays[0] is None else np.concatenate(arrays, dtype=np.float32)
 
     return tuple(
-        Part(*merged_triangles(group), np.vstack([part.normals for part in group]), material, stacked(group, "uv"), stacked(group, "colors"))
+        Part(
+            *merged_triangles(group),
+            np.vstack([part.normals for part in group]),
+            material,
+            stacked(group, "uv"),
+            stacked(group, "colors"),
+        )
         for material, group in groups.items()
     )

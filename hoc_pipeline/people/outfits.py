@@ -76,7 +76,9 @@ def _trimmings(kind: str, neck: Band, sleeve: float, hem_m: float, rng: np.rando
     high_neck = Piece((Band("crew", -0.036, 0.008),), 0.005, False, 0.92)
     zipper = Piece((Band("front", high=0.005), neck, above_hem), 0.002, True)
     if kind in ("t-shirt", "vest"):
-        badge = Piece((Band("front", high=_choice(rng, 0.06, 0.09)), Band("height", _choice(rng, 0.18, 0.27), 0.39)), 0.001, True)
+        badge = Piece(
+            (Band("front", high=_choice(rng, 0.06, 0.09)), Band("height", _choice(rng, 0.18, 0.27), 0.39)), 0.001, True
+        )
         return [neckband, *([cuffs] if sleeve > 0 else []), *([badge] if rng.random() < 0.3 else [])]
     if kind == "shirt":
         return [collar, cuffs, Piece((Band("front", high=0.014), neck, above_hem), 0.002, False, 0.88)]
@@ -84,7 +86,12 @@ def _trimmings(kind: str, neck: Band, sleeve: float, hem_m: float, rng: np.rando
         return [high_neck if neck.measure == "crew" and rng.random() < 0.25 else neckband, cuffs, welt]
     if kind == "hoodie":
         pocket = Piece((Band("front", high=0.11), Band("height", hem_m + 0.06, hem_m + 0.2)), 0.004, False, 0.94)
-        return [Piece((Band("crew", -0.02, 0.075),), 0.004, hood=True), cuffs, welt, zipper if rng.random() < 0.4 else pocket]
+        return [
+            Piece((Band("crew", -0.02, 0.075),), 0.004, hood=True),
+            cuffs,
+            welt,
+            zipper if rng.random() < 0.4 else pocket,
+        ]
     if kind == "track top":
         stripe = Piece((Band("around_arm", high=0.4), Band("reach", -0.1, sleeve - 0.17)), 0.001, True)
         return [high_neck, cuffs, welt, zipper, stripe]

@@ -95,7 +95,9 @@ class Patch:
         points[len(points) - self.inner_count :] = blended[len(points) - self.inner_count :, 4:]
         normals = vertex_normals(points, self.faces).astype(np.float32)
         colors = np.repeat((self.shade * blended[:, 3])[self.corners, None], 3, axis=1)
-        return Part(points[self.corners], self.corner_faces, normals[self.corners], fabric, self.flat_m / tile_m, colors)
+        return Part(
+            points[self.corners], self.corner_faces, normals[self.corners], fabric, self.flat_m / tile_m, colors
+        )
 
 
 def _clipped(blend: sparse.csr_array, faces: np.ndarray, values: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
