@@ -1,27 +1,49 @@
-"""The scenes of one shard: poses are proposed, and drawn again until they collide with nothing and are in view."""
+"""The scenes of one shard. Each begins with its main container, and people and companions take what room is left."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from hoc_pipeline.core.seeds import derive_rng, derive_seed
-from hoc_pipeline.core.vocabulary import ON_TABLE
-from hoc_pipeline.geometry.mesh import merged_triangles
-from hoc_pipeline.geometry.pose import pose_matrix, rotation_about, transform_points
-from hoc_pipeline.geometry.raycasting import Triangles
+from hoc_pipeline.core.vocabulary import ON_TABLE, PAPER_CATEGORIES, Split
+from hoc_pipeline.geometry.pose import transform_points
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.sampling import proposals
-from hoc_pipeline.sampling.params import PoseParams
+from hoc_pipeline.sampling.balls import Balls
+from hoc_pipeline.sampling.cast import KEPT, generated
+from hoc_pipeline.sampling.companions import add_companions
+from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
+from hoc_pipeline.sampling.grip import Grip
+from hoc_pipeline.sampling.params import PoseParams, SceneParams
+from hoc_pipeline.sampling.people import add_bystander, held_by_a_person
+from hoc_pipeline.sampling.pool import Member, draw_members
 from hoc_pipeline.sampling.room import Room
-from hoc_pipeline.sampling.scene import Forearm, Hold, Placed, Scene
-from hoc_pipeline.sampling.visibility import in_view
+from hoc_pipeline.sampling.scene import Forearm, Scene
+from hoc_pipeline.sampling.shape import Shape
+from hoc_pipeline.sampling.standing_room import StandingRoom
+from hoc_pipeline.sampling.visibility import sight_of
 
 MAX_REJECTED_IN_A_ROW = 8192
-ABOVE_SURFACE_M = 0.005  # the arm is tested at points, and can bulge this much between them
-_SURFACE_POINTS = 300
+FRAMES_PER_DRAW = 4  # of each way of holding, before other members of the pool are drawn
+# The chance that a first and a second person are tried, beside whoever holds the main container.
+BYSTANDERS_AT_TABLE, BYSTANDERS_OF_HOLDER = (0.75, 0.2), (0.25,)
+_BATCHES_PER_REST = 4  # then another way of resting is drawn, which may need less room
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a shard's scenes, apart from its photo and its object."""
+
+    poses: PoseParams
+    scene: SceneParams
+    seed: int
+    generation: int = 0
+    split: Split = "train"  # the main object's, whose pool the companions come from
+    categories: tuple[str, ...] = PAPER_CATEGORIES  # that companions may be of
 
 
 @dataclass(frozen=True)
@@ -39,20 +61,18 @@ def sample_scenes(
     seed: int,
     generation: int = 0,
 ) -> Sampled:
+    return sample_shard(room, background, container, grasps, Recipe(params, SceneParams(), seed, generation))
+
+
+def sample_shard(
+    room: Room, background: str, container: Container, grasps: Mapping[str, Grasp], recipe: Recipe
+) -> Sampled:
     """Each way of holding has its own random stream, so asking for more frames keeps the earlier ones."""
-    body = _Body(container)
+    shard = _Shard(room, f"{background}/{container.name}", Shape(container), recipe)
     sampled = Sampled([], [])
     for way, grasp in {ON_TABLE: None, **dict(sorted(grasps.items()))}.items():
-        count = params.on_table if grasp is None else params.per_grasp
-        if count == 0:
-            continue
-        name = None if grasp is None else way
-        prefix = f"{background}/{container.name}/{way}"
-        placements = _placements(room, body, grasp, params, derive_rng(seed, generation, "poses", prefix))
-        scenes = [
-            _scene(f"{prefix}/{index}", container.name, name, pose, turn, derive_seed(seed, generation, prefix, index))
-            for index, (pose, turn) in zip(range(count), placements, strict=False)
-        ]
+        count = recipe.poses.on_table if grasp is None else recipe.poses.per_grasp
+        scenes = list(itertools.islice(shard.scenes(way, grasp), count))
         if len(scenes) == count:
             sampled.scenes.extend(scenes)
         else:
@@ -60,64 +80,89 @@ def sample_scenes(
     return sampled
 
 
-def _scene(id: str, name: str, grasp: str | None, pose: np.ndarray, turn: float, seed: int) -> Scene:
-    if grasp is None:
-        return Scene(id, seed, (Placed(name, pose),))
-    return Scene(id, seed, (Placed(name, pose, Hold(0, grasp, turn)),), (Forearm(seed),))
+@dataclass
+class _Shard:
+    room: Room
+    name: str
+    container: Shape
+    recipe: Recipe
+
+    @cached_property
+    def standing(self) -> StandingRoom:
+        return StandingRoom(self.room)
+
+    def scenes(self, way: str, grasp: Grasp | None) -> Iterator[Scene]:
+        """Until the photo has no room for the main container."""
+        if not self.room.has_spots:
+            return
+        key, prefix = (self.recipe.seed, self.recipe.generation), f"{self.name}/{way}"
+        rng = derive_rng(*key, "poses", prefix)
+        drafts = self._on_table(rng) if grasp is None else self._held(Grip(self.container, grasp), rng)
+        for index, draft in enumerate(drafts):
+            seed = derive_seed(*key, prefix, index)
+            if grasp is not None and not draft.people:
+                draft.people.append(Forearm(seed))
+            if self.recipe.scene.people == "body":
+                self._add_bystanders(draft, derive_rng(seed, "bystanders"))
+            self._add_companions(draft, index, derive_rng(seed, "companions"))
+            yield draft.finished(f"{prefix}/{index}", seed)
+
+    def _on_table(self, rng: np.random.Generator) -> Iterator[Draft]:
+        """Alone, a container stands upright, as in the paper. Among companions it rests in any way that they do."""
+        room, shape, rejected = self.room, self.container, 0
+        rest, any_rest = np.eye(3), self.recipe.scene.companions > 0
+        while rejected < MAX_REJECTED_IN_A_ROW:
+            if any_rest and rejected % (_BATCHES_PER_REST * proposals.BATCH) == 0:
+                rest = shape.rests.draw(rng)
+            rejected += proposals.BATCH
+            poses = proposals.resting(room, shape.hull, rest, rng)
+            points = transform_points(poses, shape.points)
+            for pose in poses[room.supports(points) & room.clear_of_clutter(points)]:
+                draft = Draft(room.surface.normal, sight_of(room, shape, pose))
+                if draft.sight.enough:
+                    draft.put(shape, pose)
+                    rejected = 0
+                    yield draft
+                    if any_rest:
+                        break
+
+    def _held(self, grip: Grip, rng: np.random.Generator) -> Iterator[Draft]:
+        if self.recipe.scene.people == "forearm":
+            return self._offered(grip, rng)
+        return iter(lambda: held_by_a_person(self.standing, grip, self.recipe.poses.max_height_m, rng), None)
+
+    def _offered(self, grip: Grip, rng: np.random.Generator) -> Iterator[Draft]:
+        room, rejected = self.room, 0
+        while rejected < MAX_REJECTED_IN_A_ROW:
+            rejected += proposals.BATCH
+            poses = proposals.offered(room, self.container.size[2], grip.grasp, self.recipe.poses, rng)
+            turns = proposals.turns_in_hand(grip.grasp, rng)
+            clear = room.pixels_of(poses[:, :3, 3])[1]
+            clear[clear] = grip.clear_of_photo(room, poses[clear], turns[clear], grip.grasp.envelope)
+            for pose, turn in zip(poses[clear], turns[clear].tolist(), strict=True):
+                if (draft := grip.begun(room, pose, turn)).sight.enough:
+                    draft.aloft += Balls.around(grip.grasp.envelope, POINT_RADIUS_M).moved(pose)
+                    rejected = 0
+                    yield draft
+
+    def _add_bystanders(self, draft: Draft, rng: np.random.Generator) -> None:
+        for chance in BYSTANDERS_OF_HOLDER if draft.people else BYSTANDERS_AT_TABLE:
+            if rng.random() < chance:
+                add_bystander(self.standing, draft, rng)
+
+    def _add_companions(self, draft: Draft, index: int, rng: np.random.Generator) -> None:
+        recipe = self.recipe
+        if recipe.scene.companions == 0:
+            return
+        key = recipe.seed, recipe.generation, self.name, index // FRAMES_PER_DRAW
+        members = draw_members(recipe.split, recipe.categories, recipe.scene.companions, *key)
+        chosen: list[Member] = []
+        for are_containers in (True, False):
+            group = [member for member in members if member.is_container == are_containers]
+            chosen += [group[i] for i in rng.permutation(len(group))[: rng.integers(len(group) + 1)]]
+        add_companions(draft, self.room, (_shape(chosen[i], recipe.seed) for i in rng.permutation(len(chosen))), rng)
 
 
-class _Body:
-    """A container's shape in the forms that the tests need."""
-
-    def __init__(self, container: Container) -> None:
-        vertices, faces = merged_triangles(container.parts)
-        self.size = container.size
-        self.triangles = Triangles(vertices, faces)
-        self.hull = vertices[ConvexHull(vertices).vertices].astype(float)
-        corners = vertices[faces].astype(float)
-        areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
-        rng = derive_rng("surface points")
-        chosen = corners[rng.choice(len(faces), _SURFACE_POINTS, p=areas / areas.sum())]
-        self.points = np.einsum("nk,nkd->nd", rng.dirichlet(np.ones(3), _SURFACE_POINTS), chosen)
-        self.footprint = self.points * (1, 1, 0) - (0, 0, self.size[2] / 2)
-
-
-def _placements(
-    room: Room, body: _Body, grasp: Grasp | None, params: PoseParams, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, float]]:
-    """Accepted (camera_from_object, turn in the hand), until too many in a row are rejected."""
-    arm = None if grasp is None else Triangles(grasp.vertices, grasp.faces)
-    rejected = 0
-    while room.has_spots and rejected < MAX_REJECTED_IN_A_ROW:
-        rejected += proposals.BATCH
-        poses, turns = (
-            _clear_standing(room, body, rng) if grasp is None else _clear_held(room, body, grasp, params, rng)
-        )
-        for pose, turn in zip(poses, turns.tolist(), strict=True):
-            if in_view(room, Placed("", pose, Hold(0, "", turn)), body.size, body.triangles, arm):
-                rejected = 0
-                yield pose, turn
-
-
-def _clear_standing(room: Room, body: _Body, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    poses = proposals.standing(room, body.size[2], rng)
-    poses = poses[room.supports(transform_points(poses, body.footprint))]
-    poses = poses[room.clear_of_clutter(transform_points(poses, body.points))]
-    return poses, np.zeros(len(poses))
-
-
-def _clear_held(
-    room: Room, body: _Body, grasp: Grasp, params: PoseParams, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    camera_from_grasp = proposals.held(room, body.size[2], grasp, params, rng)
-    turns = proposals.turns_in_hand(grasp, rng)
-    centre_in_view = room.pixels_of(camera_from_grasp[:, :3, 3])[1]
-    camera_from_grasp, turns = camera_from_grasp[centre_in_view], turns[centre_in_view]
-    poses = camera_from_grasp @ pose_matrix(rotation_about(2, turns), np.zeros(3))
-
-    arm = transform_points(camera_from_grasp, grasp.envelope)
-    hull_heights = room.surface.normal @ poses[:, :3, :3] @ body.hull.T + room.surface.height_of(poses[:, None, :3, 3])
-    lowest_m = np.minimum(hull_heights.min(axis=1), room.surface.height_of(arm).min(axis=1))
-    points = np.concatenate([arm, transform_points(poses, body.points)], axis=1)
-    clear = (lowest_m > ABOVE_SURFACE_M) & room.clear_of_clutter(points)
-    return poses[clear], turns[clear]
+@lru_cache(maxsize=KEPT)
+def _shape(member: Member, seed: int) -> Shape:
+    return Shape(generated(member, seed))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
+from hoc_pipeline.people.person import Person
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Scene:
     id: str
     appearance_seed: int  # grain and sensor noise
     containers: tuple[Placed, ...]  # the main one first
-    people: tuple[Forearm, ...] = ()  # whoever holds the main container first
+    people: tuple[Person | Forearm, ...] = ()  # whoever holds the main container first
     things: tuple[Placed, ...] = ()  # no containers, so not labelled
     clip: str | None = None  # the frames of a clip share this name, and the order of their containers and people
     time_s: float | None = None  # from the clip's start

@@ -8,14 +8,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from hoc_pipeline.people.person import Person
 from hoc_pipeline.sampling.scene import Forearm, Hold, Placed, Scene
 from hoc_pipeline.storage.tables import read_table, write_table
 
 FORMAT_VERSION = 2
-_POSE = pa.list_(pa.float64(), 16)
+_POSE = pa.list_(pa.float64())
 _HOLD = pa.struct({"person": pa.int8(), "grasp": pa.string(), "turn_rad": pa.float64()})
 _PLACED = pa.struct({"object": pa.string(), "camera_from_object": _POSE, "hold": _HOLD, "spilled": pa.bool_()})
-_PERSON = pa.struct({"seed": pa.int64()})
+_PERSON = pa.struct(  # a forearm has only its seed
+    {
+        "seed": pa.int64(),
+        "build": pa.int16(),
+        "camera_from_body": _POSE,
+        "angles": pa.list_(pa.float64()),
+        "hands": pa.list_(pa.string()),
+        "wearer": pa.bool_(),
+        "seat_m": pa.float64(),
+    }
+)
 _SCHEMA = pa.schema(
     {
         "id": pa.string(),
@@ -47,12 +58,19 @@ def _flattened(fields: list[tuple[str, Any]]) -> _Row:
 
 def _scene(row: _Row) -> Scene:
     placed = {key: tuple(map(_placed, row[key])) for key in ("containers", "things")}
-    return Scene(**row | placed | {"people": tuple(Forearm(**person) for person in row["people"])})
+    return Scene(**row | placed | {"people": tuple(map(_person, row["people"]))})
 
 
 def _placed(row: _Row) -> Placed:
     pose = np.reshape(row["camera_from_object"], (4, 4))
     return Placed(**row | {"camera_from_object": pose, "hold": row["hold"] and Hold(**row["hold"])})
+
+
+def _person(row: _Row) -> Person | Forearm:
+    if row.get("build") is None:
+        return Forearm(row["seed"])
+    pose, angles = np.reshape(row["camera_from_body"], (4, 4)), np.reshape(row["angles"], (-1, 3))
+    return Person(**row | {"camera_from_body": pose, "angles": angles, "hands": tuple(row["hands"])})
 
 
 def _upgraded(row: _Row) -> _Row:

@@ -1,0 +1,60 @@
+"""A posed body as balls, and whether it goes through itself."""
+
+import numpy as np
+
+from hoc_pipeline.people.builds import CAPSULES, Build, capsules
+from hoc_pipeline.people.skeleton import SIDES, Side
+from hoc_pipeline.sampling.balls import Balls
+
+_LONG = ("upper_arm", "forearm", "thigh", "shin")
+_COUNTS = [4 if name.endswith(_LONG) else 2 for name in CAPSULES]
+_CAPSULE = np.repeat(np.arange(len(CAPSULES)), _COUNTS)
+_ALONG = np.concatenate([np.linspace(0, 1, count) for count in _COUNTS])
+_NAMES = np.array(CAPSULES)[_CAPSULE]
+# A capsule is as thick as the loosest clothes at its thickest place. Those give where a body presses on itself.
+FLESH_SHARE = 0.75
+_WRIST_SHARE = 0.6  # of the forearm's capsule
+
+
+def named(*endings: str) -> np.ndarray:
+    """(S,) bool: the balls of the capsules whose names end so."""
+    return np.array([name.endswith(endings) for name in _NAMES])
+
+
+def arm_of(side: Side) -> np.ndarray:
+    return named(f"{side}_upper_arm", f"{side}_forearm", f"{side}_hand")
+
+
+ARMS = arm_of("left") | arm_of("right")
+LEGS = named("thigh", "shin", "foot")
+TRUNK = ~ARMS & ~LEGS
+_TAPER = np.where(named("forearm"), 1 - (1 - _WRIST_SHARE) * _ALONG, 1)
+
+
+def _pairs_to_keep_apart() -> np.ndarray:
+    pairs = np.outer(named("left_shin", "left_foot"), named("right_shin", "right_foot"))
+    at_shoulder = named("upper_arm") & (_ALONG < 0.5)
+    for side in SIDES:
+        pairs |= np.outer(arm_of(side) & ~at_shoulder, ~arm_of(side))
+    return pairs | pairs.T
+
+
+_APART = _pairs_to_keep_apart()
+
+
+def body_balls(build: Build, bones: np.ndarray) -> Balls:
+    """For (K, bones, 4, 4) poses."""
+    ends_m, radii_m = capsules(build, bones)
+    first, last = ends_m[:, _CAPSULE, 0], ends_m[:, _CAPSULE, 1]
+    return Balls(first + _ALONG[:, None] * (last - first), radii_m[_CAPSULE] * _TAPER)
+
+
+def flesh_of(balls: Balls) -> Balls:
+    return Balls(balls.centres_m, FLESH_SHARE * balls.radii_m)
+
+
+def clear_of_itself(body: Balls, moved: np.ndarray, settled: np.ndarray) -> np.ndarray:
+    """(K,) bool: whether the `moved` balls, a mask, are clear of the `settled` ones."""
+    flesh = flesh_of(body)
+    overlaps = flesh.only(moved).gaps_m(flesh.only(settled)) < 0
+    return np.asarray(~(overlaps & _APART[np.ix_(moved, settled)]).any(axis=(1, 2)))

@@ -1,0 +1,49 @@
+"""A scene as far as it has been placed, and the room that this leaves for the rest."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hoc_pipeline.objects.container import Container
+from hoc_pipeline.people.person import Person
+from hoc_pipeline.sampling.balls import NO_BALLS, Balls
+from hoc_pipeline.sampling.scene import Forearm, Hold, Placed, Scene
+from hoc_pipeline.sampling.shape import Shape
+from hoc_pipeline.sampling.visibility import Sight
+
+# Rice and pasta are rigid heaps, which pass for real up to about the paper's steepest tilt.
+SPILLING_TILT_DEG = 65
+POINT_RADIUS_M = 0.012  # points stand for a hand's or a container's surface, and are about twice this apart
+
+
+@dataclass
+class Draft:
+    up: np.ndarray  # (3,) in the camera frame
+    sight: Sight  # of the main container
+    placed: list[tuple[Shape, Placed]] = field(default_factory=list)  # the main container first
+    people: list[Person | Forearm] = field(default_factory=list)
+    aloft: Balls = NO_BALLS  # around people and what they hold
+
+    @property
+    def resting(self) -> list[tuple[Shape, np.ndarray]]:
+        """What nobody holds, each with its camera_from_object."""
+        return [(shape, placed.camera_from_object) for shape, placed in self.placed if placed.hold is None]
+
+    def put(self, shape: Shape, camera_from_object: np.ndarray, hold: Hold | None = None) -> None:
+        filled = isinstance(shape.solid, Container) and (shape.solid.water or shape.solid.dry_filling)
+        tipped = camera_from_object[:3, 2] @ self.up < np.cos(np.radians(SPILLING_TILT_DEG))
+        self.placed.append((shape, Placed(shape.name, camera_from_object, hold, bool(filled and tipped))))
+        if hold is not None:
+            self.aloft += Balls.around(shape.points, POINT_RADIUS_M).moved(camera_from_object)
+
+    def leaves_room_for(self, bodies: Balls) -> np.ndarray:
+        """(K,) bool for a batch of poses."""
+        clear = bodies.clear_of(self.aloft)
+        for shape, placed in self.placed:
+            clear &= bodies.clear_of_box(placed.camera_from_object, shape.size)
+        return clear
+
+    def finished(self, scene_id: str, appearance_seed: int) -> Scene:
+        containers = tuple(placed for shape, placed in self.placed if shape.is_container)
+        things = tuple(placed for shape, placed in self.placed if not shape.is_container)
+        return Scene(scene_id, appearance_seed, containers, tuple(self.people), things)
