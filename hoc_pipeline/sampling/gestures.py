@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hoc_pipeline.geometry.pose import invert_pose, normalized, rotation_about, transform_points
-from hoc_pipeline.people.hand_shapes import HANDHELD, hand_points
+from hoc_pipeline.people.hand_shapes import hand_points
 from hoc_pipeline.people.skeleton import BONES, Side
 from hoc_pipeline.sampling.limbs import limb_lengths_m
 from hoc_pipeline.sampling.postures import Postures, outwards
@@ -17,6 +17,7 @@ TRIES = 16
 TOUCH_M = 0.002  # a hand's points miss this much of its skin
 _UP = np.array([0, 0, 1.0])
 _PALM_M = 0.085  # from the wrist to where a flat hand bears
+_WITH_A_THING = ("phone", "fruit", "pen")  # of `HAND_SHAPES`
 _LAP_M = 0.105  # from the thigh bone to a wrist that lies on it
 
 
@@ -113,7 +114,7 @@ def pointing(arm: FreeArm) -> Aim:
 
 
 def with_a_thing(arm: FreeArm) -> Aim:
-    hand = str(arm.rng.choice(HANDHELD))
+    hand = str(arm.rng.choice(_WITH_A_THING))
     wrists_m = arm.joint_m("upper_arm") + arm.around((-0.04, 0.3, -0.2), (0.07, 0.07, 0.08))
     palms = arm.around((-1, 0, -0.6) if hand == "pen" else (-0.6, -0.2, 1), 0.35)
     return Aim(hand, wrists_m, arm.hand_rotations(arm.around((-0.4, 1, 0.2), 0.2), palms))
