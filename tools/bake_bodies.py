@@ -13,7 +13,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.geometry.pose import invert_pose, normalized, pose_matrix, transform_points
+from hoc_pipeline.geometry.pose import invert_pose, normalized, pose_matrix, rotation_about, transform_points
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.rig import load_arms
@@ -28,7 +28,7 @@ from tools.paint_skin import smoothstep
 
 # Each arm goes on a slight, an average, a heavy and an elderly body of its own sex and about its own size.
 # Columns: age, weight, muscle, height beyond the arm's own body's, and girth.
-KINDS = ((0.68, 0.3, 0.45, 0, -0.15), (0.76, 0.6, 0.6, 0.01, 0.1), (0.82, 1, 0.35, -0.01, 0.8), (1, 0.7, 0.3, 0, 0.35))
+KINDS = ((0.68, 0.3, 0.45, 0, -0.15), (0.76, 0.5, 0.5, 0.01, 0), (0.82, 1, 0.35, -0.01, 0.8), (1, 0.55, 0.3, 0, 0.15))
 AGE_YEARS = ((2 / 3, 1), (22, 80))  # from Anny's young adult to its old one
 ANCESTRIES = ("african", "asian", "caucasian")
 # Anny's local changes: those that go with girth, by how much, and those that are drawn at random.
@@ -45,7 +45,7 @@ GIRTH = {
 }
 FEATURES = (
     *("nose-scale-horiz-incr", "nose-scale-vert-incr", "nose-hump-incr", "mouth-scale-horiz-incr", "mouth-angles-up"),
-    *("chin-prominent-incr", "chin-width-incr", "head-scale-horiz-incr", "measure-shoulder-dist-incr"),
+    *("chin-prominent-incr", "chin-width-incr", "head-scale-horiz-incr"),
 )
 # Anny's bones that each of ours stands for, by the start of their names. The first one's head is the joint.
 ANNY_BONES = {
@@ -63,6 +63,7 @@ ANNY_BONES = {
     "foot": ("foot", "toe"),
 }
 BODY_FROM_ANNY = np.array([-1.0, -1, 1])
+SHRUG_RAD = 0.07  # Anny's shoulders are raised this much with its arms, and drop when the arms hang
 WRIST_END_M = 0.012  # the surface runs down the forearm to here, so that a cuff can be cut from it
 
 
@@ -109,6 +110,7 @@ def bind_poses(heads: np.ndarray, hand_x: np.ndarray) -> np.ndarray:
     forearm = frame("forearm", "hand", hand_x) @ FOREARM_FROM_WRIST["right"][:3, :3]
     elbow_axis = np.cross(frame("upper_arm", "forearm", x)[:, 2], forearm[:, 2])
     limbs = {"upper_arm": frame("upper_arm", "forearm", elbow_axis), "forearm": forearm, "hand": forearm}
+    limbs["collar"] = rotation_about(1, -SHRUG_RAD)
     limbs |= {"thigh": frame("thigh", "shin", x), "shin": frame("shin", "foot", x)}
     rotations = np.tile(np.eye(3), (len(BONES), 1, 1))
     for name, rotation in limbs.items():
@@ -149,7 +151,8 @@ def right_half(nude: Nude, eyeballs: np.ndarray, of_arm: np.ndarray) -> np.ndarr
     seen[on_head] = ~Triangles(vertices, np.vstack([faces, eyeballs])).blocked(origins[on_head, None], directions).all(
         1
     )
-    seen[faces[seen[faces].any(axis=1)]] = True
+    for _ in range(2):  # a little further in, so that the lips of every build close on something
+        seen[faces[seen[faces].any(axis=1)]] = True
     on_arm = np.isin(np.arange(len(vertices)), of_arm)
     wanted = seen & (vertices[:, 0] > -1e-5) & ~(on_arm & (nude.local("right_hand", vertices)[:, 2] < WRIST_END_M))
     wanted &= vertices[:, 2] > nude.joint("right_foot")[2] - 0.022

@@ -127,10 +127,10 @@ def cloth_shifts(nude: Nude) -> tuple[np.ndarray, np.ndarray]:
 
     # Cloth rests on the shoulders, and is drawn in under the arms and between the legs.
     tight = np.maximum(
-        smoothstep(0.3, 0.9, normals[:, 2]) * (arms < 0.9), smoothstep(-0.02, 0.03, height - shoulder[2])
+        smoothstep(0.3, 0.9, normals[:, 2]) * (arms < 0.9), smoothstep(-0.09, -0.01, height - shoulder[2])
     )
     tight = np.maximum(tight, smoothstep(0.05, 0.01, np.abs(skin[:, 0])) * (height < hip[2] - 0.04))
-    loose_m = blurred(LOOSE_EASE_M + tight * (0.006 - LOOSE_EASE_M), 4)
+    loose_m = blurred(LOOSE_EASE_M + tight * (0.004 - LOOSE_EASE_M), 4)
     return draped(np.zeros_like(skin), CLOSE_EASE_M, 14), draped(blurred(hanging, 3), loose_m, 24)
 
 
@@ -155,7 +155,7 @@ def shoe(nude: Nude) -> np.ndarray:
     floor_m = foot[:, 2].min()
     rings = []
     for share in (0, 0.02, 0.2, 0.42, 0.62, 0.85, 1.15):
-        above = foot[foot[:, 2] >= floor_m * (1 - share) - 0.008] * (1, 1, 0)
+        above = foot[foot[:, 2] >= floor_m * (1 - share) - (0.008 if share < 0.5 else 0.017)] * (1, 1, 0)
         centre = (above.min(axis=0) + above.max(axis=0)) / 2
         directions = normalized(_level(SHOE_COLUMNS + 1, -2 * np.pi)[:-1] * np.ptp(above, axis=0))
         outline = _to_hull(np.vstack([above - _UP, above + _UP]), centre, directions) + 0.005 * directions

@@ -19,8 +19,10 @@ def grid_faces(rows: int, columns: int, *, closed: bool = False) -> np.ndarray:
 
 def area_vectors(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """(F, 3): each face's normal times its area."""
-    a, b, c = vertices[faces.T]
-    return np.cross(b - a, c - a) / 2
+    # One coordinate at a time, which is several times quicker than `np.cross` on rows.
+    corners = np.ascontiguousarray(vertices.T).take(faces.T, axis=1)
+    (ux, uy, uz), (vx, vy, vz) = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    return np.stack([uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx], axis=1) / 2
 
 
 def surface_samples(
@@ -37,9 +39,10 @@ def surface_samples(
 
 def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """(V, 3) unit, weighted by area."""
-    areas = np.repeat(area_vectors(vertices, faces), 3, axis=0)
-    sums = np.stack([np.bincount(faces.ravel(), column, len(vertices)) for column in areas.T], axis=1)
-    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-20)
+    corners, areas = faces.ravel().astype(np.intp), area_vectors(vertices, faces).T.astype(float)
+    x, y, z = (np.bincount(corners, np.repeat(row, 3), len(vertices)) for row in areas)
+    lengths = np.maximum(np.sqrt(x * x + y * y + z * z), 1e-20)
+    return np.stack([x / lengths, y / lengths, z / lengths], axis=1)
 
 
 def edge_ids(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Small repeating cloth textures, as a weave and a pattern in a few dyes."""
 
 import colorsys
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -10,6 +11,7 @@ from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import Material
 
 TILE_PX = 64
+CREASED_TILES, _CREASE_PATTERNS = 3, 6
 # Most sleeves are plain.
 PATTERNS = {
     "plain": 0.46,
@@ -89,10 +91,38 @@ def _sett(rng: np.random.Generator) -> np.ndarray:
     return np.concatenate([half, half[::-1]])
 
 
-def make_fabric(rng: np.random.Generator) -> Material:
+def make_fabric(rng: np.random.Generator, pattern: str | None = None) -> Material:
     weave = str(rng.choice(list(ROUGHNESS), p=(0.3, 0.22, 0.2, 0.2, 0.08)))
-    pattern = str(rng.choice(list(PATTERNS), p=list(PATTERNS.values())))
+    pattern = pattern or str(rng.choice(list(PATTERNS), p=list(PATTERNS.values())))
     return woven(weave, _pattern(pattern, np.array([draw_dye(rng) for _ in range(3)]), rng))
+
+
+@cache
+def _creases(pattern: int) -> np.ndarray:
+    """(H, W, 3) uint8 over `CREASED_TILES` tiles each way: small folds, lit from one side. 128 changes nothing."""
+    rng, side_px = derive_rng("creases", pattern), CREASED_TILES * TILE_PX
+
+    def noise(width_px: float, height_px: float) -> np.ndarray:
+        padded = np.pad(blobs(rng, width_px, height_px), 2, mode="wrap")
+        margin_px = 2 * CREASED_TILES
+        fine = cv2.resize(padded, None, fx=CREASED_TILES, fy=CREASED_TILES, interpolation=cv2.INTER_CUBIC)
+        return fine[margin_px:-margin_px, margin_px:-margin_px]
+
+    rows, columns = np.indices((side_px, side_px))
+    relief = np.zeros((side_px, side_px))
+    for slant in (-1, 0, 1):
+        ridges = np.exp(-np.abs(noise(9, 2.2)) / 0.5) * np.maximum(noise(6, 6), 0)
+        relief += ridges[(rows + slant * columns) % side_px, columns]
+    lit = np.roll(relief, 1, axis=0) - np.roll(relief, -1, axis=0)
+    shade = 1 + 0.09 * np.tanh(lit / lit.std() / 2) + 0.012 * noise(5, 5)
+    return np.dstack([np.rint(128 * shade).astype(np.uint8)] * 3)
+
+
+def creased(fabric: Material, rng: np.random.Generator) -> Material:
+    """The fabric as it is worn. Its texture is `CREASED_TILES` times as wide."""
+    assert fabric.texture is not None
+    tiled = np.tile(fabric.texture, (CREASED_TILES, CREASED_TILES, 1))
+    return replace(fabric, texture=cv2.multiply(tiled, _creases(int(rng.integers(_CREASE_PATTERNS))), scale=1 / 128))
 
 
 def woven(weave: str, colors: np.ndarray) -> Material:

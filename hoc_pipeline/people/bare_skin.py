@@ -9,7 +9,7 @@ from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import invert_pose, normalized, transform_points
 from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.hands.grasp import Grasp
-from hoc_pipeline.hands.rig import load_arms
+from hoc_pipeline.hands.rig import Arm, load_arms
 from hoc_pipeline.hands.skin import Complexion, arm_parts, plain_skin, skin_face_vertices, skin_parts
 from hoc_pipeline.people.holding import RIGID_M, estimated_wrist, grasp_side
 from hoc_pipeline.people.meshing import placed, selected
@@ -63,6 +63,14 @@ def limbs_part(skin: PosedSkin, complexion: Complexion, material: Material) -> t
 
 
 @cache
+def _faded(arm_index: int) -> Arm:
+    """The arm, with the paleness of its inner side fading out before it meets the body's even skin."""
+    arm = load_arms()[arm_index]
+    along = arm.vertices @ arm.hand_from_forearm[:3, 2] / arm.forearm_stations[-1]
+    return replace(arm, palmar=arm.palmar * np.interp(along, (0.25, 0.7), (1, 0)))
+
+
+@cache
 def _join(arm_index: int, side: Side) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The arm's vertices that follow the surface, and the surface's own numbers for them.
 
@@ -81,7 +89,7 @@ def _join(arm_index: int, side: Side) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 def hand_parts(arm_index: int, side: Side, vertices: np.ndarray, skin: PosedSkin, complexion: Complexion) -> list[Part]:
     """The skin and nails of a baked arm at (V, 3) posed vertices. Beyond the wrist it becomes the body's forearm."""
-    arm, left = load_arms()[arm_index], side == "left"
+    arm, left = _faded(arm_index), side == "left"
     following, on_surface, surface_faces = _join(arm_index, side)
     vertices = vertices.astype(np.float32)
     vertices[following] = skin.points[on_surface]

@@ -8,16 +8,17 @@ import numpy as np
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.people.meshing import rings_part
+from hoc_pipeline.hands.fabrics import CREASED_TILES
+from hoc_pipeline.people.meshing import joined, rings_part
 from hoc_pipeline.people.outfits import FULL_LENGTH, Bottom, Top
 from hoc_pipeline.people.patches import Band, cut_patch, inside, measures
 from hoc_pipeline.people.skinning import Motion
 from hoc_pipeline.people.surface import Form, load_atlas
 
 FOLD_PATTERNS = 16
-_FOLD_DEPTH_M, _FOLD_SHADE = 0.011, 0.22  # in the loosest cloth
+_FOLD_HEIGHT_M, _FOLD_SHADE = 0.006, 0.2  # in the loosest cloth
 _TUCK_M = 0.03  # how far trousers run up under a top
-_BOTTOM_TILE_M = 0.08
+_BOTTOM_TILE_M = 0.3
 _SKIRT_RINGS, _SKIRT_COLUMNS = 11, 40
 _SKIRT_OVERLAP = 0.06  # of the leg: the skin that is kept above a skirt's hem
 
@@ -33,7 +34,7 @@ class Layer:
 
 @cache
 def _folds(pattern: int) -> np.ndarray:
-    """(V,) from 0 in a crease to 1 on a ridge. Folds hang down the trunk and legs, and wind round the arms."""
+    """(V,) from -1 in a crease to 1 on a ridge. Folds hang down the trunk and legs, and wind round the arms."""
     atlas, rng = load_atlas(), derive_rng("folds", pattern)
 
     def waves(directions: np.ndarray, wavelengths_m: tuple[float, float]) -> np.ndarray:
@@ -47,36 +48,39 @@ def _folds(pattern: int) -> np.ndarray:
 
     arm = normalized(atlas.joints["right_hand"] - atlas.joints["right_upper_arm"])
     hanging = waves(rng.normal(size=(6, 3)) * (1, 1, 0.45), (0.07, 0.13))
-    winding = waves(arm + rng.normal(0, 0.5, (6, 3)), (0.045, 0.09))
+    winding = waves(arm + rng.normal(0, 0.5, (6, 3)), (0.04, 0.08))
     stacked = waves(np.array([0, 0, 1]) + rng.normal(0, 0.6, (6, 3)), (0.07, 0.12))
     low_on_leg = np.interp(measures()["leg"], (0.3, 0.45, 0.65, 0.9), (0, 0.8, 0.3, 1))
     mixed = atlas.on_arm * winding + (1 - atlas.on_arm) * (hanging + low_on_leg * (stacked - hanging))
-    # Cloth lies smooth where it rests on the shoulders.
-    return ((0.5 + 0.5 * np.tanh(mixed)) * np.interp(measures()["crew"], (0.02, 0.16), (0, 1))).astype(np.float32)
+    return np.tanh(1.3 * mixed).astype(np.float32)
 
 
-def _layer(
-    form: Form, motion: Motion, looseness: np.ndarray, lift_m: np.ndarray, folds: np.ndarray, depth: np.ndarray
-) -> Layer:
-    """All (V,). `depth` is 0..1, for the folds."""
-    cloth = form.skin + form.close + looseness.astype(np.float32)[:, None] * (form.loose - form.close)
-    normals = motion.turned(form.cloth_normals)
-    lift_m = (lift_m + _FOLD_DEPTH_M * depth * folds).astype(np.float32)
-    shade = 1 - _FOLD_SHADE * depth * (1 - folds) * np.interp(measures()["crew"], (0.02, 0.16), (0, 1))
-    return Layer(motion.moved(cloth) + lift_m[:, None] * normals, normals, shade.astype(np.float32))
+def _ramp(measure: str, start: float, end: float) -> np.ndarray:
+    """(V,) float32, from 0 to 1 as the measure goes from `start` to `end`."""
+    return np.clip((measures()[measure] - start) / (end - start), 0, 1, dtype=np.float32)
+
+
+def _layer(form: Form, motion: Motion, looseness: np.ndarray, lift_m: np.ndarray | float, folds: np.ndarray) -> Layer:
+    """All are (V,). `folds` must fade out towards the openings, where there is skin beneath."""
+    cloth = form.skin + form.close + looseness[:, None] * (form.loose - form.close)
+    normals = motion.normals(form.cloth_normals)
+    points = motion.moved(cloth) + (lift_m + _FOLD_HEIGHT_M * folds)[:, None] * normals
+    return Layer(points, normals, 1 + _FOLD_SHADE * np.minimum(folds, 0))
 
 
 def top_layer(top: Top, bottom: Bottom, form: Form, motion: Motion, pattern: int) -> Layer:
-    reach, height_m = measures()["reach"], measures()["height"]
     # A sleeve is drawn in near the hand, where it must keep within the room that the grasp was tested with.
-    free = np.interp(reach, (1.25, 1.72), (1, 0.12 if top.gathered else 0.3))
+    free = 1 - (0.88 if top.gathered else 0.7) * _ramp("reach", 1.25, 1.72)
     if top.sleeve > 1:
-        free = np.minimum(free, np.interp(reach, (top.sleeve - 0.3, top.sleeve - 0.12), (1, 0.3)))
+        free = np.minimum(free, 1 - 0.7 * _ramp("reach", top.sleeve - 0.3, top.sleeve - 0.12))
     # At its hem a top must clear what is worn below it.
-    at_hem = np.interp(height_m - top.hem_m, (_TUCK_M + 0.02, 0.2), (1, 0))
+    at_hem = _ramp("height", top.hem_m + 0.2, top.hem_m + _TUCK_M + 0.02)
     looseness = top.looseness + at_hem * max((1 if bottom.skirt else bottom.looseness) - top.looseness, 0)
-    depth = free * min(top.looseness, 1) * (1 - top.gathered * np.interp(height_m - top.hem_m, (0.05, 0.1), (1, 0)))
-    return _layer(form, motion, looseness * free, top.thickness_m * free + 0.004 * at_hem, _folds(pattern), depth)
+    lift_m = top.thickness_m * free * (1 - 0.4 * _ramp("height", 0.3, 0.45)) + 0.005 * at_hem
+    # Cloth lies smooth on the shoulders and at its openings.
+    depth = _ramp("crew", 0.05, 0.17) * _ramp("reach", top.sleeve - 0.1, top.sleeve - 0.3)
+    depth *= (0.4 + 0.6 * min(top.looseness, 1)) * (0.25 + 0.75 * _ramp("height", top.hem_m + 0.04, top.hem_m + 0.12))
+    return _layer(form, motion, looseness * free, lift_m, depth * _folds(pattern))
 
 
 @cache
@@ -91,8 +95,9 @@ def top_parts(top: Top, layer: Layer, under: np.ndarray) -> list[tuple[Part, np.
     found = []
     for piece in top.pieces:
         patch, fabric = cut_patch(piece.bands), top.second_fabric if piece.contrast else top.fabric
+        tile_m = top.tile_m / CREASED_TILES if piece.contrast else top.tile_m
         outer = layer.points + layer.normals * (piece.lift_m + _hood_m()[:, None] if piece.hood else piece.lift_m)
-        found.append((patch.part(outer, under, layer.shade * piece.shade, fabric, top.tile_m), patch.forearm_sides))
+        found.append((patch.part(outer, under, layer.shade * piece.shade, fabric, tile_m), patch.forearm_sides))
     return found
 
 
@@ -107,15 +112,19 @@ def bare_faces(top: Top, bottom: Bottom) -> np.ndarray:
 
 def bottom_part(bottom: Bottom, hem_m: float, form: Form, motion: Motion, under: np.ndarray, pattern: int) -> Part:
     """Trousers or a skirt, from under a top that ends at `hem_m`."""
-    if bottom.skirt:
-        return _skirt(bottom, hem_m, motion, under)
-    leg = measures()["leg"]
-    depth = (0.3 + 0.7 * bottom.looseness) * np.interp(measures()["height"] - hem_m, (-0.12, -0.02), (1, 0))
-    layer = _layer(form, motion, np.full(len(leg), bottom.looseness), np.zeros(len(leg)), _folds(pattern), depth)
+    patch = cut_patch(_leg_bands(bottom, hem_m))
+    if bottom.skirt:  # its close lining stands in for the legs, wherever they reach out of it
+        lining = patch.part(
+            motion.moved(form.skin + form.close), under, np.ones(len(under), np.float32), bottom.fabric, _BOTTOM_TILE_M
+        )
+        return joined([_skirt(bottom, hem_m, motion, under), lining])[0]
+    depth = _ramp("height", hem_m - 0.02, hem_m - 0.12) * _ramp("leg", bottom.length - 0.03, bottom.length - 0.1)
+    folds = (0.25 + 0.75 * bottom.looseness) * depth * _folds(pattern)
+    layer = _layer(form, motion, np.full_like(depth, bottom.looseness), 0, folds)
     # The surface ends at the ankle, and long trousers are let down over the shoe.
-    drop_m = np.interp(leg, (0.88, FULL_LENGTH), (0, 0.03 * (bottom.length == FULL_LENGTH))).astype(np.float32)
+    drop_m = 0.03 * (bottom.length == FULL_LENGTH) * _ramp("leg", 0.88, FULL_LENGTH)
     outer = layer.points - drop_m[:, None] * motion.rotations[:, 2].T
-    return cut_patch(_leg_bands(bottom, hem_m)).part(outer, under, layer.shade, bottom.fabric, _BOTTOM_TILE_M)
+    return patch.part(outer, under, layer.shade, bottom.fabric, _BOTTOM_TILE_M)
 
 
 def _skirt(bottom: Bottom, hem_m: float, motion: Motion, skin: np.ndarray) -> Part:
@@ -135,7 +144,7 @@ def _skirt(bottom: Bottom, hem_m: float, motion: Motion, skin: np.ndarray) -> Pa
         spokes, centre = circle @ np.stack([normalized(x), y]), skin[near].mean(axis=0)
         extents_m = ((skin[near] - centre) @ spokes.T).max(axis=0)
         fall = max(station, 0)
-        ease_m = 0.004 + min(0.12 * fall, 0.014) + fall * bottom.looseness * (0.05 + 0.018 * pleats)
+        ease_m = 0.007 + min(0.12 * fall, 0.014) + fall * bottom.looseness * (0.05 + 0.018 * pleats)
         rings.append(centre + spokes * ((extents_m / agreement).min(axis=1) + ease_m)[:, None])
     # Inside, the hem closes on the legs.
     lining = np.broadcast_to(

@@ -110,7 +110,7 @@ def dress_person(person: Person, holds: Sequence[Hold] = ()) -> Figure:
     arm, bones, rng = load_builds()[person.build].arm, _bones(person, held), derive_rng(person.seed, "details")
     motion = surface_motion(form, bones)
     bare = clothes.bare_faces(looks.top, looks.bottom)
-    skin = bare_skin.PosedSkin(motion.moved(form.skin), motion.turned(form.skin_normals), bare)
+    skin = bare_skin.PosedSkin(motion.moved(form.skin), motion.normals(form.skin_normals), bare)
 
     layer, under = clothes.top_layer(looks.top, looks.bottom, form, motion, looks.folds), skin.points.copy()
     for side, grasp in own_meshes.items():

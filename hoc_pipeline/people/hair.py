@@ -97,12 +97,12 @@ def _skull(form: Form) -> _Skull:
     outwards[low] = outwards[CROWN_ROWS - 1]
     outwards, heights = normalized(outwards), (points[..., 2] - centre[2]) / crown_m
     radii_m = ((points - centre) * outwards).sum(axis=2)[low]
-    ears_m = 0.012 * np.exp(-np.square((_TURNS_DEG - 98) / 28)) * np.interp(heights[low], (-0.2, 0), (1, 0.6))
+    ears_m = 0.011 * np.exp(-np.square((_TURNS_DEG - 98) / 28))
     needed_m = np.maximum(radii_m + np.interp(heights[low], (-1.3, -0.8), (_CLEARANCE_M, 0)), radii_m[0] + ears_m)
     clear = np.logical_and.accumulate(needed_m < radii_m[0] + np.interp(_TURNS_DEG, (110, 150), (0.03, 0.085)))
-    hanging = points.copy()
+    hanging = points + outwards * (ears_m * np.interp(heights, (0, 0.8), (1, 0)))[..., None]
     hanging[low] = centre + outwards[low] * np.maximum.accumulate(needed_m * clear)[..., None]
-    hanging[..., 2] = points[..., 2]
+    hanging[low, :, 2] = points[low, :, 2]
     return _Skull(points, hanging, outwards, heights, np.where(clear, heights[low], 0).min(axis=0), float(crown_m))
 
 
@@ -180,7 +180,7 @@ def hat_part(kind: str, form: Form, rng: np.random.Generator) -> Part:
     # Every column has as many rows, so that the band and the brim are rings.
     rings = [_shell(skull, skull.points, 1 + (edge - 1) * share) for share in (0.001, 0.05, 0.18, 0.4, 0.68, 0.72, 1)]
     points, outwards = (np.array([ring[index][-1] for ring in rings]) for index in (0, 1))
-    lifts_m = {"beanie": (rng.uniform(0.02, 0.045), 0.024, 0.018, 0.014, 0.013, 0.019, 0.018)}.get(
+    lifts_m = {"beanie": (*rng.uniform(0.6, 1.3) * np.array([0.03, 0.028, 0.023]), 0.015, 0.013, 0.019, 0.018)}.get(
         kind, (0.019, 0.019, 0.02, 0.018, 0.014, 0.014, 0.012)
     )
     crown = points + outwards * np.array(lifts_m)[:, None, None]

@@ -29,7 +29,7 @@ HANDHELD_SIZES_M = {
     "fruit": np.full(3, 2 * _FRUIT_RADIUS_M),
 }
 _TOGETHER_DEG = (-7, 4, 10, 10)  # the spread that lays the fingers side by side
-_CLOSING_STEPS = 12
+_CLOSING_STEPS = 20
 
 
 def _shape(thumb: tuple[float, ...], base: tuple[float, ...], mid: tuple[float, ...], fan: float) -> np.ndarray:
@@ -43,14 +43,14 @@ def _shape(thumb: tuple[float, ...], base: tuple[float, ...], mid: tuple[float, 
 
 _OPEN = _shape((18, 14, 10, -8, 0), (-16, -16, -14, -12), (4, 4, 4, 4), 0.5)
 _SHAPES = {
-    "relaxed": _shape((8, -14, 8, 6, 8), (2, 6, 10, 12), (16, 22, 26, 28), 0.25),
+    "relaxed": _shape((8, -14, 8, 6, 8), (2, 6, 10, 12), (20, 26, 30, 32), 0),
     "flat": _shape((-20, -6, -6, -8, -8), (-14, -14, -12, -10), (-2, -2, -2, -2), 0.5),
-    "pointing": _shape((22, -18, 18, 24, 24), (-8, 52, 58, 60), (-4, 78, 80, 78), 0.1),
+    "pointing": _shape((24, -11, 18, 24, 30), (-8, 52, 58, 60), (-4, 78, 80, 78), 0.1),
     "reaching": _shape((22, 12, 12, -4, 4), (-10, -8, -6, -4), (12, 16, 16, 14), 0.7),
     "cupped": _shape((0, -16, 4, 0, 4), (2, 4, 6, 6), (14, 16, 16, 14), 0.1),
-    "fist": _shape((22, -12, 20, 24, 30), (50, 54, 58, 60), (76, 80, 80, 78), 0.1),
+    "fist": _shape((24, -7, 20, 26, 36), (50, 54, 58, 60), (76, 80, 80, 78), 0.1),
     # These two close from `_OPEN` only as far as the thing in the hand lets them.
-    "phone": _shape((16, -14, 10, 10, 20), (10, 16, 20, 26), (70, 76, 76, 72), 0.4),
+    "phone": _shape((16, -14, 10, 10, 20), (0, 4, 8, 14), (80, 84, 84, 80), 0.4),
     "fruit": _shape((36, -6, 22, 14, 24), (34, 36, 40, 44), (46, 48, 48, 46), 0.5),
     "pen": _shape((28, -10, 22, 6, 10), (24, 36, 46, 50), (36, 44, 62, 66), 0.1),
 }
@@ -64,16 +64,13 @@ class FreeHand:
 
 
 def _closed_on(arm: Arm, closed: np.ndarray, distance_m: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Hinge angles at which each digit, closing from `_OPEN`, has just met the thing."""
-    angles = _OPEN.copy()
-    digits = [
-        (hand.MOVED_BY[bones[2]] > 0, arm.ball_weights[:, bones[1:]].sum(axis=1) > 0.5) for bones in hand.DIGIT_BONES
-    ]
-    for share in np.linspace(0, 1, _CLOSING_STEPS):
+    """Hinge angles that close from `_OPEN`. Each hinge stops once a bone that it moves has met the thing."""
+    angles, bones = _OPEN.copy(), arm.ball_weights.argmax(axis=1)
+    on_digits = np.isin(bones, hand.DIGIT_BONES.ravel()[1:])  # the ball of the thumb gives way
+    for _ in range(_CLOSING_STEPS):
         gaps_m = distance_m(skinned(bone_poses(arm, np.eye(4), angles), arm.balls, arm.ball_weights))
-        for hinges, balls in digits:
-            if gaps_m[balls].min() > BALL_RADIUS_M + 0.001:
-                angles[hinges] = (_OPEN + share * (closed - _OPEN))[hinges]
+        free = ~hand.MOVED_BY[bones[on_digits & (gaps_m < BALL_RADIUS_M)]].any(axis=0)
+        angles[free] += (closed - _OPEN)[free] / _CLOSING_STEPS
     return angles
 
 
@@ -87,7 +84,7 @@ def free_hand(arm_index: int, shape: str) -> FreeHand:
         thing = pose_matrix(np.eye(3), centre)
     elif shape == "phone":
         phone = thing = pose_matrix(
-            rotation_about(2, -0.3) @ rotation_about(0, np.pi), np.array([-0.02, 1.02 * palm_m, -0.03])
+            rotation_about(2, -0.3) @ rotation_about(0, np.pi), np.array([-0.024, 1.24 * palm_m - 0.036, -0.031])
         )
 
         def from_phone(points: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from hoc_pipeline.geometry.pose import normalized, pose_matrix
+from hoc_pipeline.geometry.pose import pose_matrix
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.points import points_on_faces
 from hoc_pipeline.people.skeleton import Side
@@ -19,9 +19,11 @@ FOREARM_FROM_WRIST = {
     for side, outwards in (("left", -1), ("right", 1))
 }
 _SAMPLES = 8000
-_HAND_LENGTHS_M = np.arange(0.1, 0.23, 0.005)  # from the farthest fingertip to the wrist, closed or open
+_CUFFS_M = np.arange(0.13, 0.26, 0.005)  # from the farthest fingertip to where a cuff may go, in a closed or open hand
+_NARROWEST_M = 0.028  # how far behind the wrist joint that place is taken to be
 _SLICE_M = 0.006
-_OVERLAP_M = 0.05  # how much of a user's mesh is left behind its wrist, if it has as much, for the cuff to close on
+_OVERLAP_M = 0.018  # of a user's mesh that is left behind that place, for the cuff to close on
+_LEAST_SPREAD_M2 = 1e-9  # gives even a section of one point a widest direction
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +45,25 @@ def grasp_from_wrist(grasp: Grasp) -> np.ndarray:
 
 @lru_cache(maxsize=12)
 def estimated_wrist(grasp: Grasp) -> Wrist:
-    """For a user's mesh: its narrowest place a hand's length from the fingertips, with the palm to the container."""
-    samples, z = points_on_faces(grasp.vertices, grasp.faces, _SAMPLES), -grasp.forearm.astype(float)
+    """For a user's mesh: near its narrowest place a hand's length from the fingertips.
+
+    A wrist is thinnest from palm to back, and the palm is on the container's side.
+    """
+    z = -grasp.forearm.astype(float)
+    samples = points_on_faces(grasp.vertices, grasp.faces, _SAMPLES)
     along_m = samples @ z
-    stations_m = np.minimum(along_m.min() + _HAND_LENGTHS_M, along_m.max() - _OVERLAP_M)
 
-    def section(station_m: float) -> tuple[float, np.ndarray]:
-        ring = samples[
-            np.argsort(np.abs(along_m - station_m))[: max(24, (np.abs(along_m - station_m) < _SLICE_M).sum())]
-        ]
+    def section(station_m: float) -> tuple[np.ndarray, np.ndarray]:
+        """Its centre, and (N, 3) spokes from there."""
+        gaps_m = np.abs(along_m - station_m)
+        ring = samples[gaps_m < gaps_m.min() + _SLICE_M]
         ring = ring + np.outer(station_m - ring @ z, z)
-        centre = ring.mean(axis=0)
-        return float(np.linalg.norm(ring - centre, axis=1).max()), centre
+        return ring.mean(axis=0), ring - ring.mean(axis=0)
 
-    # The cuff sits `_OVERLAP_M` behind the wrist at most, so that is where the arm must be centred.
-    sections = [section(station_m + 0.8 * _OVERLAP_M) for station_m in stations_m]
-    radius_m, centre = min(sections, key=lambda found: found[0])
-    back = normalized(centre - z * (centre @ z) + 1e-9)
-    x = back if grasp_side(grasp) == "right" else -back
-    return Wrist(pose_matrix(np.stack([x, np.cross(z, x), z], axis=1), centre - 0.8 * _OVERLAP_M * z), radius_m)
+    sections = map(section, np.minimum(along_m.min() + _CUFFS_M, along_m.max() - _OVERLAP_M))
+    centre, spokes = min(sections, key=lambda found: np.linalg.norm(found[1], axis=1).max())
+    wide = np.linalg.eigh(spokes.T @ spokes + _LEAST_SPREAD_M2 * (np.eye(3) - np.outer(z, z)))[1][:, 2]
+    back = np.cross(wide, z)
+    x = back if (back @ centre > 0) == (grasp_side(grasp) == "right") else -back
+    pose = pose_matrix(np.stack([x, np.cross(z, x), z], axis=1), centre - _NARROWEST_M * z)
+    return Wrist(pose, float(np.linalg.norm(spokes, axis=1).max()))

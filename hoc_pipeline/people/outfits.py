@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.hands.fabrics import draw_dye, make_fabric, woven
+from hoc_pipeline.hands.fabrics import CREASED_TILES, creased, draw_dye, make_fabric, woven
 from hoc_pipeline.people.patches import Band
 
 TOPS = {"t-shirt": 0.26, "vest": 0.04, "shirt": 0.24, "sweater": 0.16, "hoodie": 0.1, "jacket": 0.14, "track top": 0.06}
@@ -40,7 +40,7 @@ class Top:
     gathered: bool  # at the cuffs and the hem
     fabric: Material
     second_fabric: Material
-    tile_m: float
+    tile_m: float  # the width of the first fabric's texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def _sleeve(kind: str, rng: np.random.Generator) -> float:
 
 def _trimmings(kind: str, neck: Band, sleeve: float, hem_m: float, rng: np.random.Generator) -> list[Piece]:
     """What is sewn on: collar, cuffs, fastening, pocket and so on."""
-    contrast, above_hem = bool(rng.random() < 0.2), Band("height", hem_m)
+    contrast, above_hem = kind not in ("t-shirt", "vest") and rng.random() < 0.2, Band("height", hem_m)
     neckband = Piece((Band(neck.measure, neck.low, neck.low + 0.016),), 0.0015, contrast, 0.85)
     cuffs = Piece((Band("reach", sleeve - (0.17 if sleeve > 1 else 0.08), sleeve),), 0.0015, contrast, 0.88)
     if sleeve in PUSHED_UP:
@@ -74,7 +74,7 @@ def _trimmings(kind: str, neck: Band, sleeve: float, hem_m: float, rng: np.rando
     welt = Piece((Band("height", hem_m, hem_m + 0.05),), 0.0015, contrast, 0.85)
     collar = Piece((Band("crew", -0.03, 0.022), Band("front", 0.016)), 0.007, contrast)
     high_neck = Piece((Band("crew", -0.036, 0.008),), 0.005, False, 0.92)
-    zipper = Piece((Band("front", high=0.005), neck, above_hem), 0.002, True)
+    zipper = Piece((Band("front", high=0.005), neck, above_hem), 0.003, True)
     if kind in ("t-shirt", "vest"):
         badge = Piece(
             (Band("front", high=_choice(rng, 0.06, 0.09)), Band("height", _choice(rng, 0.18, 0.27), 0.39)), 0.001, True
@@ -110,23 +110,23 @@ def draw_top(rng: np.random.Generator, female: bool, long_sleeved: bool) -> Top:
     pieces = [Piece(covers), *_trimmings(kind, neck, sleeve, hem_m, rng)]
     if kind == "jacket":  # open, over a shirt
         gap = Band("front", _choice(rng, 0.025, 0.06))
-        shirt = Piece((Band("front", high=gap.low + 0.04), *covers[:2]), -0.009, True)
+        shirt = Piece((Band("front", high=gap.low + 0.04), *covers[:2]), -0.005, True)
         lapels = Piece((Band("crew", -0.028, 0.04), gap), 0.007, False, 0.9)
         pieces = [Piece((*covers, gap)), *pieces[1:], shirt, lapels]
     plain = kind in ("hoodie", "jacket", "track top") and rng.random() < 0.75
     fabric = woven(str(rng.choice(("twill", "heather", "nylon"))), draw_dye(rng, 0.75)) if plain else make_fabric(rng)
-    second = make_fabric(rng) if kind in ("jacket", "t-shirt") else woven("poplin", draw_dye(rng))
+    second = make_fabric(rng, {"jacket": None, "t-shirt": "print", "vest": "print"}.get(kind, "plain"))
     looseness = rng.uniform(0.25 if female else 0.5, 1.05) if light or kind == "sweater" else rng.uniform(0.85, 1.15)
     thickness_m = 0.009 if kind == "jacket" else 0.001 if light else 0.004
     gathered = not light and kind != "jacket"
-    tile_m = rng.uniform(0.06, 0.2 if kind == "shirt" else 0.13)
+    fabric, tile_m = creased(fabric, rng), CREASED_TILES * rng.uniform(0.06, 0.2 if kind == "shirt" else 0.13)
     return Top(kind, covers, tuple(pieces), sleeve, hem_m, looseness, thickness_m, gathered, fabric, second, tile_m)
 
 
 def draw_bottom(rng: np.random.Generator, female: bool) -> Bottom:
     if female and rng.random() < SKIRT_SHARE:
-        return Bottom(True, rng.uniform(0.36, 0.8), rng.random(), make_fabric(rng))
+        return Bottom(True, rng.uniform(0.36, 0.8), rng.random(), creased(make_fabric(rng), rng))
     length = float(rng.choice((SHORTS, CROPPED, FULL_LENGTH), p=(0.12, 0.08, 0.8)))
     dye = rng.choice(_DENIMS) * rng.uniform(0.85, 1.15) if rng.random() < 0.6 else draw_dye(rng, 0.92)
     fabric = make_fabric(rng) if rng.random() < 0.08 else woven("twill", dye)
-    return Bottom(False, length, rng.uniform(0.1 if female else 0.45, 1), fabric)
+    return Bottom(False, length, rng.uniform(0.1 if female else 0.45, 1), creased(fabric, rng))

@@ -12,7 +12,8 @@ from hoc_pipeline.people.skeleton import BONES
 from hoc_pipeline.people.surface import load_atlas
 
 _FAR = 10.0  # beyond every measure
-_ROUNDING_M = 0.05  # cloth is laid flat as if the body's edges had this radius
+_ROUNDING_M = 0.05  # cloth is laid flat as if the shoulders had this radius
+_TRUNK_RADIUS_M, _LEG_RADIUS_M = 0.145, 0.07
 _ARM_LENGTH_M, _ARM_RADIUS_M = 0.26, 0.048  # of a typical sleeve's half, which keeps a fabric's tiles square
 _EDGE_SHADE, _INSIDE_SHADE = 0.75, 0.25
 
@@ -32,13 +33,13 @@ def measures() -> dict[str, np.ndarray]:
     atlas = load_atlas()
     x, y, z = (atlas.points - atlas.joints["neck"]).T
     below_head = 1 - atlas.weights[:, BONES["head"]]
-    crew = np.linalg.norm([x, y - 0.022, np.minimum(z - 0.075, 0)], axis=0) * below_head - 0.122
+    crew = np.linalg.norm([x, y - 0.028, np.minimum(z - 0.07, 0)], axis=0) * below_head - 0.108
     in_front = np.clip(y / 0.04, 0, 1) * below_head
     hip_m, ankle_m = atlas.joints["right_thigh"][2], atlas.joints["right_foot"][2]
     return {
         # How far below a neckline.
         "crew": crew,
-        "scoop": crew - 0.01 - 0.035 * in_front * np.exp(-np.square(x / 0.075)),
+        "scoop": crew - 0.018 - 0.035 * in_front * np.exp(-np.square(x / 0.075)),
         "vee": crew - 0.065 * in_front * np.maximum(1 - np.abs(x) / 0.07, 0),
         "height": atlas.points[:, 2] - hip_m + atlas.on_arm,  # above the hip joints; the arms count as high
         "leg": (hip_m - atlas.points[:, 2]) / (hip_m - ankle_m) - 2 * atlas.on_arm,  # 0 at the hip, 1 at the ankle
@@ -57,9 +58,16 @@ def inside(bands: tuple[Band, ...]) -> np.ndarray:
 def _flat_layouts() -> np.ndarray:
     """(V, 2, 2) metres: where each vertex is on the cloth of the trunk and legs, and on that of a sleeve."""
     atlas = load_atlas()
-    flat = (atlas.points + _ROUNDING_M * atlas.normals)[:, ::2]
-    splay_m = (atlas.joints["right_foot"] - atlas.joints["right_thigh"])[0]
-    flat[:, 0] -= np.sign(atlas.points[:, 0]) * splay_m * np.maximum(measures()["leg"], 0)
+    x, y, z = atlas.points.T
+    legs = np.array([atlas.joints[f"right_{bone}"] for bone in ("foot", "shin", "thigh")])
+    leg_x, leg_y = (np.interp(z, legs[:, 2], legs[:, axis]) for axis in (0, 1))
+    # The front and the back mirror each other, so that they meet without a seam.
+    round_leg = legs[2, 0] + _LEG_RADIUS_M * np.arctan2(np.abs(x) - leg_x, np.abs(y - leg_y))
+    round_trunk = _TRUNK_RADIUS_M * np.arctan2(np.abs(x), 1.35 * np.abs(y - atlas.joints["neck"][1] - 0.01))
+    over_shoulders = np.abs(x + _ROUNDING_M * atlas.normals[:, 0])
+    low, high = (np.interp(measures()["height"], span, (0, 1)) for span in ((-0.14, 0), (0.28, 0.42)))
+    across = round_leg + low * (round_trunk - round_leg) + high * (over_shoulders - round_trunk)
+    flat = np.c_[np.sign(x) * across, z + high * _ROUNDING_M * atlas.normals[:, 2]]
     return np.stack([flat, np.c_[_ARM_RADIUS_M * atlas.around_arm, _ARM_LENGTH_M * atlas.reach]], axis=1)
 
 
@@ -71,8 +79,8 @@ def _forearm_marks() -> np.ndarray:
 
 def forearm_sides(faces: np.ndarray, blend: sparse.csr_array | None = None) -> np.ndarray:
     """(F,) 0 for a face on the left forearm, 1 on the right, and -1 elsewhere."""
-    past_elbow, x = (_forearm_marks() if blend is None else blend @ _forearm_marks())[faces].sum(axis=1).T
-    return np.where(past_elbow > 0, x > 0, -1).astype(np.int8)
+    past_elbow, x = (_forearm_marks() if blend is None else blend @ _forearm_marks())[faces].min(axis=1).T
+    return np.where(past_elbow > -0.03, x > 0, -1).astype(np.int8)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hoc_pipeline.geometry.pose import invert_pose, pose_matrix, rotation_about
+from hoc_pipeline.geometry.pose import invert_pose, normalized, pose_matrix, rotation_about
 from hoc_pipeline.people.skeleton import BONES, PARENTS, SIDES, angles_of
 from hoc_pipeline.people.surface import Form, load_atlas
 
@@ -34,14 +34,17 @@ _TRANSLATION = 2 * np.einsum("ijr,j->rij", _PRODUCT[..., :3], _CONJUGATE).reshap
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """Each vertex's rigid motion from the bind pose to the camera frame."""
+    """Each vertex's motion from the bind pose to the camera frame."""
 
-    rotations: np.ndarray  # (3, 3, V)
+    rotations: np.ndarray  # (3, 3, V); they shrink a little where bones are blended
     translations: np.ndarray  # (3, V)
 
     def turned(self, vectors: np.ndarray) -> np.ndarray:
         """(V, 3), one for each vertex."""
         return np.einsum("ijv,jv->vi", self.rotations, np.ascontiguousarray(vectors.T, np.float32))
+
+    def normals(self, normals: np.ndarray) -> np.ndarray:
+        return normalized(self.turned(normals))
 
     def moved(self, points: np.ndarray) -> np.ndarray:
         return self.turned(points) + self.translations.T
@@ -59,6 +62,12 @@ def _weights() -> np.ndarray:
             copies.append(weights[BONES[f"{side}_{name}"]] * np.interp(atlas.reach, span, (most, 0)))
             weights[BONES[f"{side}_{name}"]] -= copies[-1]
     return np.vstack([weights, copies], dtype=np.float32)
+
+
+@cache
+def _linear_shares() -> np.ndarray:
+    """(V,): how far each vertex goes by linear blending instead. Dual quaternions alone swell shoulders and hips."""
+    return np.interp(load_atlas().reach, (0.4, 0.9, 1.2), (0.75, 0.3, 0)).astype(np.float32)
 
 
 def _twists_rad(bones: np.ndarray) -> np.ndarray:
@@ -79,4 +88,7 @@ def surface_motion(form: Form, bones: np.ndarray) -> Motion:
     blended = np.hstack([real, dual], dtype=np.float32).T @ _weights()
     blended /= np.linalg.norm(blended[:4], axis=0)
     outer = (blended[:, None] * blended[:4]).reshape(2, 16, -1)
-    return Motion((_ROTATION @ outer[0]).reshape(3, 3, -1), _TRANSLATION @ outer[1])
+    rigid = np.concatenate([(_ROTATION @ outer[0]).reshape(3, 3, -1), (_TRANSLATION @ outer[1])[:, None]], axis=1)
+    linear = (moves[:, :3].reshape(-1, 12).T.astype(np.float32) @ _weights()).reshape(3, 4, -1)
+    mixed = rigid + _linear_shares() * (linear - rigid)
+    return Motion(mixed[:, :3], mixed[:, 3])
