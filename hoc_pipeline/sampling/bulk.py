@@ -1,5 +1,7 @@
 """A posed body as balls, and whether it goes through itself."""
 
+from functools import cache
+
 import numpy as np
 
 from hoc_pipeline.people.builds import CAPSULES, Build, capsules
@@ -16,6 +18,7 @@ FLESH_SHARE = 0.75
 _WRIST_SHARE = 0.6  # of the forearm's capsule
 
 
+@cache
 def named(*endings: str) -> np.ndarray:
     """(S,) bool: the balls of the capsules whose names end so."""
     return np.array([name.endswith(endings) for name in _NAMES])

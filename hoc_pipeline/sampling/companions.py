@@ -7,7 +7,7 @@ import numpy as np
 
 from hoc_pipeline.geometry.pose import invert_pose, pose_matrix, rotation_about, transform_points
 from hoc_pipeline.sampling.balls import Balls
-from hoc_pipeline.sampling.draft import Draft
+from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.shape import Shape
 
@@ -16,6 +16,7 @@ _WAYS = {"stacked": 0.15, "touching": 0.25, "near": 0.3, "anywhere": 0.3}
 _NEAR_M = (0.01, 0.15)
 _TOUCHING_M = 0.0005
 _TRIES = 10  # of each way
+_FIRST_POINTS = 24  # of a shape's, which rule out most tries
 _MAIN_KEEPS = 0.45  # of what showed of the main container before the others came
 _FLAT_M = 0.0015  # a top that is this uneven still carries something
 _HEADINGS_RAD = np.arange(32) * 2 * np.pi / 32
@@ -57,7 +58,7 @@ def _proposed(
     hull = shape.hull @ rotation.T
     corners, positions = _corners(hull), np.full((_TRIES, 3), -hull[:, 2].min())
     if way == "anywhere":
-        positions[:, :2] = transform_points(room.level_from_camera, room.draw_spots(rng, _TRIES))[:, :2]
+        positions[:, :2] = transform_points(room.level_from_camera, room.draw_spots(rng, _TRIES, nearer=True))[:, :2]
     else:
         neighbour = others[rng.integers(len(others))]
         if way == "stacked":
@@ -92,18 +93,26 @@ def _on_top_of(base: _Standing, hull: np.ndarray, rng: np.random.Generator) -> n
 
 def _first_that_fits(draft: Draft, room: Room, shape: Shape, level_from_object: np.ndarray) -> np.ndarray | None:
     poses = room.camera_from_level @ level_from_object
-    for index in np.flatnonzero(room.pixels_of(poses[:, :3, 3])[1]):
+    likely = room.pixels_of(poses[:, :3, 3])[1] & room.supports(transform_points(poses, shape.points[:_FIRST_POINTS]))
+    for index in np.flatnonzero(likely):
         pose = poses[index]
         points = transform_points(pose, shape.points)[None]
-        if not (room.supports(points) & room.clear_of_clutter(points) & draft.aloft.clear_of_box(pose, shape.size)):
-            continue
-        held = [(other, placed.camera_from_object) for other, placed in draft.placed if placed.hold]
-        if not all(Balls.around(points[0], 0).clear_of_box(its, other.size) for other, its in held):
+        if not (room.supports(points) & room.clear_of_clutter(points) and _clear_of_people(draft, shape, pose)):
             continue
         if (sight := draft.sight.past_mesh(shape.triangles, pose)).enough:
             draft.sight = sight
             return np.asarray(level_from_object[index])
     return None
+
+
+def _clear_of_people(draft: Draft, shape: Shape, pose: np.ndarray) -> bool:
+    """And of what they hold. Either of two containers could be inside the other's box, so both ways are tested."""
+    main, its_pose = draft.placed[0][0], draft.main.camera_from_object
+    pairs = () if draft.main.hold is None else ((shape, pose, main, its_pose), (main, its_pose, shape, pose))
+    return bool(draft.around_people.clear_of_box(pose, shape.size)) and all(
+        Balls.around(one.points, POINT_RADIUS_M).moved(at).clear_of_box(other_at, other.size)
+        for one, at, other, other_at in pairs
+    )
 
 
 def _corners(points_m: np.ndarray) -> np.ndarray:

@@ -22,7 +22,11 @@ class Draft:
     sight: Sight  # of the main container
     placed: list[tuple[Shape, Placed]] = field(default_factory=list)  # the main container first
     people: list[Person | Forearm] = field(default_factory=list)
-    aloft: Balls = NO_BALLS  # around people and what they hold
+    around_people: Balls = NO_BALLS
+
+    @property
+    def main(self) -> Placed:
+        return self.placed[0][1]
 
     @property
     def resting(self) -> list[tuple[Shape, np.ndarray]]:
@@ -33,15 +37,10 @@ class Draft:
         filled = isinstance(shape.solid, Container) and (shape.solid.water or shape.solid.dry_filling)
         tipped = camera_from_object[:3, 2] @ self.up < np.cos(np.radians(SPILLING_TILT_DEG))
         self.placed.append((shape, Placed(shape.name, camera_from_object, hold, bool(filled and tipped))))
-        if hold is not None:
-            self.aloft += Balls.around(shape.points, POINT_RADIUS_M).moved(camera_from_object)
 
-    def leaves_room_for(self, bodies: Balls) -> np.ndarray:
-        """(K,) bool for a batch of poses."""
-        clear = bodies.clear_of(self.aloft)
-        for shape, placed in self.placed:
-            clear &= bodies.clear_of_box(placed.camera_from_object, shape.size)
-        return clear
+    def leaves_room_for(self, body: Balls) -> bool:
+        clear = all(body.clear_of_box(placed.camera_from_object, shape.size) for shape, placed in self.placed)
+        return clear and bool(body.clear_of(self.around_people))
 
     def finished(self, scene_id: str, appearance_seed: int) -> Scene:
         containers = tuple(placed for shape, placed in self.placed if shape.is_container)

@@ -7,7 +7,7 @@ import numpy as np
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.people.hand_shapes import hand_points
 from hoc_pipeline.people.skeleton import BONES, Side, rotations_of
-from hoc_pipeline.sampling.balls import Balls
+from hoc_pipeline.sampling.balls import NO_BALLS, Balls
 from hoc_pipeline.sampling.bulk import arm_of, clear_of_itself, flesh_of, named
 from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
 from hoc_pipeline.sampling.gestures import Aim, FreeArm, gestures_in_turn, in_lap, on_container
@@ -32,41 +32,50 @@ def with_gesture(
     posture: Postures,
     side: Side,
     settled: np.ndarray,
-    grip: Balls | None,
+    grip: Balls,
+    must_show: bool,
     rng: np.random.Generator,
 ) -> Gesturing | None:
     """`settled` marks the body's balls that are posed already. `grip` is around the other hand, if that holds.
 
     The draft does not have this person yet.
     """
-    room, (container, placed) = standing.room, draft.placed[0]
-    arm = FreeArm(room, posture, side, container, room.level_from_camera @ placed.camera_from_object, rng)
-    for gesture in gestures_in_turn(grip is not None, posture.seat_m is not None, rng):
+    room, level_from_container = standing.room, standing.room.level_from_camera @ draft.main.camera_from_object
+    arm = FreeArm(room, posture, side, draft.placed[0][0], level_from_container, rng)
+    for gesture in gestures_in_turn(grip is not NO_BALLS, posture.seat_m is not None, rng):
         aim = gesture(arm)
-        tries = _solved(arm, aim)
-        if not len(tries):
+        if must_show:
+            aim = aim.only(standing.shows(aim.wrists_m))
+        if (tries := _solved(arm, aim)) is None:
             continue
-        limb = tries.balls.only(arm_of(side) & ~named("hand"))
+        limbs = tries.balls.only(arm_of(side) & ~named("hand"))
         points_m = hand_points(posture.build, side, aim.hand)[::_EVERY]
         hands = Balls.around(points_m, POINT_RADIUS_M).moved(tries.bones[:, BONES[f"{side}_hand"]])
-        whole = (limb + hands).moved(room.camera_from_level)
-
-        fits = clear_of_itself(tries.balls, arm_of(side), settled & ~(named("thigh") & (gesture is in_lap)))
-        fits &= standing.clear_of_table(flesh_of(limb) + Balls.around(hands.centres_m, 0))
-        fits &= standing.depth_in_view_m(limb + hands).min(axis=1) > NEAREST_ARM_M
-        fits &= draft.leaves_room_for(
-            flesh_of(limb).moved(room.camera_from_level) if gesture is on_container else whole
-        )
-        if grip is not None:
-            fits &= whole.clear_of(grip)
+        avoided = settled & ~(named("thigh") & (gesture is in_lap))
+        fits = clear_of_itself(tries.balls, arm_of(side), avoided)
+        fits &= standing.clear_of_table(flesh_of(limbs) + Balls.around(hands.centres_m, 0))
         for index in np.flatnonzero(fits):
-            if standing.clear_of_things((limb + hands)[index]) and draft.sight.past_balls(whole[index]).enough:
-                return Gesturing(tries[[index]], aim.hand, whole[index])
+            limb, hand = limbs[index], hands[index]
+            whole = (limb + hand).moved(room.camera_from_level)
+            if (
+                standing.depth_in_view_m(limb + hand).min() > NEAREST_ARM_M
+                and hand.clear_of(flesh_of(tries.balls.only(avoided)[index]))
+                and draft.leaves_room_for(
+                    flesh_of(limb).moved(room.camera_from_level) if gesture is on_container else whole
+                )
+                and whole.clear_of(grip)
+                and standing.clear_of_things(limb + hand)
+                and draft.sight.past_balls(whole).enough
+            ):
+                return Gesturing(tries[[index]], aim.hand, whole)
     return None
 
 
-def _solved(arm: FreeArm, aim: Aim) -> Postures:
-    """The tries that are within the joints' limits."""
+def _solved(arm: FreeArm, aim: Aim) -> Postures | None:
+    """The tries that are within the arm's reach and its joints' limits, if any is."""
+    aim = aim.only(np.linalg.norm(aim.wrists_m - arm.joint_m("upper_arm"), axis=1) < arm.lengths_m.sum())
+    if not len(aim.wrists_m):
+        return None
     collar, upper, forearm, hand = (BONES[f"{arm.side}_{name}"] for name in ("collar", "upper_arm", "forearm", "hand"))
     reach_m, count = aim.wrists_m - arm.joint_m("upper_arm"), len(aim.wrists_m)
     tries = arm.posture[[0] * count]
@@ -82,6 +91,5 @@ def _solved(arm: FreeArm, aim: Aim) -> Postures:
         angles[:, forearm, 2], angles[:, hand, :2] = wrist[:, 2], wrist[:, :2]
     if not aim.touches:
         angles[:, [forearm, hand]] = held_to_limits(angles[:, [forearm, hand]], [forearm, hand])
-    return replace(tries, angles=angles)[
-        within_limits(angles) & (np.linalg.norm(reach_m, axis=1) < arm.lengths_m.sum())
-    ]
+    allowed = within_limits(angles)
+    return replace(tries, angles=angles)[allowed] if allowed.any() else None

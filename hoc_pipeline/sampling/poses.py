@@ -14,12 +14,13 @@ from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.sampling import proposals
 from hoc_pipeline.sampling.balls import Balls
+from hoc_pipeline.sampling.bystanders import add_bystanders
 from hoc_pipeline.sampling.cast import KEPT, generated
 from hoc_pipeline.sampling.companions import add_companions
 from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
 from hoc_pipeline.sampling.grip import Grip
+from hoc_pipeline.sampling.holders import held_by_a_person
 from hoc_pipeline.sampling.params import PoseParams, SceneParams
-from hoc_pipeline.sampling.people import add_bystander, held_by_a_person
 from hoc_pipeline.sampling.pool import Member, draw_members
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.scene import Forearm, Scene
@@ -29,8 +30,6 @@ from hoc_pipeline.sampling.visibility import sight_of
 
 MAX_REJECTED_IN_A_ROW = 8192
 FRAMES_PER_DRAW = 4  # of each way of holding, before other members of the pool are drawn
-# The chance that a first and a second person are tried, beside whoever holds the main container.
-BYSTANDERS_AT_TABLE, BYSTANDERS_OF_HOLDER = (0.75, 0.2), (0.25,)
 _BATCHES_PER_REST = 4  # then another way of resting is drawn, which may need less room
 
 
@@ -103,19 +102,19 @@ class _Shard:
             if grasp is not None and not draft.people:
                 draft.people.append(Forearm(seed))
             if self.recipe.scene.people == "body":
-                self._add_bystanders(draft, derive_rng(seed, "bystanders"))
+                add_bystanders(self.standing, draft, derive_rng(seed, "bystanders"))
             self._add_companions(draft, index, derive_rng(seed, "companions"))
             yield draft.finished(f"{prefix}/{index}", seed)
 
     def _on_table(self, rng: np.random.Generator) -> Iterator[Draft]:
         """Alone, a container stands upright, as in the paper. Among companions it rests in any way that they do."""
         room, shape, rejected = self.room, self.container, 0
-        rest, any_rest = np.eye(3), self.recipe.scene.companions > 0
+        rest, in_company = np.eye(3), self.recipe.scene.companions > 0
         while rejected < MAX_REJECTED_IN_A_ROW:
-            if any_rest and rejected % (_BATCHES_PER_REST * proposals.BATCH) == 0:
+            if in_company and rejected % (_BATCHES_PER_REST * proposals.BATCH) == 0:
                 rest = shape.rests.draw(rng)
             rejected += proposals.BATCH
-            poses = proposals.resting(room, shape.hull, rest, rng)
+            poses = proposals.resting(room, shape.hull, rest, in_company, rng)
             points = transform_points(poses, shape.points)
             for pose in poses[room.supports(points) & room.clear_of_clutter(points)]:
                 draft = Draft(room.surface.normal, sight_of(room, shape, pose))
@@ -123,7 +122,7 @@ class _Shard:
                     draft.put(shape, pose)
                     rejected = 0
                     yield draft
-                    if any_rest:
+                    if in_company:
                         break
 
     def _held(self, grip: Grip, rng: np.random.Generator) -> Iterator[Draft]:
@@ -141,14 +140,9 @@ class _Shard:
             clear[clear] = grip.clear_of_photo(room, poses[clear], turns[clear], grip.grasp.envelope)
             for pose, turn in zip(poses[clear], turns[clear].tolist(), strict=True):
                 if (draft := grip.begun(room, pose, turn)).sight.enough:
-                    draft.aloft += Balls.around(grip.grasp.envelope, POINT_RADIUS_M).moved(pose)
+                    draft.around_people += Balls.around(grip.grasp.envelope, POINT_RADIUS_M).moved(pose)
                     rejected = 0
                     yield draft
-
-    def _add_bystanders(self, draft: Draft, rng: np.random.Generator) -> None:
-        for chance in BYSTANDERS_OF_HOLDER if draft.people else BYSTANDERS_AT_TABLE:
-            if rng.random() < chance:
-                add_bystander(self.standing, draft, rng)
 
     def _add_companions(self, draft: Draft, index: int, rng: np.random.Generator) -> None:
         recipe = self.recipe

@@ -22,7 +22,9 @@ from hoc_pipeline.sampling.limbs import (
 from hoc_pipeline.sampling.proposals import best_of, heading_of
 
 SPINE = [BONES["waist"], BONES["chest"]]
-_ARMS_TRIED = 320
+SEATED_SHARE = 0.35
+POSTURES = 14  # of one build, for each search for a place
+_ARMS_TRIED = 256
 _SEAT_OF_KNEE = (0.8, 1.0)  # a seat's height, of the knee's
 # The most that the trunk leans forward, and the shares of that which the hips, the waist and the chest take.
 _STANDING_LEAN = np.radians(62), np.array([0.6, 0.25, 0.15])

@@ -13,11 +13,11 @@ NEAR_UPRIGHT_SHARE, NEAR_UPRIGHT_DEG = 0.5, 15  # as a drink is carried
 _IMAGE_DOWN_PULL_M = 0.05
 
 
-def resting(room: Room, hull_m: np.ndarray, rest: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def resting(room: Room, hull_m: np.ndarray, rest: np.ndarray, nearer: bool, rng: np.random.Generator) -> np.ndarray:
     """(BATCH, 4, 4) camera_from_object on the surface, at any turn from the (3, 3) level_from_object of `rest`."""
     up = room.surface.normal
     rotations = frame_with_z(up) @ rotation_about(2, rng.uniform(0, 2 * np.pi, BATCH)) @ rest
-    return pose_matrix(rotations, room.draw_spots(rng, BATCH) - up * (hull_m @ rest[2]).min())
+    return pose_matrix(rotations, room.draw_spots(rng, BATCH, nearer) - up * (hull_m @ rest[2]).min())
 
 
 def offered(room: Room, height_m: float, grasp: Grasp, params: PoseParams, rng: np.random.Generator) -> np.ndarray:

@@ -44,7 +44,8 @@ def stable_rests(hull: ConvexHull, centre_of_mass: np.ndarray) -> Rests:
 
     points = hull.points[hull.vertices] - centre_of_mass
     heights_m = (downs @ points.T).max(axis=1)
-    sideways = np.array([_NUDGES @ frame_with_z(down)[:, :2].T for down in downs]).reshape(-1, len(_NUDGES), 3)
+    across = normalized(np.cross(downs, np.eye(3)[np.abs(downs).argmin(axis=1)]))
+    sideways = _NUDGES @ np.stack([across, np.cross(downs, across)], axis=1)
     nudged_m = (normalized(downs[:, None] + np.tan(_NUDGE_RAD) * sideways) @ points.T).max(axis=2)
     stable = nudged_m.min(axis=1) >= (1 - _ROLLING_DROP) * heights_m
     downs, heights_m = downs[stable], heights_m[stable]

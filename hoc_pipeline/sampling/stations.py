@@ -19,8 +19,9 @@ from hoc_pipeline.sampling.standing_room import StandingRoom
 # the camera.
 Manner = Literal["on_floor", "arm_only", "wearer"]
 
-TRIES = 900
-_TESTED = 20
+WEARER_SHARE = 0.2
+TRIES = 700
+_TESTED = 14
 _OFF_TABLE_M = 0.13  # the pelvis's least distance from the table's edge
 _NEAREST_TRUNK_M = 0.45  # to the lens, in view; any nearer and it is all that the image shows
 _SHOWN_WORTH = 1.3  # a try is e to this times likelier for each of the pelvis, the chest and the head that shows
@@ -30,7 +31,7 @@ _WEARER_EYES_M = (-0.1, -0.22, 0.0), (0.1, -0.03, 0.28)
 _WEARER_TURN_RAD = 0.35
 _GAZES = (0.55, 0.3, 0.15)  # at the container, at the camera, ahead
 _NECK = [BONES["neck"], BONES["head"]]
-_STOOL_RADIUS_M = 0.19
+_STOOL_RADIUS_M = 0.21
 
 
 def stationed(standing: StandingRoom, headings_rad: np.ndarray, origins_m: np.ndarray, manner: Manner) -> np.ndarray:
@@ -61,17 +62,23 @@ def likeliest(
     manner: Manner,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The indices of the tries that are worth a full test, judged by three points of each trunk."""
+    """The indices of the tries that are worth a full test, judged by three points of each trunk.
+
+    A score of -inf rules a try out.
+    """
+    left = np.flatnonzero(np.isfinite(scores))
+    picks, level_from_ground, scores = picks[left], level_from_ground[left], scores[left]
     landmarks_m = transform_points(level_from_ground, postures.joints_m[:, _LANDMARKS][picks])
     shown = standing.shows(landmarks_m)
     allowed = ~standing.inside_things(landmarks_m).any(axis=1)
-    if not (manner == "on_floor" and standing.floor_m == 0):
+    if not _on_the_surface(standing, manner):
         allowed &= standing.beyond_table_m(landmarks_m[:, 0]) > _OFF_TABLE_M
     if manner != "on_floor":
-        return best_of(allowed & ~shown.any(axis=1), scores, _TESTED, rng)
+        return left[best_of(allowed & ~shown.any(axis=1), scores, _TESTED, rng)]
     to_camera = normalized(-landmarks_m[:, 0, :2])
     facing_camera = (level_from_ground[:, :2, 1] * to_camera).sum(axis=1)
-    return best_of(allowed, scores + _SHOWN_WORTH * shown.sum(axis=1) + facing_camera, _TESTED, rng)
+    worth = _SHOWN_WORTH * np.minimum(1 + 2 * facing_camera, 1)  # a back that fills the image is worth less than none
+    return left[best_of(allowed, scores + worth * shown.sum(axis=1) + facing_camera, _TESTED, rng)]
 
 
 def looking(standing: StandingRoom, postures: Postures, containers_m: np.ndarray, rng: np.random.Generator) -> Postures:
@@ -103,11 +110,16 @@ def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manne
         fits &= standing.bears(_under(postures, soles))
     else:
         fits &= np.isinf(depths_m[:, ~ARMS]).all(axis=1) & np.isinf(standing.depth_in_view_m(stool_of(postures))).all(1)
-    if not (manner == "on_floor" and standing.floor_m == 0):
+    if not _on_the_surface(standing, manner):
         # Thighs are far thinner from above than their capsules, and must get under the table.
         fits &= standing.clear_of_table(balls.only(posed & ~named("thigh")) + flesh_of(balls).only(named("thigh")))
     fits[fits] = standing.clear_of_things((balls.only(posed) + stool_of(postures))[fits])
     return np.asarray(fits)
+
+
+def _on_the_surface(standing: StandingRoom, manner: Manner) -> bool:
+    """Where it is the floor, there is no table to keep out of."""
+    return manner == "on_floor" and standing.floor_m == 0
 
 
 def _under(postures: Postures, bones: list[int]) -> np.ndarray:
