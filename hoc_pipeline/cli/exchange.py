@@ -1,20 +1,41 @@
 """The commands that take files in from other tools and hand them out."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from hoc_pipeline.cli.arguments import FOLDER, NEW_FOLDER
+from hoc_pipeline.cli.arguments import FILE, FOLDER, NEW_FOLDER
 from hoc_pipeline.core.vocabulary import SPLITS, Split
 from hoc_pipeline.formats.names import EXPORT_FORMATS
 from hoc_pipeline.storage.workspace import Workspace
 
 
-@click.command("import")
-@click.argument("kind", type=click.Choice(["choc"], case_sensitive=False))
+@click.group("import", context_settings={"token_normalize_func": str.lower})
+def import_() -> None:
+    """Take in a photo from a recording, or the CHOC release."""
+
+
+@import_.command()
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.option("--name", help="The photo's name; by default, the source's.")
+@click.option("--frame", help="The name of the frame to take; by default, the clearest.")
+@click.option("--camera", type=FILE, help="A camera file, if the source has none.")
+@click.option("--color-topic", help="In a bag with several.")
+@click.option("--depth-topic", help="In a bag with several.")
+@click.pass_obj
+def photo(folder: Path, source: Path, **choices: Any) -> None:
+    """Make a background from a recording or a folder of frames."""
+    from hoc_pipeline.recordings.photo_import import import_photo
+
+    made = import_photo(source, Workspace.at(folder).inputs / "backgrounds", **choices)
+    click.echo(f"The photo is in {made}. Run `hoc build` to use it.")
+
+
+@import_.command()
 @click.argument("release", metavar="DIR", type=FOLDER)
 @click.pass_obj
-def import_(folder: Path, kind: str, release: Path) -> None:
+def choc(folder: Path, release: Path) -> None:
     """Take in the CHOC release: its inputs, its frames, or both."""
     from hoc_pipeline.formats.choc.importer import import_choc
     from hoc_pipeline.running.session import locked

@@ -1,4 +1,4 @@
-"""COCO instances: the container, the person, and the photo's unlabelled things as crowds."""
+"""COCO instances: every container and person that shows, with the photo's unlabelled things kept apart from them."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,46 +7,53 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from hoc_pipeline.core.vocabulary import CATEGORIES, Split
+from hoc_pipeline.core.vocabulary import Split
 from hoc_pipeline.dataset.frame import Frame
-from hoc_pipeline.formats.contents import json_file
-from hoc_pipeline.formats.exporter import Exporter, Files, Slot, frame_list
-from hoc_pipeline.pictures.images import encode_image
-
-CATEGORY_IDS = {name: number for number, name in enumerate((*CATEGORIES, "person"), 1)}
-_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95)
+from hoc_pipeline.formats.contents import jpeg_file, json_file
+from hoc_pipeline.formats.exporter import PERSON, Exporter, Files, Slot, frame_list
 
 
 class CocoExporter(Exporter):
     def frame_files(self, frame: Frame, slot: Slot) -> tuple[Files, Any]:
-        things = {frame.category: frame.object_mask, "person": frame.hand_mask}
-        record = {
-            "width": frame.camera.width,
-            "height": frame.camera.height,
-            "things": {name: coco_region(mask) for name, mask in things.items() if mask.any()},
-            "crowds": [coco_region(mask) for mask in _ignored_things(frame)],
-        }
-        return {_image_path(slot): encode_image(frame.rgb, ".jpg", _JPEG)}, record
+        image = {"id": slot.index + 1, "file_name": image_name(slot), "frame": slot.id}
+        image |= {"width": frame.camera.width, "height": frame.camera.height}
+        if frame.photo_ignore_mask.any():
+            image["ignore"] = coco_region(frame.photo_ignore_mask)["segmentation"]
+        things = [
+            {"category_id": self.classes.index(name) + 1, "iscrowd": 0} | coco_region(mask) | more
+            for name, mask, more in shown_instances(frame)
+        ]
+        crowds = [] if slot.split == "train" else [coco_region(mask) for mask in _ignored_things(frame)]
+        return {image_path(slot): jpeg_file(frame.rgb)}, {"image": image, "things": things, "crowds": crowds}
 
     def split_files(self, split: Split, records: Mapping[Slot, Any]) -> Files:
-        images, annotations = [], []
-        for slot, record in records.items():
-            image = {"id": slot.index + 1, "file_name": _image_name(slot), "frame": slot.id}
-            images.append(image | {side: record[side] for side in ("width", "height")})
-            # A crowd excuses only detections of its own category, and nobody knows what these things are.
-            regions = [(name, region, 0) for name, region in record["things"].items()]
-            regions += [(name, region, 1) for region in record["crowds"] for name in CATEGORY_IDS]
-            annotations += [
-                {"image_id": image["id"], "category_id": CATEGORY_IDS[name], "iscrowd": crowd, **region}
-                for name, region, crowd in regions
-            ]
+        description, images = f"Hand-held containers, {split} split", [record["image"] for record in records.values()]
         categories = [
-            {"id": number, "name": name, "supercategory": "container" if name in CATEGORIES else name}
-            for name, number in CATEGORY_IDS.items()
+            {"id": number, "name": name, "supercategory": PERSON if name == PERSON else "container"}
+            for number, name in enumerate(self.classes, 1)
         ]
-        instances = coco_file(f"Hand-held containers, {split} split", images, annotations, categories)
-        paths = {slot: _image_path(slot) for slot in records}
-        return {f"annotations/instances_{split}.json": instances} | frame_list(split, paths)
+        things = [
+            {"image_id": slot.index + 1} | thing for slot, record in records.items() for thing in record["things"]
+        ]
+        files = {f"annotations/instances_{split}.json": coco_file(description, images, things, categories)}
+        if split != "train":
+            # A crowd excuses only detections of its own category, and nobody knows what these things are.
+            crowds = [
+                {"image_id": slot.index + 1, "category_id": category["id"], "iscrowd": 1} | region
+                for slot, record in records.items()
+                for region in record["crowds"]
+                for category in categories
+            ]
+            files[f"scoring/instances_{split}.json"] = coco_file(description, images, things + crowds, categories)
+        return files | frame_list(split, {slot: image_path(slot) for slot in records})
+
+
+def shown_instances(frame: Frame) -> Iterator[tuple[str, np.ndarray, dict[str, Any]]]:
+    """Each container and person that shows: its class, its (H, W) mask, and what else is known of it."""
+    for container in frame.containers:
+        if container.visible_px:
+            yield container.category, container.mask, {"object": container.object, "held": container.grasp is not None}
+    yield from ((PERSON, mask, {}) for mask in frame.person_masks if mask.any())
 
 
 def coco_region(mask: np.ndarray) -> dict[str, Any]:
@@ -68,18 +75,18 @@ def coco_file(
     return json_file(about | {"categories": categories, "images": images, "annotations": numbered})
 
 
+def image_name(slot: Slot) -> str:
+    return f"{slot.index + 1:012d}.jpg"
+
+
+def image_path(slot: Slot) -> str:
+    return f"images/{slot.split}/{image_name(slot)}"
+
+
 def _ignored_things(frame: Frame) -> Iterator[np.ndarray]:
     """One mask each, since a single box around them all would excuse detections anywhere between them."""
     if not frame.backdrop.ignore_mask.any():
         return
     count, labels = cv2.connectedComponents(frame.backdrop.ignore_mask.view(np.uint8))
-    labels = np.asfortranarray(labels * frame.ignore_mask)
+    labels = np.asfortranarray(labels * frame.photo_ignore_mask)
     yield from (mask for label in range(1, count) if (mask := labels == label).any())
-
-
-def _image_name(slot: Slot) -> str:
-    return f"{slot.index + 1:012d}.jpg"
-
-
-def _image_path(slot: Slot) -> str:
-    return f"images/{slot.split}/{_image_name(slot)}"

@@ -11,10 +11,12 @@ from tqdm import tqdm
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.vocabulary import SPLITS, Split
 from hoc_pipeline.dataset.reader import dataset_stamp, open_dataset
+from hoc_pipeline.formats.catalogue import ExportedObject
 from hoc_pipeline.formats.destination import Destination
 from hoc_pipeline.formats.exporter import Exporter, Files
 from hoc_pipeline.formats.names import EXPORT_FORMATS, EXPORTERS
 from hoc_pipeline.formats.parallel import run_tasks, worker_count
+from hoc_pipeline.storage.file_names import require_writable_path
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -25,7 +27,7 @@ FRAMES_PER_PART = 32  # a part is held in memory, and is what an interruption lo
 class _Part:
     name: str
     frames: Sequence[int] = ()
-    object: int | None = None
+    object: ExportedObject | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class _Writer:
 
     def __call__(self, part: _Part) -> int:
         exporter, records = self.exporter, []
-        files: Files = {} if part.object is None else exporter.object_files(exporter.objects[part.object])
+        files: Files = {}
+        if part.object is not None:
+            files, record = exporter.object_files(part.object)
+            records.append(record)
         for index in part.frames:
             its_files, record = exporter.frame_files(exporter.dataset[index], exporter.slots[index])
             files |= its_files
@@ -55,6 +60,7 @@ def export(
         raise HocError(f"There is no export format {format!r}. Choose from {', '.join(EXPORT_FORMATS)}.")
     if split is not None and split not in SPLITS:
         raise HocError(f"There is no split {split!r}. Choose from {', '.join(SPLITS)}, or leave it out for all.")
+    require_writable_path(folder)
     folder = Path(folder).resolve()
     if any(folder.is_relative_to(own.resolve()) for own in (workspace.data, workspace.inputs, workspace.generations)):
         raise HocError(f"{folder}: builds manage data/, inputs/ and generations/. Choose a folder outside them.")
@@ -70,19 +76,18 @@ def export(
     workers = worker_count(workers, frames)
 
     destination = Destination(folder)
+    meshes = exporter.objects.mesh_sources() if exporter.has_models else []
     try:
-        with destination.claimed(format, digest([fingerprint, exporter.version, FRAMES_PER_PART])) as replaced:
+        with destination.claimed(format, digest([fingerprint, meshes, exporter.version, FRAMES_PER_PART])) as replaced:
             written = _write(exporter, destination, parts, workers, f"exporting {format}")
     except OSError as error:
         raise HocError(f"{error.filename or folder}: {error.strerror}. Mend that and export again to resume.") from None
 
-    notes = []
+    notes = exporter.notes()
     if replaced:
         notes.append("The folder held an export of another version of the dataset. All of its splits were removed.")
     if written < frames:
         notes.append(f"{frames - written:,} of the frames were already there.")
-    if exporter.has_models and exporter.imported:
-        notes.append("Imported frames come with no meshes, so the export has no 3D models.")
     counts = {"frames": frames, "written": written}
     return {"format": format, "folder": str(folder), "splits": list(parts), **counts, "notes": notes}
 
@@ -97,8 +102,9 @@ def _write(
     exporter: Exporter, destination: Destination, parts: dict[Split, list[_Part]], workers: int, title: str
 ) -> int:
     """Returns how many frames were not there before. The lists come last, so none names a missing file."""
-    objects = {item: _Part(f"object_{item.number:06d}", object=item.number) for item in exporter.objects}
-    wanted = [part for item, part in objects.items() if item.split in parts]
+    modelled = exporter.objects if exporter.has_models else ()
+    objects = {item: _Part(f"object_{item.number:06d}", object=item) for item in modelled}
+    wanted = [part for item, part in objects.items() if parts.keys() & item.splits]
     wanted += [part for its_parts in parts.values() for part in its_parts]
     left = [part for part in wanted if not destination.is_done(part.name)]
     total, to_write = (sum(len(part.frames) for part in group) for group in (wanted, left))
@@ -109,7 +115,8 @@ def _write(
     exported = [item for item, part in objects.items() if destination.is_done(part.name)]
     numbers = [item.number for item in exported]
     if not destination.is_done("common") or destination.records("common") != numbers:
-        destination.write("common", exporter.common_files(exported), numbers)
+        models = {item: destination.records(objects[item].name)[0] for item in exported}
+        destination.write("common", exporter.common_files(models), numbers)
     for split, its_parts in parts.items():
         if not destination.is_done(split):
             records = {

@@ -1,8 +1,11 @@
 import io
+from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 from pycocotools.coco import COCO
 from scipy.spatial import cKDTree
@@ -10,9 +13,10 @@ from scipy.spatial.distance import pdist
 
 from hoc_pipeline import open_dataset
 from hoc_pipeline.formats.bop.exporter import BopExporter
-from hoc_pipeline.formats.bop.models import model_files
+from hoc_pipeline.formats.bop.models import model_files, model_info
 from hoc_pipeline.formats.export import export
 from hoc_pipeline.geometry.mesh import Material, Part
+from hoc_pipeline.storage.stamps import read_stamp, write_stamp
 from tests.formats import bop_reader as bop
 
 
@@ -30,11 +34,13 @@ def instances(root):
 
 def box_of(mask, origin=(0, 0)):
     rows, columns = np.nonzero(mask)
+    if not len(rows):
+        return [-1] * 4
     return [columns.min() - origin[0], rows.min() - origin[1], np.ptp(columns), np.ptp(rows)]
 
 
 def test_each_model_under_its_pose_gives_the_masks_depth_and_counts(built, root, instances):
-    assert len(instances) == len(open_dataset(built))
+    assert len(instances) == len(open_dataset(built).containers)
     models = {obj_id: bop.read_model(root, obj_id) for obj_id in {instance.obj_id for instance in instances}}
     gaps_mm = []
     for instance in instances:
@@ -42,14 +48,15 @@ def test_each_model_under_its_pose_gives_the_masks_depth_and_counts(built, root,
         depth_mm, info = bop.middle(canvas), instance.info
         assert ((depth_mm > 0) & instance.mask).sum() >= 0.99 * ((depth_mm > 0) | instance.mask).sum()
         assert not (instance.mask_visib & ~instance.mask).any()
-        gaps_mm.append(np.percentile(np.abs(depth_mm - instance.depth_mm)[instance.mask_visib], 25))
 
         assert info["px_count_all"] == pytest.approx(np.count_nonzero(canvas), rel=0.01)
         assert info["px_count_visib"] == instance.mask_visib.sum()
         assert info["px_count_valid"] == np.count_nonzero(instance.depth_mm[instance.mask])
-        assert info["visib_fract"] == pytest.approx(info["px_count_visib"] / info["px_count_all"])
+        assert info["visib_fract"] == pytest.approx(info["px_count_visib"] / max(info["px_count_all"], 1))
         assert info["bbox_visib"] == box_of(instance.mask_visib)
-        assert info["bbox_obj"] == pytest.approx(box_of(canvas, instance.mask.shape[::-1]), abs=1)
+        if instance.mask_visib.any():
+            assert info["bbox_obj"] == pytest.approx(box_of(canvas, instance.mask.shape[::-1]), abs=1)
+            gaps_mm.append(np.percentile(np.abs(depth_mm - instance.depth_mm)[instance.mask_visib], 25))
     assert max(gaps_mm) < 0.5  # a quartile, since water tilts and a model cannot
 
 
@@ -57,20 +64,18 @@ def test_a_silhouette_is_counted_beyond_the_image(built):
     dataset = open_dataset(built)
     index = int(np.argmax(dataset.manifest["visible_px"]))
     exporter, frame = BopExporter(dataset), dataset[index]
-    whole = exporter.frame_files(frame, exporter.slots[index])[1]["gt_info"]
+    whole = exporter.frame_files(frame, exporter.slots[index])[1][0]["gt_info"]
 
     # The same frame, with the image ending at the container's centre.
     foreground, window = frame.foreground, frame.foreground.window
     right = int(frame.camera.project(frame.translation)[0])
-    arrays = vars(foreground).keys() - {"window", "shade", "skin_tone"}
-    patches = {name: getattr(foreground, name)[:, : right - window.left] for name in arrays}
     photos = {name: getattr(frame.backdrop, name)[:, :right] for name in ("rgb", "depth_m", "ignore_mask")}
     halved = replace(
         frame,
-        foreground=replace(foreground, window=replace(window, right=right), **patches),
+        foreground=foreground.cropped(replace(window, right=right)),
         backdrop=replace(frame.backdrop, camera=replace(frame.camera, width=right), **photos),
     )
-    cut = exporter.frame_files(halved, exporter.slots[index])[1]["gt_info"]
+    cut = exporter.frame_files(halved, exporter.slots[index])[1][0]["gt_info"]
     assert halved.amodal_mask.sum() < 0.8 * whole["px_count_all"]
     assert cut["px_count_all"] == pytest.approx(whole["px_count_all"], abs=2)
     assert cut["bbox_obj"] == pytest.approx(whole["bbox_obj"], abs=1)
@@ -96,10 +101,34 @@ def test_models_info_describes_the_models_and_their_symmetries(root):
 
 
 def test_models_info_lists_the_models_of_the_splits_exported_so_far(built, tmp_path):
-    for count, split in enumerate(("test", "val"), 1):
+    rows, shapes = open_dataset(built).containers.to_pylist(), set()
+    for split in ("test", "val"):
         export(built, "bop", tmp_path, split)
+        shapes |= {(row["object"], row["spilled"]) for row in rows if row["split"] == split}
         listed = [f"obj_{int(key):06d}" for key in bop.read_json(tmp_path / "models/models_info.json")]
-        assert listed == sorted(path.stem for path in tmp_path.glob("models/*.ply")) and len(listed) == count
+        assert listed == sorted(path.stem for path in tmp_path.glob("models/*.ply")) and len(listed) == len(shapes)
+
+
+@pytest.mark.parametrize(
+    ("size", "symmetry_deg", "solid", "turns"),
+    [
+        ((3, 2, 5), 180, "upright", 2),
+        ((3, 2, 5), 180, "cuboid", 4),
+        ((5, 2, 5), 180, "cuboid", 8),
+        ((3, 3, 3), 90, "cuboid", 24),
+        ((3, 3, 5), 0, "reversible", 2),
+        ((4, 3, 5), 360, "upright", 1),
+    ],
+)
+def test_a_solids_symmetries_are_the_turns_that_leave_its_model_the_same(size, symmetry_deg, solid, turns):
+    box = trimesh.creation.box(size)
+    labels = SimpleNamespace(category="jar", size=np.array(size), symmetry_deg=symmetry_deg, solid=solid)
+    info = model_info(labels, [Part(box.vertices, box.faces, box.vertices)])
+    listed = np.reshape([np.eye(4).ravel(), *info.get("symmetries_discrete", [])], (-1, 4, 4))[:, :3, :3]
+    assert len(np.unique(listed, axis=0)) == turns and np.allclose(np.linalg.det(listed), 1)
+    assert np.allclose(np.abs(listed) @ size, size)
+    assert ("symmetries_continuous" in info) == (symmetry_deg == 0)
+    assert (listed[:, 2, 2] < 0).any() == (solid != "upright")
 
 
 def area(vertices, faces):
@@ -110,15 +139,21 @@ def area(vertices, faces):
 def test_targets_and_coco_files_list_the_test_instances(root, instances):
     tested = [instance for instance in instances if instance.split == "test"]
     targets = bop.read_json(root / "test_targets_bop19.json")
-    assert targets and targets == [
-        {"scene_id": i.scene_id, "im_id": i.im_id, "obj_id": i.obj_id, "inst_count": 1}
-        for i in tested
-        if i.info["visib_fract"] >= 0.1
-    ]
+    counts = Counter((i.scene_id, i.im_id, i.obj_id) for i in tested if i.info["visib_fract"] >= 0.1)
+    assert targets and {(t["scene_id"], t["im_id"], t["obj_id"]): t["inst_count"] for t in targets} == counts
+    scene = [i for i in tested if i.scene_id == tested[0].scene_id and i.mask_visib.any()]
     coco = COCO(root / f"test/{tested[0].scene_id:06d}/scene_gt_coco.json")
-    (annotation,) = coco.imgToAnns[tested[0].im_id]
-    assert annotation["category_id"] == tested[0].obj_id
-    assert np.array_equal(coco.annToMask(annotation), tested[0].mask_visib)
+    for annotation, instance in zip(coco.anns.values(), scene, strict=True):
+        assert (annotation["image_id"], annotation["category_id"]) == (instance.im_id, instance.obj_id)
+        assert np.array_equal(coco.annToMask(annotation), instance.mask_visib)
+
+
+def test_a_model_that_was_rebuilt_is_not_resumed_over(workspace, tmp_path):
+    export(workspace, "bop", tmp_path / "out", "val")
+    folder = workspace.path("objects", "gen_stem_00")
+    stamp = read_stamp(folder)
+    write_stamp(folder, replace(stamp, files=stamp.files | {"object.json": (1, "other")}))
+    assert "another version" in export(workspace, "bop", tmp_path / "out", "val")["notes"][0]
 
 
 def test_several_materials_become_one_texture(tmp_path):

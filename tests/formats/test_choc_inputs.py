@@ -97,7 +97,7 @@ def test_the_users_own_files_are_kept(release, empty):
 def test_the_papers_objects_are_held_out_unless_the_splits_were_drawn(release, empty):
     import_choc(release, empty)
     splits = read_assignment(empty.splits_file)
-    assert (splits.test, splits.val, splits.train) == (("choc_01", "choc_04"), ("choc_02",), ("choc_00", "choc_03"))
+    assert (splits.test, splits.val, splits.train) == (("choc_02",), ("choc_01", "choc_04"), ("choc_00", "choc_03"))
     assert not any("splits.yaml" in note for note in import_choc(release, empty)["notes"])
 
     empty.splits_file.write_text("test: [mine]\n")

@@ -107,11 +107,12 @@ def test_two_exports_cannot_share_a_folder(built, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"format": "yolo"}, "no export format"),
+        ({"format": "voc"}, "no export format"),
         ({"split": "dev"}, "no split"),
         ({"workers": 0}, "1 or more"),
         ({"folder": "data/mine"}, "outside them"),
         ({"folder": "generations/1/mine"}, "outside them"),
+        ({"folder": "x" * 300}, "too long"),
         ({"folder": "params.yaml/out"}, "Not a directory"),
     ],
 )

@@ -9,12 +9,13 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 
+from hoc_pipeline.dataset.labels import ContainerLabels
 from hoc_pipeline.formats.contents import lines_of
-from hoc_pipeline.formats.exporter import ExportedObject, Files
+from hoc_pipeline.formats.exporter import Files
 from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
-from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
-from hoc_pipeline.geometry.symmetry import ANY_ANGLE, symmetry_angles_rad
+from hoc_pipeline.geometry.pose import pose_matrix
+from hoc_pipeline.geometry.symmetry import ANY_ANGLE, SQUARE_TOLERANCE, equivalent_turns, turned_sizes
 from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 MM = 1000.0
@@ -41,19 +42,22 @@ def model_files(stem: str, parts: Sequence[Part]) -> Files:
     return files | {f"models/{stem}.ply": ply, f"models/{stem}.png": png_file(atlas)}
 
 
-def model_info(item: ExportedObject, parts: Sequence[Part]) -> dict[str, Any]:
+def model_info(labels: ContainerLabels, parts: Sequence[Part]) -> dict[str, Any]:
     vertices_mm = merged_triangles(parts)[0].astype(float) * MM
     hull = vertices_mm[ConvexHull(vertices_mm).vertices]
     rows = range(0, len(hull), _DISTANCE_ROWS)
     info: dict[str, Any] = {"diameter": max(cdist(hull[row : row + _DISTANCE_ROWS], hull[row:]).max() for row in rows)}
     for axis, least, extent in zip("xyz", hull.min(axis=0), np.ptp(hull, axis=0), strict=True):
         info |= {f"min_{axis}": least, f"size_{axis}": extent}
-    if item.symmetry_deg == ANY_ANGLE:
+    if labels.symmetry_deg == ANY_ANGLE and labels.solid != "cuboid":
         info["symmetries_continuous"] = [{"axis": [0, 0, 1], "offset": [0, 0, 0]}]
-    elif len(angles := symmetry_angles_rad(item.symmetry_deg, 1)[1:]):
-        turns = pose_matrix(rotation_about(2, angles), np.zeros(3))
-        info["symmetries_discrete"] = np.rint(turns).astype(int).reshape(-1, 16).tolist()
-    return info
+    # A model has one size, so of a cuboid's turns only those count that exchange sides of about the same length.
+    turns = equivalent_turns(labels.symmetry_deg, labels.solid, 1)[1:]
+    sizes = turned_sizes(labels.size, labels.solid, turns)
+    turns = turns[(np.abs(sizes - labels.size) <= SQUARE_TOLERANCE * np.maximum(sizes, labels.size)).all(axis=1)]
+    if len(turns):
+        info["symmetries_discrete"] = np.rint(pose_matrix(turns, np.zeros(3))).astype(int).reshape(-1, 16).tolist()
+    return info | {"category": labels.category, "solid": labels.solid}
 
 
 def _ply(

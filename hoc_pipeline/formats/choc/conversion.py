@@ -15,7 +15,7 @@ from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.dataset import imported
 from hoc_pipeline.dataset.frame import Backdrop, Frame
-from hoc_pipeline.dataset.shards import Placement, write_shard
+from hoc_pipeline.dataset.shards import write_shard
 from hoc_pipeline.formats.choc.frame_images import LabelImages, any_channel_above, read_colour, read_label_images
 from hoc_pipeline.formats.choc.label_check import CheckedLabels, Verdict, check_labels
 from hoc_pipeline.formats.choc.release import ListedFrame, ObjectEntry
@@ -87,7 +87,7 @@ def _fingerprint(task: ShardTask) -> str:
     return digest([VERSION, task.photo_checksum, task.entry.model_dump(), task.extents.tolist(), frames])
 
 
-def _frames(task: ShardTask, checks: list[Check], counts: Counter[str]) -> Iterator[tuple[Frame, Placement]]:
+def _frames(task: ShardTask, checks: list[Check], counts: Counter[str]) -> Iterator[Frame]:
     """The frames that pass. Every frame's outcome is added to `checks`, and each one yielded to `counts`."""
     photo = load_background(imported.background_path(task.folder, task.background))
     backdrop = Backdrop(photo.rgb, photo.depth_m, np.zeros(photo.camera.shape, bool), photo.camera, photo.synthetic)
@@ -98,7 +98,7 @@ def _frames(task: ShardTask, checks: list[Check], counts: Counter[str]) -> Itera
 
     for listed, grasp in task.frames:
         try:
-            images, rgb = read_label_images(listed, entry.category, photo.camera), read_colour(listed, photo.camera)
+            images, rgb = read_label_images(listed, entry, photo.camera), read_colour(listed, photo.camera)
         except HocError as error:
             checks.append(left_out(listed.number, str(error).removeprefix(f"{listed.images['rgb'].parents[2]}/")))
             continue
@@ -113,7 +113,7 @@ def _frames(task: ShardTask, checks: list[Check], counts: Counter[str]) -> Itera
             continue
         counts[grasp or ON_TABLE] += 1
         frame_id = f"{task.background}/{entry.local_name}/{grasp or ON_TABLE}/{listed.number:06d}"
-        frame = Frame(
+        yield Frame(
             id=frame_id,
             split="train",  # not stored
             category=entry.category,
@@ -124,13 +124,14 @@ def _frames(task: ShardTask, checks: list[Check], counts: Counter[str]) -> Itera
             translation=centre,
             size=size,
             symmetry_deg=symmetry_deg,
+            solid=entry.solid or "upright",
+            flipped=listed.annotation.flip_box,
             transparent=entry.transparent,
             hand_joints=_NO_JOINTS,
             occlusion=1 - np.count_nonzero(labels.object_mask) / np.count_nonzero(labels.object_depth_m),
             backdrop=backdrop,
             foreground=_foreground(rgb, images, labels, backdrop, entry.transparent, frame_id),
         )
-        yield frame, Placement(flipped=listed.annotation.flip_box)
 
 
 def _check_of(number: int, labels: CheckedLabels) -> Check:
@@ -164,7 +165,7 @@ def _foreground(
 
     object_mask = np.pad(labels.object_mask, margins)
     behind_m, rng = backdrop.depth_m[window.slices], derive_rng("imported sensor", frame_id)
-    return Foreground(
+    return Foreground.of_one(
         window=window,
         rgb=rgb[window.slices],
         painted=painted[window.slices],

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.core.vocabulary import Category
-from hoc_pipeline.formats.choc.layout import HAND_VALUE, MASK_VALUES
-from hoc_pipeline.formats.choc.release import ListedFrame
+from hoc_pipeline.formats.choc.layout import HAND_VALUE
+from hoc_pipeline.formats.choc.release import ListedFrame, ObjectEntry
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.pictures.images import read_image
 
@@ -31,7 +30,7 @@ class LabelImages:
     has_nocs: np.ndarray  # (h, w) bool
 
 
-def read_label_images(frame: ListedFrame, category: Category, camera: Camera) -> LabelImages:
+def read_label_images(frame: ListedFrame, entry: ObjectEntry, camera: Camera) -> LabelImages:
     mask = _read(frame.images["mask"], camera, np.uint8, colour=False)
     depth_mm = _read(frame.images["depth"], camera, np.uint16, colour=False)
     nocs = _read(frame.images["nocs"], camera, np.uint8, colour=True)
@@ -39,9 +38,9 @@ def read_label_images(frame: ListedFrame, category: Category, camera: Camera) ->
     left, top, width, height = cv2.boundingRect(mask | has_nocs)
     window = Window(left, top, left + width, top + height)
     mask, depth_mm, nocs, has_nocs = (image[window.slices] for image in (mask, depth_mm, nocs, has_nocs))
-    if stray := set(np.flatnonzero(np.bincount(mask.ravel())).tolist()) - {0, MASK_VALUES[category], HAND_VALUE}:
-        raise HocError(f"{frame.images['mask']}: has the value {min(stray)}, but its object is a {category}.")
-    object_mask = (mask == MASK_VALUES[category]) & (depth_mm > 0)
+    if stray := set(np.flatnonzero(np.bincount(mask.ravel())).tolist()) - {0, entry.mask_value, HAND_VALUE}:
+        raise HocError(f"{frame.images['mask']}: has the value {min(stray)}, but its object is a {entry.category}.")
+    object_mask = (mask == entry.mask_value) & (depth_mm > 0)
     if not object_mask.any():
         raise HocError(f"{frame.images['mask']}: none of the container is visible and has depth.")
     depth_m = np.where((mask > 0) & (depth_mm > 0), (depth_mm + _ROUNDED_DOWN_MM) / 1000, 0)

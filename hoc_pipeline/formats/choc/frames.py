@@ -40,7 +40,7 @@ def import_frames(release: Release, folder: Path, workers: int | None) -> Import
     """A frame that is damaged or inconsistent is left out and listed in `CHECKS_FILE`; the others carry on."""
     frames, checks = _listed_frames(release)
     workers = worker_count(workers, len(frames))
-    tasks, shards = _tasks(release, frames, folder), []
+    tasks, shards = _tasks(release, frames, folder) if frames else [], []
     with tqdm(desc="importing frames", total=len(frames), unit="frame", disable=None) as bar:
         for shard, its_checks in run_tasks(convert_shard, tasks, workers):
             shards += [shard] if shard.frames else []
@@ -73,7 +73,10 @@ def _listed_frames(release: Release) -> tuple[list[ListedFrame], list[Check]]:
     frames, checks = [], []
     for path in tqdm(paths, "reading annotations", unit="frame", disable=None, delay=1):
         try:
-            frames.append(release.listed_frame(path))
+            frame = release.listed_frame(path)
+            if unlabelled := frame.annotation.unlabelled:
+                raise HocError(f"it shows {' and '.join(unlabelled)} that this layout does not label")
+            frames.append(frame)
         except HocError as error:
             cause = str(error).replace(f"{release.frames_folder}/", "").replace("\n", "; ")
             checks.append(left_out(int(path.stem), cause))
@@ -118,7 +121,7 @@ def _extents(release: Release, entry: ObjectEntry, frames: list[ListedFrame]) ->
     for frame in _a_few([frame for frame in frames if frame.annotation.grasp_id is None]) or _a_few(frames):
         camera, _ = release.view(frame.annotation.background)
         with suppress(HocError):  # the frame's own conversion reports it
-            readable.append((frame.annotation, read_label_images(frame, entry.category, camera)))
+            readable.append((frame.annotation, read_label_images(frame, entry, camera)))
     return extents_of(entry, readable)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.core.vocabulary import CATEGORIES, SPLITS
+from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.dataset.assignment import Assignment, read_assignment, write_assignment
 from hoc_pipeline.formats.choc.frames import CHECKS_FILE, ImportedFrames, import_frames
 from hoc_pipeline.formats.choc.inputs import ImportedInputs, import_inputs
-from hoc_pipeline.formats.choc.layout import GRASPS_FILE, HELD_OUT_IDS
+from hoc_pipeline.formats.choc.layout import GRASPS_FILE, HELD_OUT
 from hoc_pipeline.formats.choc.release import UNKNOWN_GRASP, ObjectEntry, Release, open_release
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -86,13 +86,8 @@ def _hold_out(objects: Sequence[ObjectEntry], recorded: Assignment, workspace: W
     splits = {entry.local_name: entry.split for entry in objects if entry.split}  # one of our own exports
     note = "splits.yaml now holds out the same objects as the export did."
     if not splits:
-        for category in CATEGORIES:
-            held = [entry.local_name for entry in objects if entry.category == category and entry.id in HELD_OUT_IDS]
-            splits |= {name: ("test", "val")[place % 2] for place, name in enumerate(held)}
-        note = (
-            f"splits.yaml now holds out {len(splits)} of the paper's 12 objects. Which six it tested on is not known, "
-            "so in each category they alternate between test and val."
-        )
+        splits = {entry.local_name: HELD_OUT[entry.id] for entry in objects if entry.id in HELD_OUT}
+        note = f"splits.yaml now holds out {len(splits)} of the 12 objects of the published test and validation sets."
     if set(splits.values()) <= {"train"}:
         return []
     wanted = {

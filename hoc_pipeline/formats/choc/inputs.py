@@ -16,7 +16,7 @@ from hoc_pipeline.storage.files import replacing, visible_entries, write_json, w
 from hoc_pipeline.storage.workspace import Workspace
 
 _OBJECT_SETTINGS = "# CHOC's meshes are already upright and to scale, and their grasps rely on that.\n" + "".join(
-    f"{line}\n" for line in ("up: +y", "straighten: false", "unit: m")
+    f"{line}\n" for line in ("up: +y", "straighten: false", "unit: m", "scenery: keep")
 )
 _Copies = dict[Path, Path]  # sources by their path under inputs/
 _PassedOver = defaultdict[str, list[Path]]

@@ -9,7 +9,6 @@ from typing import Literal
 
 import numpy as np
 
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.formats.choc.frame_images import LabelImages
 from hoc_pipeline.geometry.pose import object_from_nocs, rotation_about
 from hoc_pipeline.geometry.symmetry import default_symmetry_deg
@@ -38,7 +37,7 @@ class CheckedLabels:
 
 
 def check_labels(
-    images: LabelImages, category: Category, rotation: np.ndarray, centre_m: np.ndarray, size: np.ndarray
+    images: LabelImages, category: str, rotation: np.ndarray, centre_m: np.ndarray, size: np.ndarray
 ) -> CheckedLabels:
     """`size` is along the axes of `rotation`."""
     seen = images.object_mask & images.has_nocs

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hoc_pipeline.core.vocabulary import Category
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES, Split
 from hoc_pipeline.geometry.camera import Camera
 
 FRAMES_FOLDER = "mixed-reality"
@@ -15,13 +15,19 @@ GRASPS_FILE = "grasps/grasp_datastructure.json"
 CAMERA = Camera(605.0, 605.0, 319.5, 239.5, 640, 480)
 CAMERA_FROM_WORLD = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
-CATEGORY_CODES: tuple[Category, ...] = ("box", "nonstem", "stem")
+CATEGORY_CODES = PAPER_CATEGORIES
 HAND_SIDES = ("right", "left")
 GRASP_TYPES = ("bottom", "natural", "top")
-MASK_VALUES: dict[Category, int] = {"box": 50, "nonstem": 100, "stem": 150}
+MASK_VALUES = {"box": 50, "nonstem": 100, "stem": 150}
 HAND_VALUE = 200
+# For the categories that the release has not. The authors' toolkit refuses these, and so cannot misread them.
+SPARE_MASK_VALUES = tuple(value for value in range(255, 0, -1) if value not in (*MASK_VALUES.values(), HAND_VALUE))
 NOCS_BACKGROUND = 13
-HELD_OUT_IDS = (1, 2, 4, 10, 11, 21, 23, 32, 33, 37, 45, 46)
+# By object id, as published in the apicis/aff-seg repository (src/utils/split_CHOC.py).
+HELD_OUT: dict[int, Split] = {
+    **dict.fromkeys((10, 32, 11, 2, 37, 45), "test"),
+    **dict.fromkeys((4, 21, 33, 23, 1, 46), "val"),
+}
 _FRAMES_PER_BATCH = 1000
 
 

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from hoc_pipeline.core.errors import HocError, Problems
-from hoc_pipeline.core.vocabulary import Category, Split
+from hoc_pipeline.core.vocabulary import RESERVED_CATEGORIES, Split
 from hoc_pipeline.formats.choc import layout
 from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.geometry.symmetry import Solid
 from hoc_pipeline.storage.files import Settings, read_json, validated, visible_entries
 
 UNKNOWN_GRASP = "held"
+_UNLESS_ABSENT = Field(None, exclude_if=lambda value: value is None)  # so that it alters no release's fingerprints
 _Side = Annotated[float, Field(ge=0.002, le=2)]  # metres; catches millimetres
 
 
@@ -23,9 +25,20 @@ class Entry(Settings):
     model_config = ConfigDict(extra="ignore")
 
 
+class _OwnCategory(Entry):
+    name: str = Field(pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$")  # it may become a folder's name
+    mask_value: int
+
+    @model_validator(mode="after")
+    def _is_free(self) -> "_OwnCategory":
+        if self.name in RESERVED_CATEGORIES or self.mask_value not in layout.SPARE_MASK_VALUES:
+            raise ValueError("its name or its mask value has another meaning")
+        return self
+
+
 class ObjectEntry(Entry):
     id: int = Field(ge=0)
-    code: Literal[0, 1, 2] = Field(alias="category")
+    code: int = Field(alias="category", ge=0)
     shapenet_name: str = ""
     width: _Side
     height: _Side
@@ -34,10 +47,22 @@ class ObjectEntry(Entry):
     symmetry_deg: Literal[0, 90, 180, 360] | None = None
     transparent: bool = False
     split: Split | None = None
+    solid: Solid | None = _UNLESS_ABSENT
+    own_category: _OwnCategory | None = _UNLESS_ABSENT
+
+    @model_validator(mode="after")
+    def _has_a_category(self) -> "ObjectEntry":
+        if self.code >= len(layout.CATEGORY_CODES) and self.own_category is None:
+            raise ValueError(f"category {self.code} is not 0 (box), 1 (nonstem) or 2 (stem)")
+        return self
 
     @property
-    def category(self) -> Category:
-        return layout.CATEGORY_CODES[self.code]
+    def category(self) -> str:
+        return self.own_category.name if self.own_category else layout.CATEGORY_CODES[self.code]
+
+    @property
+    def mask_value(self) -> int:
+        return self.own_category.mask_value if self.own_category else layout.MASK_VALUES[self.category]
 
     @property
     def local_name(self) -> str:
@@ -62,6 +87,7 @@ class Annotation(Entry):
     flip_box: bool = False
     location_xyz: tuple[float, float, float]
     pose_quaternion_wxyz: tuple[float, float, float, float]
+    unlabelled: list[Literal["containers", "people", "things"]] | None = _UNLESS_ABSENT  # only in our own exports
 
     @field_validator("pose_quaternion_wxyz")
     @classmethod
