@@ -20,8 +20,8 @@ def evaluate_ccm(detector: Detector, folder: Path, out: Path) -> dict[str, Any]:
     """
     frames = {frame.truth.frame: frame for frame in find_ccm_frames(folder)}
     trials = (
-        Trial(frame.read_rgb(), {"sensor": frame.read_depth_m(), "none": None}, frame.camera, frame.truth)
-        for frame in frames.values()
+        Trial(name, frame.read_rgb(), {"sensor": frame.read_depth_m(), "none": None}, frame.camera, [frame.truth])
+        for name, frame in frames.items()
     )
     summary = predict_trials(detector, trials, len(frames), out / "predictions")
 

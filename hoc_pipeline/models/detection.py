@@ -6,7 +6,6 @@ from typing import Protocol
 
 import numpy as np
 
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.geometry.camera import Camera, Window
 
 _SAME_CONTAINER = 0.5  # of the smaller mask. Masks are of what is visible, so two containers share none
@@ -16,7 +15,7 @@ _SAME_CONTAINER = 0.5  # of the smaller mask. Masks are of what is visible, so t
 class Detection:
     """One container: a mask, and NOCS at N sample pixels inside it."""
 
-    category: Category
+    category: str
     score: float
     window: Window
     mask: np.ndarray  # bool over `window`
@@ -26,9 +25,16 @@ class Detection:
     weights: np.ndarray  # (N,) trust in each sample, above 0
     extents: np.ndarray  # (3,) size / box diagonal
     prior_diagonal_m: float  # the mean box diagonal of this category in training
+    held: bool | None = None  # None, as is `hand`, from a model that cannot tell
+    hand: tuple[Window, np.ndarray] | None = None  # bool over a window of its own
 
 
 class Detector(Protocol):
+    @property
+    def prior_diagonals_m(self) -> dict[str, float]:
+        """The categories that it knows, in its own order, each with its mean box diagonal in training."""
+        ...
+
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         """(H, W, 3) uint8 and optional (H, W) float32 to the containers seen, best first."""
         ...

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,12 @@ class Frames(Protocol):
     @property
     def manifest(self) -> pa.Table: ...
 
+    @property
+    def containers(self) -> pa.Table: ...
+
+    @property
+    def categories(self) -> tuple[str, ...]: ...
+
     def __len__(self) -> int: ...
 
     def __getitem__(self, index: int) -> Frame: ...
@@ -34,10 +40,16 @@ class Frames(Protocol):
 class PoseModel(torch.nn.Module, ABC):
     """A trainable `Detector`. Building one from its config needs no network."""
 
+    SHAPE_KEYS: ClassVar[tuple[str, ...]]  # those of the config that fine-tuning takes from the weights it starts from
+
     def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
         super().__init__()
         self.config = config
         self.prior_diagonals_m = prior_diagonals_m
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(self.prior_diagonals_m)
 
     @property
     def device(self) -> torch.device:
@@ -47,6 +59,10 @@ class PoseModel(torch.nn.Module, ABC):
     @abstractmethod
     def configure(cls, params: TrainParams) -> Config:
         """All that the constructor needs. It is stored with the weights, so it holds no paths."""
+
+    @abstractmethod
+    def category_rows(self) -> dict[str, tuple[int, int]]:
+        """For each layer with outputs for every category: the first such output, and how many each category has."""
 
     @abstractmethod
     def load_pretrained(self, params: TrainParams) -> None:

@@ -17,7 +17,6 @@ from torch.utils.data import DataLoader, Dataset
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.seeds import derive_rng, derive_seed
-from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.machine.bars import long_bar
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.checkpoints import CHECKPOINT_FILE, RunState
@@ -30,6 +29,7 @@ from hoc_pipeline.models.devices import (
     mixed_precision,
     to_device,
 )
+from hoc_pipeline.models.fine_tuning import starting_model, take_over
 from hoc_pipeline.models.interface import Batch, Batches, Frames, PoseModel
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.validation import validation_score
@@ -56,15 +56,19 @@ def train(
         raise HocError("The training split has no frames. Put an object under `train` in splits.yaml.")
     device = best_device()
     with joined_team(device) as team, torch.random.fork_rng([device] if device.type == "cuda" else []):
+        start = starting_model(params)
         torch.manual_seed(derive_seed(seed, "initial weights"))
         kind = model_class(params.model)
-        model = placed(kind(kind.configure(params), prior_diagonals_m(train_set)), device)
+        config = kind.configure(params) | ({key: start.config[key] for key in kind.SHAPE_KEYS} if start else {})
+        model = placed(kind(config, prior_diagonals_m(train_set)), device)
         scaler = torch.amp.GradScaler(device.type, enabled=fast_dtype(device) == torch.float16)
         state = RunState(_run_id(train_set, val_set, params, seed, team), model, model.optimizer(), scaler)
         state.restore(scratch / CHECKPOINT_FILE)
         if len(set(team.gathered(state.progress.step))) > 1:
             raise HocError(f"{scratch}: the processes found different checkpoints. Give them one shared workspace.")
-        if state.progress.step == 0:
+        if state.progress.step == 0 and start:
+            take_over(model, start)
+        elif state.progress.step == 0:
             model.load_pretrained(params)
         _Run(model, state, team, val_set, params, seed, scratch / CHECKPOINT_FILE).finish(train_set)
         if team.leads:
@@ -86,12 +90,12 @@ def train(
 
 
 def prior_diagonals_m(frames: Frames) -> dict[str, float]:
-    """Each category's mean box diagonal. A category with no frames gets the mean of all."""
-    diagonals = np.linalg.norm(frames.manifest["size"].to_pylist(), axis=1)
-    categories = np.array(frames.manifest["category"].to_pylist())
+    """Each category's mean box diagonal. A category with no containers gets the mean of all."""
+    diagonals = np.linalg.norm(frames.containers["size"].to_pylist(), axis=1)
+    categories = np.array(frames.containers["category"].to_pylist())
     return {
         name: float(diagonals[categories == name].mean() if name in categories else diagonals.mean())
-        for name in CATEGORIES
+        for name in frames.categories
     }
 
 

@@ -6,13 +6,14 @@ from pkgutil import resolve_name
 import torch
 
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.models.devices import best_device
 from hoc_pipeline.models.interface import PoseModel
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
 from hoc_pipeline.storage.files import require_format
 
 WEIGHTS_FILE = "weights.safetensors"
-WEIGHTS_FORMAT = 1
+WEIGHTS_FORMAT = 2
 # Named rather than imported, so that using one model does not load the other's libraries.
 _MODEL_CLASSES = {
     "crop_net": "hoc_pipeline.models.crop_net.model:CropNet",
@@ -34,6 +35,7 @@ def save_weights(path: Path, name: str, model: PoseModel) -> None:
         "format": WEIGHTS_FORMAT,
         "model": name,
         "config": model.config,
+        "categories": model.categories,
         "prior_diagonals_m": model.prior_diagonals_m,
     }
     write_tensors(path, model.state_dict(), header)
@@ -48,7 +50,10 @@ def load_detector(path: Path | str, device: torch.device | str | None = None) ->
     require_format(path, header["format"], WEIGHTS_FORMAT)
     if header["model"] not in _MODEL_CLASSES:
         raise HocError(f"{path}: holds a {header['model']} model, which this hoc does not have. Upgrade hoc.")
-    model = model_class(header["model"])(header["config"], header["prior_diagonals_m"])
+    if header["format"] == 1:
+        header |= {"categories": PAPER_CATEGORIES, "config": header["config"] | {"traits": False}}
+    priors_m = {category: header["prior_diagonals_m"][category] for category in header["categories"]}
+    model = model_class(header["model"])(header["config"], priors_m)
     try:
         model.load_state_dict(tensors)
     except RuntimeError:

@@ -26,6 +26,8 @@ VIDEOS = [
 class ColourReader:
     """A detector for images that are painted with their NOCS."""
 
+    prior_diagonals_m = dict.fromkeys(["box"], 0.3)
+
     def detect(self, rgb, depth_m, camera):
         mask = rgb.any(axis=2)
         rows, columns = np.nonzero(mask)

@@ -9,10 +9,10 @@ from torchvision.models.detection import MaskRCNN
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.core.vocabulary import CATEGORIES
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.models.nocs_rcnn.examples import CLASSES, frame_example
+from hoc_pipeline.models.nocs_rcnn.examples import classes_of, frame_example
 from hoc_pipeline.models.nocs_rcnn.model import NocsRcnn
 from hoc_pipeline.models.nocs_rcnn.network import Found, region_targets
 from hoc_pipeline.models.nocs_rcnn.nocs_head import BINS, decoded_nocs, symmetry_losses
@@ -20,7 +20,8 @@ from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.solvers import solve
 from hoc_pipeline.models.training import train
 from hoc_pipeline.models.weights import WEIGHTS_FILE, load_detector
-from tests.evaluation.analytic_frames import FrameList, block_frame
+from tests.evaluation.analytic_frames import block_frame
+from tests.models.block_frames import Blocks, crowded_frame
 
 SMALL = TrainParams(
     model="nocs_rcnn",
@@ -31,11 +32,12 @@ SMALL = TrainParams(
     rcnn_long_side=80,
     rcnn_learning_rate=0.02,
 )
+CLASSES = classes_of(PAPER_CATEGORIES)
 
 
-def new_model(params=SMALL):
+def new_model(params=SMALL, categories=PAPER_CATEGORIES):
     torch.manual_seed(0)
-    return NocsRcnn(NocsRcnn.configure(params), dict.fromkeys(CATEGORIES, 0.2)).train()
+    return NocsRcnn(NocsRcnn.configure(params), dict.fromkeys(categories, 0.2)).train()
 
 
 @pytest.fixture(scope="module")
@@ -48,27 +50,39 @@ def sure_logits(nocs):
 
 
 @pytest.mark.parametrize(
-    ("symmetry_deg", "turn_deg", "forgiven"),
-    [(0, 120, True), (0, 30, False), (180, 180, True), (180, 60, False), (90, 270, True), (360, 180, False)],
+    ("symmetry_deg", "solid", "axis", "turn_deg", "forgiven"),
+    [
+        (0, "upright", 2, 120, True),
+        (0, "upright", 2, 30, False),
+        (180, "upright", 2, 180, True),
+        (180, "upright", 2, 60, False),
+        (90, "upright", 2, 270, True),
+        (360, "upright", 2, 180, False),
+        (0, "upright", 0, 180, False),
+        (0, "reversible", 0, 180, True),
+        (0, "reversible", 0, 90, False),
+        (180, "cuboid", 1, 90, True),
+        (180, "cuboid", 1, 45, False),
+    ],
 )
-def test_the_symmetry_loss_forgives_the_objects_turns_and_no_others(symmetry_deg, turn_deg, forgiven):
+def test_the_symmetry_loss_forgives_the_objects_turns_and_no_others(symmetry_deg, solid, axis, turn_deg, forgiven):
     nocs = torch.rand((1, 3, 28, 28), generator=torch.Generator().manual_seed(0)) * 0.5 + 0.25
-    turn = torch.tensor(rotation_about(2, np.radians(turn_deg)), dtype=torch.float32)
+    turn = torch.tensor(rotation_about(axis, np.radians(turn_deg)), dtype=torch.float32)
     answer = torch.einsum("ij,rjhw->rihw", turn, nocs - 0.5) + 0.5
     answer[..., 14:] = 0  # wrong, but where the container is hidden
     visible = (torch.arange(28) < 14).float().expand(1, 28, 28)
     with torch.autocast("cpu", torch.bfloat16):
-        loss = symmetry_losses(sure_logits(answer), nocs, visible, symmetry_deg).item()
+        loss = symmetry_losses(sure_logits(answer), nocs, visible, symmetry_deg, solid).item()
     assert loss < 0.01 if forgiven else loss > 20
 
 
 def test_heads_that_gave_their_targets_would_give_the_pose(model):
     """From labels to cells and bins at half the resolution, and back to the caller's pixels."""
     frame = block_frame(0)
-    example = frame_example(frame, SMALL.rcnn_long_side)
+    example = frame_example(frame, SMALL.rcnn_long_side, CLASSES)
     assert [CLASSES[label] for label in example["labels"]] == ["box", "person"]
     boxes = example["boxes"][:1] + torch.tensor([-1.3, -0.4, 2.2, 0.9])
-    nocs, visible = region_targets(example, boxes)
+    nocs, visible = region_targets(example, 1, boxes)
     found = Found(boxes, example["labels"][:1], torch.ones(1), visible, *decoded_nocs(sure_logits(nocs)))
     (detection,) = model.detections(found, example["image"].shape[1:], frame.depth, frame.camera)
 
@@ -83,6 +97,27 @@ def test_heads_that_gave_their_targets_would_give_the_pose(model):
     np.testing.assert_allclose(size, frame.size, atol=bin_m)
 
 
+def test_every_container_that_shows_is_an_instance_with_its_own_nocs():
+    frame, categories = crowded_frame(0), ("box", "jar", "tin")
+    example = frame_example(frame, 160, classes_of(categories))
+    assert example["labels"].tolist() == [1, 2, 3, 4]  # less the hidden box, and with the person
+    assert [container["held"] for container in example["containers"]] == [True, False, False]
+    for box, container, fields in zip(example["boxes"], frame.containers, example["containers"], strict=False):
+        nocs, visible = region_targets(example, fields["number"], box[None])
+        on_box = (
+            (nocs[0][:, visible[0] > 0].T - 0.5).abs() * np.linalg.norm(container.size) - container.size / 2
+        ).amax(1)
+        assert len(on_box) > 200
+        assert on_box.abs().max() < 1e-4
+
+    model = new_model(categories=categories)
+    losses = model([example])
+    losses["grip"].backward(retain_graph=True)
+    trained = {name.split(".")[1] for name, value in model.named_parameters() if value.grad is not None}
+    assert trained == {"grip_head"}, "the head beside the paper's must not train the paper's network"
+    assert all(0 < loss < 50 for loss in losses.values())
+
+
 def test_the_stages_free_the_backbone_from_the_top_as_the_rate_falls(model):
     optimizer, body = model.optimizer(), model.network.backbone.body
     for step, rate, free in ((129, 0.02, 0), (130, 0.002, 2), (169, 0.002, 2), (170, 0.0002, 6)):
@@ -95,7 +130,7 @@ def test_the_stages_free_the_backbone_from_the_top_as_the_rate_falls(model):
 
 
 def test_a_photo_without_nocs_trains_everything_but_the_nocs_heads(model):
-    example = frame_example(block_frame(1), 80)
+    example = frame_example(block_frame(1), 80, CLASSES)
     model.zero_grad()
     losses = model([{key: example[key] for key in ("image", "masks", "boxes", "labels", "ignore")}])
     sum(losses.values()).backward()
@@ -105,7 +140,7 @@ def test_a_photo_without_nocs_trains_everything_but_the_nocs_heads(model):
 
 
 def test_nothing_in_an_ignore_region_is_taught_as_background(model):
-    example = frame_example(block_frame(3), 80)
+    example = frame_example(block_frame(3), 80, CLASSES)
     on_it, elsewhere = [1.0, 1, 13, 13], [1.0, 40, 13, 52]
     anchors = torch.tensor([on_it, elsewhere, *example["boxes"].tolist()])
     assert model.network.rpn.assign_targets_to_anchors([anchors], [example])[0][0].tolist() == [-1, 0, 1]
@@ -116,8 +151,8 @@ def test_nothing_in_an_ignore_region_is_taught_as_background(model):
 @pytest.mark.parametrize("all_ignored", [False, True])
 def test_an_image_with_no_instance_has_finite_losses(model, all_ignored):
     frame = block_frame(3)
-    hidden = replace(frame, foreground=replace(frame.foreground, object_mask=np.zeros_like(frame.object_mask)))
-    example = frame_example(hidden, 80)
+    hidden = replace(frame, foreground=replace(frame.foreground, instances=np.zeros_like(frame.instances)))
+    example = frame_example(hidden, 80, CLASSES)
     example["ignore"] |= all_ignored
     total = sum(model([example]).values())
     total.backward()
@@ -143,7 +178,7 @@ def test_a_torchvision_mask_rcnn_file_fills_all_but_the_new_layers(tmp_path):
 def test_training_lowers_the_losses_and_the_saved_weights_detect(tmp_path):
     """benchmarks/overfit.py goes on to right poses, which takes minutes."""
     frame = block_frame(0)
-    train(FrameList([frame]), FrameList([]), SMALL.model_copy(update={"steps": 24}), 0, tmp_path, tmp_path / "scratch")
+    train(Blocks([frame]), Blocks([]), SMALL.model_copy(update={"steps": 24}), 0, tmp_path, tmp_path / "scratch")
     curves = np.genfromtxt(tmp_path / "curves.csv", delimiter=",", names=True)
     for name in ("class", "mask", "nocs"):
         assert curves[name][-3:].mean() < 0.9 * curves[name][:3].mean()
@@ -151,9 +186,10 @@ def test_training_lowers_the_losses_and_the_saved_weights_detect(tmp_path):
     detector = load_detector(tmp_path / WEIGHTS_FILE, "cpu")
     heads = detector.network.roi_heads
     heads.mask_predictor.mask_fcn_logits.bias.data += 50
-    heads.box_predictor.cls_score.bias.data[CLASSES.index("person")] += 50
+    heads.box_predictor.cls_score.bias.data[-1] += 50
     assert detector.detect(frame.rgb, None, frame.camera) == []
-    heads.box_predictor.cls_score.bias.data[CLASSES.index("stem")] += 100
+    heads.box_predictor.cls_score.bias.data[1] += 100
     detections = detector.detect(frame.rgb, None, frame.camera)
-    assert {detection.category for detection in detections} == {"stem"}
+    assert {detection.category for detection in detections} == {"box"}
+    assert all(found.held in (True, False) and found.hand[1].shape == found.hand[0].shape for found in detections)
     assert all(found.mask.shape == found.window.shape and not found.depth_m.any() for found in detections)

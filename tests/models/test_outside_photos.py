@@ -8,8 +8,9 @@ import pytest
 from pycocotools.coco import COCO
 
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.models.nocs_rcnn.coco import read_coco
-from hoc_pipeline.models.nocs_rcnn.examples import CLASSES, photo_example
+from hoc_pipeline.models.nocs_rcnn.examples import classes_of, photo_example
 from hoc_pipeline.models.nocs_rcnn.model import NocsRcnn
 from hoc_pipeline.models.nocs_rcnn.open_images import BOX, read_open_images
 from hoc_pipeline.models.nocs_rcnn.photos import PHOTOS_PER_CLASS, chosen
@@ -17,6 +18,7 @@ from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.pictures.images import write_image
 from tests.evaluation.analytic_frames import FrameList, block_frame
 
+CLASSES = classes_of(PAPER_CATEGORIES)
 GREY = np.full((48, 64, 3), 128, np.uint8)
 SQUARE = [[8, 8, 24, 8, 24, 40, 8, 40]]
 CROWD = {"size": [48, 64], "counts": [48 * 60, 48 * 4]}
@@ -70,7 +72,7 @@ def open_images(tmp_path):
 
 def test_coco_classes_are_mapped_and_crowds_ignored(coco):
     (photo,) = read_coco(coco, 0)
-    example = photo_example(photo, 128)
+    example = photo_example(photo, 128, CLASSES)
     assert [CLASSES[label] for label in example["labels"]] == ["nonstem", "stem"]
     assert example["boxes"].tolist() == [[16, 16, 48, 80]] * 2
     assert example["ignore"].any(dim=0).tolist() == [False] * 120 + [True] * 8
@@ -82,7 +84,7 @@ def test_a_coco_instance_with_only_a_box_is_not_taught_as_background(coco):
     data = json.loads(path.read_text())
     boxed = {"image_id": 0, "category_id": 47, "segmentation": [], "bbox": [30, 10, 20, 8]}
     path.write_text(json.dumps(data | {"annotations": [data["annotations"][0], boxed]}))
-    ignore = photo_example(read_coco(coco, 0)[0], 64)["ignore"]
+    ignore = photo_example(read_coco(coco, 0)[0], 64, CLASSES)["ignore"]
     assert ignore[10:18, 30:50].all() and ignore.sum() == 20 * 8
 
     path.write_text(json.dumps(data | {"annotations": [boxed]}))
@@ -99,14 +101,14 @@ def test_real_coco_annotations_give_the_masks_that_pycocotools_does(shared_data,
         write_image(tmp_path / image["file_name"], np.zeros((image["height"], image["width"]), np.uint8))
     for photo, image in zip(read_coco(tmp_path, 0), images, strict=True):
         instances = reference.loadAnns(reference.getAnnIds(image["id"], wanted, iscrowd=False))
-        found = photo_example(photo, max(image["width"], image["height"]))["masks"]
+        found = photo_example(photo, max(image["width"], image["height"]), CLASSES)["masks"]
         np.testing.assert_array_equal(found, [reference.annToMask(instance) for instance in instances])
 
 
 def test_open_images_gives_boxes_from_photos_without_people(open_images):
     photos = read_open_images(open_images, 0)
     assert [photo.path.stem for photo in photos] == ["0001", "0004"]
-    example = photo_example(photos[0], 64)
+    example = photo_example(photos[0], 64, CLASSES)
     assert (example["labels"].tolist(), example["boxes"].tolist()) == ([CLASSES.index("box")], [[8, 8, 24, 40]])
 
 
@@ -123,7 +125,9 @@ def test_the_papers_number_of_photos_is_chosen_whatever_their_order():
 
 def batches_of(**folders):
     params = TrainParams(model="nocs_rcnn", rcnn_backbone="resnet18", rcnn_channels=32, rcnn_long_side=64, **folders)
-    return NocsRcnn(NocsRcnn.configure(params), {}).batches(FrameList([block_frame(0)]), params, 0)
+    return NocsRcnn(NocsRcnn.configure(params), dict.fromkeys(PAPER_CATEGORIES, 0.2)).batches(
+        FrameList([block_frame(0)]), params, 0
+    )
 
 
 def test_sources_are_mixed_twelve_to_two_to_one(coco, open_images):

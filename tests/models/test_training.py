@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,9 +16,11 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models import training
 from hoc_pipeline.models.crop_net.model import CropNet
+from hoc_pipeline.models.fine_tuning import take_over
 from hoc_pipeline.models.tensor_files import read_tensors
+from hoc_pipeline.models.weights import load_detector, model_class
 from tests.evaluation.analytic_frames import block_frame
-from tests.models.block_frames import TINY, Blocks, blocks, train_tiny
+from tests.models.block_frames import TINY, Blocks, blocks, crowds, train_tiny
 
 ROOT = Path(__file__).resolve().parents[2]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -115,8 +118,46 @@ def test_no_training_frames_is_an_error(tmp_path):
 
 
 def test_a_category_with_no_frames_still_gets_a_prior():
-    priors = training.prior_diagonals_m(blocks(2))
+    frames = SimpleNamespace(containers=blocks(2).containers, categories=("box", "nonstem", "stem"))
+    priors = training.prior_diagonals_m(frames)
     assert priors["box"] > priors["stem"] > priors["nonstem"]
+
+
+def test_weights_store_the_datasets_own_categories(tmp_path):
+    training.train(crowds(2), crowds(1), TINY.model_copy(update={"steps": 1}), 0, tmp_path, tmp_path)
+    model = load_detector(tmp_path / "weights.safetensors")
+    assert model.categories == ("box", "jar", "tin")
+    assert model.prior_diagonals_m["jar"] == pytest.approx(np.linalg.norm([0.08, 0.08, 0.12]))
+
+
+def test_fine_tuning_starts_from_the_weights_given_and_needs_no_backbone_download(plain_run, tmp_path):
+    path = plain_run[0] / "out" / "weights.safetensors"
+    params = TINY.model_copy(update={"steps": 1, "start_from": str(path), "pretrained": "hub"})
+    assert params.hub_download() is None
+    training.train(crowds(2), blocks(0), params, 5, tmp_path, tmp_path)
+    before, after = (
+        read_tensors(file)[0]["poser.stem.1.0.weight"] for file in (path, tmp_path / "weights.safetensors")
+    )
+    assert 0 < (after - before).norm() < 0.01 * before.norm()
+    with pytest.raises(HocError, match="not the weights of a nocs_rcnn"):
+        training.train(crowds(1), blocks(0), params.model_copy(update={"model": "nocs_rcnn"}), 0, tmp_path, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["crop_net", "nocs_rcnn"])
+def test_fine_tuning_matches_categories_by_name(name):
+    kind = model_class(name)
+    config = kind.configure(TINY.model_copy(update={"rcnn_backbone": "resnet18", "rcnn_channels": 32}))
+    start = kind(config | {"traits": False}, dict.fromkeys(["box", "stem"], 0.2))
+    model = kind(config, dict.fromkeys(["bowl", "jar", "stem"], 0.2))
+    with torch.no_grad():
+        for parameter in start.parameters():
+            parameter.view(len(parameter), -1)[:] = 1000 + torch.arange(len(parameter))[:, None]
+    take_over(model, start)
+    for layer, (first, each) in model.category_rows().items():
+        rows = model.get_submodule(layer).weight.flatten(1)[:, 0] - 1000
+        later = range(first + each, len(rows) - each)  # stem's, and what follows the categories
+        assert rows[rows >= 0].tolist() == [*range(first), *later]
+        assert (rows[first : first + 2 * each] < 0).all()
 
 
 @pytest.mark.slow

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from hoc_pipeline.models.crop_net.inference.networks import Arrays
 
 Tensors = dict[str, Tensor]
 _NORM_MOMENTUM = 0.04  # batches are small and mixed, so their statistics are averaged over many
 
 
-def stacked(examples: Sequence[dict[str, np.ndarray]]) -> Tensors:
-    return {name: torch.from_numpy(np.stack([example[name] for example in examples])) for name in examples[0]}
+def as_tensors(arrays: Arrays) -> Tensors:
+    return {name: torch.from_numpy(values) for name, values in arrays.items()}
 
 
 def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, relu: bool = True) -> nn.Sequential:

@@ -2,16 +2,13 @@
 
 import math
 
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional
 
-from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
 from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes, weighted_mean
 
-CELL_PX = 8
-SIDE_MULTIPLE_PX = 32
-MIN_RADIUS_PX, UNIT_RADIUS_PX, MAX_RADIUS_PX = 10.0, 24.0, 54.0  # of the bounding sphere, as trained
+FIXED_OUTPUTS = 4  # the heat and the circle, which come before the categories
 _WIDTHS = (48, 96, 96)
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 _SLOPE_GAIN = 100.0  # a surface at 45 degrees changes log depth by about 1/300 a pixel
@@ -24,7 +21,7 @@ class Finder(nn.Module):
     Frozen, the backbone costs a tenth as much per step, and keeps what it knows of real photos.
     """
 
-    def __init__(self, with_backbone: bool) -> None:
+    def __init__(self, categories: int, with_backbone: bool) -> None:
         super().__init__()
         self.backbone = Backbone() if with_backbone else None
         borrowed = BACKBONE_CHANNELS if with_backbone else ()
@@ -42,15 +39,16 @@ class Finder(nn.Module):
         self.at_coarse = Residual(coarse)
         self.at_middle = nn.Sequential(conv(middle, middle), conv(middle, fine))
         self.at_fine = conv(fine, fine)
-        self.head = nn.Conv2d(fine, 4 + len(CATEGORIES), 1)
+        self.head = nn.Conv2d(fine, FIXED_OUTPUTS + categories, 1)
         nn.init.zeros_(self.head.weight)
 
-    def forward(self, rgb: Tensor, depth_m: Tensor) -> Tensors:
-        """(B, H, W, 3) uint8 and (B, H, W) to maps whose cell (i, j) lies at pixel (8 i, 8 j).
+    def forward(self, images: Tensors) -> Tensors:
+        """`rgb`, (B, H, W, 3) uint8, and `depth_m`, (B, H, W), to maps whose cell (i, j) lies at pixel (8 i, 8 j).
 
         `heat` is a logit. `circle` is the offset to the centre in radii, then the log radius. Only changes of log depth
         are used, so the distance does not matter.
         """
+        rgb, depth_m = images["rgb"], images["depth_m"]
         color = (rgb - depth_m.new_tensor(_IMAGENET_MEAN)) / depth_m.new_tensor(_IMAGENET_SPREAD)
         valid = (depth_m > 0).float()
         steps = [functional.softsign(step * _SLOPE_GAIN) * 2 for step in slopes(depth_m.clamp(min=1e-3).log(), valid)]
@@ -63,7 +61,8 @@ class Finder(nn.Module):
             levels.append(features)
         features = self.at_middle(levels[1] + doubled(self.at_coarse(levels[2])))
         out = self.head(self.at_fine(levels[0] + doubled(features))).float()
-        return {"heat": out[:, 0] + math.log(_HEAT_AT_START), "circle": out[:, 1:4], "category": out[:, 4:]}
+        circle, category = out[:, 1:FIXED_OUTPUTS], out[:, FIXED_OUTPUTS:]
+        return {"heat": out[:, 0] + math.log(_HEAT_AT_START), "circle": circle, "category": category}
 
 
 def finder_losses(found: Tensors, truth: Tensors) -> Tensors:

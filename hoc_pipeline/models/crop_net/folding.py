@@ -4,7 +4,6 @@ from copy import deepcopy
 from itertools import pairwise
 from typing import TypeVar
 
-import torch
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
@@ -21,10 +20,5 @@ def folded(net: Network) -> Network:
     return net
 
 
-def frozen_copy(net: Network, dtype: torch.dtype) -> Network:
-    """A folded copy whose weights are already in the type that autocast would convert them to on every call."""
-    copy = folded(deepcopy(net).eval().requires_grad_(False))
-    for module in copy.modules():
-        if isinstance(module, nn.Conv2d | nn.Linear):
-            module.to(dtype)
-    return copy
+def frozen_copy(net: Network) -> Network:
+    return folded(deepcopy(net).eval().requires_grad_(False))

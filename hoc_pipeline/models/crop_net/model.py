@@ -1,22 +1,22 @@
 """`crop_net`: the two networks as one model for the training loop."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.models.crop_net.batches import DEFAULT_CROPS, RemixedBatches
-from hoc_pipeline.models.crop_net.blocks import Tensors
-from hoc_pipeline.models.crop_net.estimates import Shot, estimate
-from hoc_pipeline.models.crop_net.finder import Finder, finder_losses
+from hoc_pipeline.models.crop_net.blocks import Tensors, as_tensors
+from hoc_pipeline.models.crop_net.examples.batches import DEFAULT_CROPS, RemixedBatches
+from hoc_pipeline.models.crop_net.finder import FIXED_OUTPUTS, Finder, finder_losses
 from hoc_pipeline.models.crop_net.folding import frozen_copy
+from hoc_pipeline.models.crop_net.inference.networks import Arrays
+from hoc_pipeline.models.crop_net.inference.search import Search
 from hoc_pipeline.models.crop_net.muon import Muon
 from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
-from hoc_pipeline.models.crop_net.proposals import propose
 from hoc_pipeline.models.detection import Detection
-from hoc_pipeline.models.devices import fast_dtype, mixed_precision
+from hoc_pipeline.models.devices import to_device
 from hoc_pipeline.models.interface import Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
 
@@ -24,17 +24,23 @@ _MATRIX_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.02, 0.003, 0.03
 _WARM_UP_STEPS = 30
 _SHORT_RUN_STEPS = 1500  # longer runs can take smaller steps, and end with less noise for it
 _DECAYING_SHARE = 0.7  # of the run, at its end, over which the rates fall to zero
+_FINE_TUNING_SHARE = 0.2  # of the rates: at the whole of them, Muon rewrites a matrix within a few hundred steps
 
 
 class CropNet(PoseModel):
+    SHAPE_KEYS = ("backbone",)
+
     def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
         super().__init__(config, prior_diagonals_m)
-        self.finder = Finder(config["backbone"])
-        self.poser = Poser()
+        self.finder = Finder(len(self.categories), config["backbone"])
+        self.poser = Poser(len(self.categories), config["traits"])
 
     @classmethod
     def configure(cls, params: TrainParams) -> Config:
-        return {"backbone": params.pretrained != FROM_SCRATCH}
+        return {"backbone": params.pretrained != FROM_SCRATCH, "traits": True, "fine_tunes": bool(params.start_from)}
+
+    def category_rows(self) -> dict[str, tuple[int, int]]:
+        return {"finder.head": (FIXED_OUTPUTS, 1), "poser.whole_head": (0, 1)}
 
     def load_pretrained(self, params: TrainParams) -> None:
         if self.finder.backbone is not None:
@@ -45,8 +51,7 @@ class CropNet(PoseModel):
 
     def forward(self, batch: dict[str, Tensors]) -> Tensors:
         patches, crops = batch["patches"], batch["crops"]
-        found = self.finder(patches["rgb"], patches["depth_m"])
-        return finder_losses(found, patches) | poser_losses(self.poser, self.poser(crops), crops)
+        return finder_losses(self.finder(patches), patches) | poser_losses(self.poser, self.poser(crops), crops)
 
     def optimizer(self) -> torch.optim.Optimizer:
         trained = {name: value for name, value in self.named_parameters() if value.requires_grad}
@@ -56,23 +61,25 @@ class CropNet(PoseModel):
 
     def schedule(self, optimizer: torch.optim.Optimizer, step: int, steps: int) -> None:
         share = min(1, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / _DECAYING_SHARE)
-        share *= min(1, _SHORT_RUN_STEPS / steps) ** 0.25
+        share *= min(1, _SHORT_RUN_STEPS / steps) ** 0.25 * (_FINE_TUNING_SHARE if self.config["fine_tunes"] else 1)
         for group, rate in zip(optimizer.param_groups, (_MATRIX_RATE, _OTHER_RATE), strict=True):
             group["lr"] = rate * share
 
     def train(self, mode: bool = True) -> "CropNet":
-        vars(self).pop("_frozen", None)
+        vars(self).pop("_search", None)
         return super().train(mode)
 
     @cached_property
-    def _frozen(self) -> tuple[Finder, Poser]:
+    def _search(self) -> Search:
         """What `detect` runs, made again after each change of mode."""
-        dtype = fast_dtype(self.device)
-        return frozen_copy(self.finder, dtype), frozen_copy(self.poser, dtype)
+        finder, poser = (partial(_run, frozen_copy(net), self.device) for net in (self.finder, self.poser))
+        return Search(finder, poser, self.prior_diagonals_m)
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
-        depth_m = np.zeros(camera.shape, np.float32) if depth_m is None else depth_m.astype(np.float32, copy=False)
-        finder, poser = self._frozen
-        with torch.inference_mode(), mixed_precision(self.device):
-            proposals = propose(finder, rgb, depth_m, camera)
-            return estimate(poser, Shot(rgb, depth_m, camera), proposals, self.prior_diagonals_m)
+        return self._search.detect(rgb, depth_m, camera)
+
+
+@torch.inference_mode()
+def _run(net: torch.nn.Module, device: torch.device, inputs: Arrays) -> Arrays:
+    """Always in float32, so that every machine and the exported graphs give the same poses."""
+    return {name: values.cpu().numpy() for name, values in net(to_device(as_tensors(inputs), device)).items()}

@@ -9,18 +9,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hoc_pipeline.core.vocabulary import CATEGORIES
+from hoc_pipeline.geometry.symmetry import SOLIDS
 from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes
-from hoc_pipeline.models.crop_net.crops import CROP_PX, MAP_STRIDE
-from hoc_pipeline.models.crop_net.pose_code import CODE_SIZE, FOUR_TIMES
+from hoc_pipeline.models.crop_net.inference.crops import CROP_PX, MAP_STRIDE
+from hoc_pipeline.models.crop_net.inference.pose_code import CODE_SIZE, FOUR_TIMES
 from hoc_pipeline.models.crop_net.votes import FAR, fitted_axis, voted_depth, voted_faces
 
 TYPICAL_DIAGONAL_M = 0.18
 _WIDTHS = (32, 64, 128, 160)
 _SUMMARY_CHANNELS, _HIDDEN, _MAP_CHANNELS = 48, 256, 48
 _LANDMARKS, _PLACE_GAIN = 8, 4.0  # the gain lets two coordinates count beside all the features
+# These follow `category`, which has a logit for each and a last one for no container.
 _WHOLE = {
-    "category": len(CATEGORIES) + 1,
     "code": CODE_SIZE,
     "centre": 2,  # (u, v), from -1 to 1 across the crop
     "span": 1,  # the log of the bounding sphere's radius
@@ -28,6 +28,7 @@ _WHOLE = {
     "looks_vote": 1,
     "quality": 1,
 }
+_TRAITS = {"solid": len(SOLIDS), "has_faces": 1, "held": 1}
 # Per map pixel: on the container or not, its log depth less the centre's, its height along z, and three kinds of trust.
 _DENSE = ("mask", "relief", "height", "depth_vote", "axis_vote", "faces_vote")
 
@@ -35,8 +36,9 @@ _DENSE = ("mask", "relief", "height", "depth_vote", "axis_vote", "faces_vote")
 class Poser(nn.Module):
     pixels: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, categories: int, with_traits: bool) -> None:
         super().__init__()
+        self._whole_sizes = {"category": categories + 1} | _WHOLE
         steps = (torch.arange(CROP_PX) - (CROP_PX - 1) / 2) / (CROP_PX / 2)
         self.register_buffer("pixels", torch.stack(torch.meshgrid(steps, steps, indexing="xy")), persistent=False)
         at_32, at_16, at_8, at_4 = _WIDTHS
@@ -59,14 +61,16 @@ class Poser(nn.Module):
         self.landmark_head = nn.Conv2d(_MAP_CHANNELS, _LANDMARKS, 1)
         self.mix = nn.Sequential(nn.Linear(_HIDDEN + at_16 + _LANDMARKS * (_MAP_CHANNELS + 2), _HIDDEN), nn.SiLU())
         self.dense_head = nn.Conv2d(_MAP_CHANNELS, 4 * (len(_DENSE) + 3), 1)
-        self.whole_head = nn.Linear(_HIDDEN, sum(_WHOLE.values()))
+        self.whole_head = nn.Linear(_HIDDEN, sum(self._whole_sizes.values()))
         for head in (self.dense_head, self.whole_head):
             nn.init.normal_(head.weight, std=0.01)
+        self.trait_heads = _TraitHeads() if with_traits else None
 
     def forward(self, crops: Tensors) -> Tensors:
         """Stacked `crop_inputs` to the outputs in `_WHOLE`, (B, MAP_PX ** 2) for each of `_DENSE`, and three more.
 
         `normal` is (B, MAP_PX ** 2, 3), `distance_m` is the centre's z, and `fitted_axis` is z as the maps give it.
+        With traits there are also those of `_TRAITS`, and a map of the `hand`.
         """
         tan_half, has_depth = crops["tan_half"], crops["reference_m"] > 0
         reference_m = torch.where(has_depth, crops["reference_m"], 1)
@@ -75,12 +79,13 @@ class Poser(nn.Module):
         depth = ratio.log() / tan_half[:, None, None]
         log_width = (2 * reference_m * tan_half / TYPICAL_DIAGONAL_M).log() * has_depth
         context = torch.stack([log_width, (tan_half / 0.1).log(), crops["upright"] * 2 - 1], dim=1)
-        whole, dense = self._layers(self._features(crops["rgb"], depth, valid.float()), context)
+        summary, features = self._layers(self._features(crops["rgb"], depth, valid.float()), context)
+        whole, dense = self.whole_head(summary), self.dense_head(features)
+        out = {} if self.trait_heads is None else self.trait_heads(summary, features)
 
         with torch.autocast(whole.device.type, enabled=False):
-            parts = whole.float().split(list(_WHOLE.values()), dim=1)
-            out = {name: part.squeeze(1) for name, part in zip(_WHOLE, parts, strict=True)}
-            maps = functional.pixel_shuffle(dense.float(), 2).flatten(2)
+            out |= _named(whole, self._whole_sizes)
+            maps = _maps(dense)
             out |= dict(zip(_DENSE, maps[:, :-3].unbind(1), strict=True))
             out["normal"] = maps[:, -3:].transpose(1, 2)
             out["log_diagonal"] = out["log_diagonal"] + math.log(TYPICAL_DIAGONAL_M)
@@ -114,13 +119,36 @@ class Poser(nn.Module):
         up_8 = self.up_8(at_8 + doubled(self.up_4(at_4) + self.spread(summary)[:, :, None, None]))
         up_16 = self.up_16(at_16 + doubled(up_8))
         pooled = torch.cat([summary, up_8.mean(dim=(2, 3)), self._landmarks(up_16)], dim=1)
-        return self.whole_head(summary + self.mix(pooled)), self.dense_head(up_16)
+        return summary + self.mix(pooled), up_16
 
     def _landmarks(self, features: Tensor) -> Tensor:
         """(B, K): where a few learned parts are, such as a rim or a stem, and what the features say there."""
         attention = self.landmark_head(features).flatten(2).softmax(dim=2)
         places = self.pixels[:, :: 2 * MAP_STRIDE, :: 2 * MAP_STRIDE].flatten(1).T * _PLACE_GAIN
         return torch.cat([attention @ features.flatten(2).transpose(1, 2), attention @ places], dim=2).flatten(1)
+
+
+class _TraitHeads(nn.Module):
+    """Apart from the others, since weights of format 1 do not have them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.whole, self.hand = nn.Linear(_HIDDEN, sum(_TRAITS.values())), nn.Conv2d(_MAP_CHANNELS, 4, 1)
+        for head in (self.whole, self.hand):
+            nn.init.normal_(head.weight, std=0.01)
+
+    def forward(self, summary: Tensor, features: Tensor) -> Tensors:
+        return _named(self.whole(summary), _TRAITS) | {"hand": _maps(self.hand(features))[:, 0]}
+
+
+def _named(outputs: Tensor, sizes: dict[str, int]) -> Tensors:
+    parts = outputs.float().split(list(sizes.values()), dim=1)
+    return {name: part[:, 0] if sizes[name] == 1 else part for name, part in zip(sizes, parts, strict=True)}
+
+
+def _maps(outputs: Tensor) -> Tensor:
+    """(B, 4 K, MAP_PX / 2, MAP_PX / 2) to (B, K, MAP_PX ** 2)."""
+    return functional.pixel_shuffle(outputs.float(), 2).flatten(2)
 
 
 def _on_map(images: Tensor) -> Tensor:

@@ -4,11 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.models.crop_net.blocks import Tensors, weighted_mean
-from hoc_pipeline.models.crop_net.crop_examples import NOT_A_CONTAINER, UNKNOWN
-from hoc_pipeline.models.crop_net.crops import MAP_PX
-from hoc_pipeline.models.crop_net.pose_code import AXIS, FOUR_TIMES, ONCE, SLENDERNESS, TWICE
+from hoc_pipeline.models.crop_net.examples.crop_examples import UNKNOWN
+from hoc_pipeline.models.crop_net.inference.crops import MAP_PX
+from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, FOUR_TIMES, ONCE, SLENDERNESS, TWICE, TYPICAL_AXIS
 from hoc_pipeline.models.crop_net.poser import Poser
 
 # Rotation weighs most: 5 degrees is a far tighter bound than 5 cm.
@@ -25,14 +24,23 @@ _WEIGHTS = {
     "centre": 1.5,
     "distance": 0.7,
     "quality": 0.5,
+    "traits": 0.3,
+    "hand": 0.7,
 }
+# Of a solid's tops, the target is the one nearest the typical axis. This much of the network's own answer is added to
+# that axis, so that within some 20 degrees of a tie either top has the least loss, and no blend of the two is taught.
+_OWN_SAY = 0.5
+_LEAST_TYPICAL = -0.5  # a cosine. Further from the typical axis, the frame that turns are measured in twists too fast
 _FAIR_TURN_RAD, _FAIR_SHIFT = 0.25, 1.0  # errors at which the quality has fallen to 1 / e; the second in half-widths
 
 
 def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
     category, tan_half = truth["category"], truth["tan_half"]
-    present = (category != UNKNOWN) & (category != NOT_A_CONTAINER)
-    is_box, has_depth = category == CATEGORIES.index("box"), truth["reference_m"] > 0
+    present = (category != UNKNOWN) & (category != out["category"].shape[1] - 1)
+    has_depth = truth["reference_m"] > 0
+    truth = truth | {"code": nearest_codes(truth["codes"], out["fitted_axis"].detach())}
+    true_axis = truth["code"][:, AXIS]
+    has_turn = (true_axis * true_axis.new_tensor(TYPICAL_AXIS)).sum(dim=1) > _LEAST_TYPICAL
 
     def code_error(part: slice) -> Tensor:
         return (out["code"][:, part] - truth["code"][:, part]).norm(dim=1)
@@ -40,24 +48,37 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
     def error(name: str) -> Tensor:
         return (out[name] - truth[name]).abs()
 
-    true_axis = truth["code"][:, AXIS]
-    axis_error, faces_error = (out["fitted_axis"] - true_axis).norm(dim=1), code_error(FOUR_TIMES) * is_box
+    def surprise_at(name: str) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(out[name], truth[name].float(), reduction="none")
+
+    axis_error = (out["fitted_axis"] - true_axis).norm(dim=1)
+    faces_error = code_error(FOUR_TIMES) * truth["has_faces"] * has_turn
+    solid_error = functional.cross_entropy(out["solid"], truth["solid"], reduction="none")
     depth_error = (out["distance_m"] / truth["distance_m"]).log().abs() / tan_half * has_depth
     shift = torch.where(has_depth, depth_error, error("span") / tan_half)
     quality = torch.exp(-(axis_error + faces_error / 4) / _FAIR_TURN_RAD - shift / _FAIR_SHIFT).detach()
     per_crop = {
         "axis": code_error(AXIS) + axis_error,
-        "turn": faces_error + code_error(ONCE),
-        "proportions": code_error(TWICE) + code_error(SLENDERNESS),
+        "turn": faces_error + code_error(ONCE) * has_turn,
+        "proportions": code_error(TWICE) * has_turn + code_error(SLENDERNESS),
         "size": error("span") + 0.15 * error("log_diagonal"),
         "centre": error("centre").sum(dim=1),
         "distance": depth_error.log1p(),
         "quality": functional.binary_cross_entropy_with_logits(out["quality"], quality, reduction="none"),
+        "traits": solid_error + surprise_at("has_faces") + surprise_at("held"),
+        "hand": surprise_at("hand").mean(dim=1),
     } | _dense_errors(poser, out, truth)
     losses = {name: weighted_mean(errors, present) for name, errors in per_crop.items()}
     surprise = functional.cross_entropy(out["category"], category.clamp(min=0), reduction="none", label_smoothing=0.02)
     losses["category"] = weighted_mean(surprise, category != UNKNOWN)
     return {name: weight * losses[name] for name, weight in _WEIGHTS.items()}
+
+
+def nearest_codes(codes: Tensor, answered_axis: Tensor) -> Tensor:
+    """(B, K, CODE_SIZE) codes of the same solids to the (B, CODE_SIZE) that are taught."""
+    leaning = answered_axis * _OWN_SAY + answered_axis.new_tensor(TYPICAL_AXIS)
+    nearest = (codes[:, :, AXIS] * leaning[:, None]).sum(dim=2).argmax(dim=1)
+    return codes[torch.arange(len(codes), device=codes.device), nearest]
 
 
 def _dense_errors(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hoc_pipeline.models.crop_net.blocks import Tensors
-from hoc_pipeline.models.crop_net.pose_code import AXIS, TYPICAL_AXIS, TYPICAL_XY
+from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, TYPICAL_AXIS, TYPICAL_XY
 
 FAR = 8.0  # depths further than this from the reference all look alike
 _AXIS_PRIOR = 0.01  # the weight of the direct estimate of z, against points with a variance of about 0.1
@@ -30,8 +30,7 @@ def voted_faces(out: Tensors) -> Tensor:
     halfway = functional.normalize(axis + axis.new_tensor(TYPICAL_AXIS), dim=1)[..., None]
     normals = out["normal"] / out["normal"].norm(dim=2, keepdim=True).clamp(min=1)
     level = (normals - 2 * (normals @ halfway) * halfway.transpose(1, 2)) @ axis.new_tensor(TYPICAL_XY).T
-    twice = torch.view_as_complex(level).square()
-    return (_trust(out, "faces_vote") * torch.view_as_real(twice.square())).sum(dim=1)
+    return (_trust(out, "faces_vote") * _doubled_turn(_doubled_turn(level))).sum(dim=1)
 
 
 def fitted_axis(out: Tensors, points: Tensor) -> Tensor:
@@ -41,8 +40,16 @@ def fitted_axis(out: Tensors, points: Tensor) -> Tensor:
     weighted = (weights * centred).transpose(1, 2)
     direct = functional.normalize(out["code"][:, AXIS], dim=1)
     moments = weighted @ centred + _AXIS_PRIOR * torch.eye(3, device=points.device)
-    axis = torch.linalg.solve_ex(moments, (weighted @ out["height"][..., None])[..., 0] + _AXIS_PRIOR * direct).result
-    return functional.normalize(axis, dim=1)
+    # ONNX has no linear solver. Only the direction is wanted, and for that the adjugate does as well as the inverse.
+    adjugate = torch.linalg.cross(moments[:, [1, 2, 0]], moments[:, [2, 0, 1]])
+    pull = weighted @ out["height"][..., None] + _AXIS_PRIOR * direct[..., None]
+    return functional.normalize((adjugate @ pull)[..., 0], dim=1)
+
+
+def _doubled_turn(vectors: Tensor) -> Tensor:
+    """(..., 2) squared as complex numbers, which ONNX lacks."""
+    x, y = vectors.unbind(-1)
+    return torch.stack([x * x - y * y, 2 * x * y], dim=-1)
 
 
 def _trust(out: Tensors, vote: str) -> Tensor:

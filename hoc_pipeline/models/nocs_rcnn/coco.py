@@ -1,6 +1,7 @@
-"""Cups, wine glasses and people from a COCO folder."""
+"""Cups, wine glasses, bottles, bowls and people from a COCO folder."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,19 @@ from pycocotools import mask as rle
 
 from hoc_pipeline.backgrounds.image_files import opened_image
 from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.models.nocs_rcnn.photos import Mask, Photo, chosen
 from hoc_pipeline.storage.files import read_json, visible_entries
 
-CLASS_OF_COCO_NAME = {"cup": "nonstem", "wine glass": "stem", "person": "person"}
+CLASS_OF_COCO_NAME = {"cup": "nonstem", "wine glass": "stem", "bottle": "bottle", "bowl": "bowl", "person": "person"}
 
 
-def read_coco(folder: Path, seed: int) -> list[Photo]:
-    """Photos of each class, from among those on disk, with every instance of all three classes in them."""
+def read_coco(folder: Path, seed: int, categories: Collection[str] = PAPER_CATEGORIES) -> list[Photo]:
+    """Photos of people and of each of the model's `categories`, from those on disk, with every such instance."""
     path = _instances_file(folder)
+    wanted = {name: ours for name, ours in CLASS_OF_COCO_NAME.items() if ours in (*categories, "person")}
     try:
-        return _photos(folder, path, read_json(path), seed)
+        return _photos(folder, path, read_json(path), wanted, seed)
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise HocError(f"{path}: not COCO instances with segmentations ({type(error).__name__}: {error}).") from None
 
@@ -37,15 +40,15 @@ def _instances_file(folder: Path) -> Path:
     raise HocError(f"{folder}: no annotations/instances_train2017.json or the like. Point train.coco at a COCO folder.")
 
 
-def _photos(folder: Path, path: Path, data: Any, seed: int) -> list[Photo]:
-    classes = {c["id"]: CLASS_OF_COCO_NAME[c["name"]] for c in data["categories"] if c["name"] in CLASS_OF_COCO_NAME}
+def _photos(folder: Path, path: Path, data: Any, wanted: dict[str, str], seed: int) -> list[Photo]:
+    classes = {c["id"]: wanted[c["name"]] for c in data["categories"] if c["name"] in wanted}
     images = {image["id"]: image for image in data["images"]}
     annotations = defaultdict(list)
     for annotation in data["annotations"]:
         if annotation["category_id"] in classes:
             annotations[annotation["image_id"]].append(annotation)
     if not annotations:
-        raise HocError(f"{path}: has no instance of {', '.join(CLASS_OF_COCO_NAME)}.")
+        raise HocError(f"{path}: has no instance of {', '.join(wanted)}.")
 
     split = path.stem.removeprefix("instances_")
     roots = [root for root in (folder / split, folder / "images" / split, folder / "images", folder) if root.is_dir()]

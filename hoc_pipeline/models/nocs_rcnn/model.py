@@ -8,15 +8,21 @@ import numpy as np
 import torch
 
 from hoc_pipeline.core.errors import HocError, Problems
-from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.devices import mixed_precision
 from hoc_pipeline.models.interface import Batch, Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.nocs_rcnn.coco import read_coco
-from hoc_pipeline.models.nocs_rcnn.examples import COCO_WEIGHT, OPEN_IMAGES_WEIGHT, MixedBatches, network_image
+from hoc_pipeline.models.nocs_rcnn.examples import (
+    COCO_WEIGHT,
+    OPEN_IMAGES_WEIGHT,
+    MixedBatches,
+    classes_of,
+    network_image,
+)
+from hoc_pipeline.models.nocs_rcnn.grip_head import around
 from hoc_pipeline.models.nocs_rcnn.network import Found, NocsMaskRcnn
-from hoc_pipeline.models.nocs_rcnn.nocs_head import cell_centres
+from hoc_pipeline.models.nocs_rcnn.nocs_head import BINS, cell_centres
 from hoc_pipeline.models.nocs_rcnn.open_images import read_open_images
 from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH, TrainParams
 from hoc_pipeline.models.pretrained import load_backbone
@@ -33,9 +39,13 @@ _BODY = "backbone.body."
 class NocsRcnn(PoseModel):
     """It sees colour alone. Depth is only passed on to the solver, as measured."""
 
+    SHAPE_KEYS = ("backbone", "channels", "long_side")
+
     def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
         super().__init__(config, prior_diagonals_m)
-        self.network = NocsMaskRcnn(config["backbone"], config["channels"], config["long_side"])
+        self.network = NocsMaskRcnn(
+            config["backbone"], config["channels"], config["long_side"], len(self.categories), config["traits"]
+        )
 
     @classmethod
     def configure(cls, params: TrainParams) -> Config:
@@ -44,7 +54,16 @@ class NocsRcnn(PoseModel):
             "channels": params.rcnn_channels,
             "long_side": params.rcnn_long_side,
             "learning_rate": params.rcnn_learning_rate,
+            "traits": True,
         }
+
+    def category_rows(self) -> dict[str, tuple[int, int]]:
+        rows = {
+            "network.roi_heads.box_predictor.cls_score": (1, 1),
+            "network.roi_heads.box_predictor.bbox_pred": (4, 4),
+            "network.roi_heads.mask_predictor.mask_fcn_logits": (1, 1),
+        }
+        return rows | {f"network.nocs_heads.axes.{axis}.1.mask_fcn_logits": (0, BINS) for axis in range(3)}
 
     def load_pretrained(self, params: TrainParams) -> None:
         """An ImageNet ResNet, or a file with a whole torchvision Mask R-CNN, as the paper starts from one."""
@@ -64,9 +83,9 @@ class NocsRcnn(PoseModel):
         ):
             if folder:
                 with problems.collect():
-                    outside.append((weight, read(Path(folder).expanduser(), seed)))
+                    outside.append((weight, read(Path(folder).expanduser(), seed, self.categories)))
         problems.raise_if_any()
-        return MixedBatches(frames, outside, params.batch or 1, self.config["long_side"])
+        return MixedBatches(frames, outside, params.batch or 1, self.config["long_side"], classes_of(self.categories))
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         return self.network.losses(batch)
@@ -102,24 +121,26 @@ class NocsRcnn(PoseModel):
     ) -> Detection | None:
         probability = found.masks[index].cpu().numpy()
         inside = probability > 0.5
-        window = Window(*box.round().int().tolist())
-        if not inside.any() or min(window.shape) < 1:
+        window, mask = _pasted(found.masks[index], box)
+        if not inside.any() or not mask.size:
             return None
         pixels = cell_centres(box[None])[0].numpy()[inside] - 0.5  # boxes run between pixel edges
         columns, rows = np.clip(np.rint(pixels), 0, (camera.width - 1, camera.height - 1)).astype(int).T
         nocs = found.nocs[index].cpu().numpy()[:, inside].T
-        category = CATEGORIES[int(found.labels[index]) - 1]
+        category = self.categories[int(found.labels[index]) - 1]
         return Detection(
             category=category,
             score=float(found.scores[index]),
             window=window,
-            mask=cv2.resize(probability, window.shape[::-1]) > 0.5,
+            mask=mask,
             pixels=pixels,
             nocs=nocs,
             depth_m=np.zeros(len(pixels), np.float32) if depth_m is None else depth_m[rows, columns],
             weights=(probability * found.confidence[index].cpu().numpy())[inside],
             extents=2 * np.abs(nocs - 0.5).max(axis=0),  # the paper's rule
             prior_diagonal_m=self.prior_diagonals_m[category],
+            held=None if found.held is None else bool(found.held[index] > 0.5),
+            hand=None if found.hands is None else _pasted(found.hands[index], around(box[None], camera.shape)[0]),
         )
 
     def _load_mask_rcnn(self, path: Path, tensors: dict[str, torch.Tensor]) -> None:
@@ -132,3 +153,11 @@ class NocsRcnn(PoseModel):
                 "another shape). Set train.rcnn_backbone to the one in this file."
             )
         self.network.load_state_dict(fitting, strict=False)
+
+
+def _pasted(probability: torch.Tensor, box: torch.Tensor) -> tuple[Window, np.ndarray]:
+    """A region's (28, 28) probabilities as a mask over the pixels of its box."""
+    window = Window(*box.round().int().tolist())
+    if min(window.shape) < 1:
+        return window, np.zeros(window.shape, bool)
+    return window, cv2.resize(probability.cpu().numpy(), window.shape[::-1]) > 0.5

@@ -1,6 +1,7 @@
 """torchvision's Mask R-CNN with NOCS heads, taught to pass over ignore regions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,7 +18,8 @@ from torchvision.models.detection.roi_heads import fastrcnn_loss
 from torchvision.models.detection.rpn import RegionProposalNetwork
 from torchvision.ops import box_iou
 
-from hoc_pipeline.models.nocs_rcnn.examples import CLASSES, Example
+from hoc_pipeline.models.nocs_rcnn.examples import Example
+from hoc_pipeline.models.nocs_rcnn.grip_head import GripHead, around
 from hoc_pipeline.models.nocs_rcnn.nocs_head import NocsHeads, cell_centres, decoded_nocs, symmetry_losses
 
 # As in the authors' released configuration.
@@ -29,8 +31,7 @@ _MIN_SCORE = 0.3
 _MAX_DETECTIONS = 20
 _MATCH_IOU = 0.5
 _IGNORED_SHARE = 0.3  # a glass fills about this much of its own box
-_LOSSES = ("proposal", "class", "box", "mask", "nocs")
-_PERSON = CLASSES.index("person")
+_LOSSES = ("proposal", "class", "box", "mask", "nocs", "grip")
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,13 @@ class Found:
     """The R containers in one image, best first."""
 
     boxes: Tensor  # (R, 4) in the network's image
-    labels: Tensor  # (R,) places in CLASSES
+    labels: Tensor  # (R,) places among the classes
     scores: Tensor  # (R,)
     masks: Tensor  # (R, 28, 28) probabilities
     nocs: Tensor  # (R, 3, 28, 28)
     confidence: Tensor  # (R, 28, 28)
+    held: Tensor | None = None  # (R,) probabilities
+    hands: Tensor | None = None  # (R, 28, 28) probabilities over `around(boxes)`
 
 
 class NocsMaskRcnn(MaskRCNN):
@@ -50,7 +53,8 @@ class NocsMaskRcnn(MaskRCNN):
 
     rpn: RegionProposalNetwork
 
-    def __init__(self, backbone: str, channels: int, long_side: int) -> None:
+    def __init__(self, backbone: str, channels: int, long_side: int, categories: int, with_grip: bool) -> None:
+        classes = categories + 2  # with the background first, and people last
         resnet = torchvision.models.get_model(backbone, zero_init_residual=True)
         stages = {f"layer{stage + 1}": str(stage) for stage in range(4)}
         widths = [resnet.inplanes // 8 * 2**stage for stage in range(4)]
@@ -59,17 +63,19 @@ class NocsMaskRcnn(MaskRCNN):
             BackboneWithFPN(resnet, stages, widths, channels),
             rpn_anchor_generator=AnchorGenerator(tuple(anchors), ((0.5, 1.0, 2.0),) * len(anchors)),
             box_head=TwoMLPHead(channels * 7 * 7, 4 * channels),
-            box_predictor=FastRCNNPredictor(4 * channels, len(CLASSES)),
+            box_predictor=FastRCNNPredictor(4 * channels, classes),
             box_batch_size_per_image=_REGIONS_PER_IMAGE,
             box_positive_fraction=_POSITIVE_SHARE,
             box_score_thresh=_MIN_SCORE,
             box_nms_thresh=_DETECTION_NMS_IOU,
             box_detections_per_img=_MAX_DETECTIONS,
             mask_head=MaskRCNNHeads(channels, [channels] * 4, 1),
-            mask_predictor=MaskRCNNPredictor(channels, channels, len(CLASSES)),
+            mask_predictor=MaskRCNNPredictor(channels, channels, classes),
         )
         self.rpn = _Proposer(self.rpn, long_side)
-        self.nocs_heads = NocsHeads(channels)
+        self.nocs_heads = NocsHeads(channels, categories)
+        self.grip_head = GripHead(channels) if with_grip else None
+        self._person = classes - 1
         # torchvision decodes boxes in the type of these outputs, and bfloat16 is 4 pixels coarse at 640.
         self.rpn.head.register_forward_hook(_in_float32)
 
@@ -95,17 +101,19 @@ class NocsMaskRcnn(MaskRCNN):
             for lists in (regions, instances, labels)
         )
         pooled = self.roi_heads.mask_roi_pool(features, regions, images.image_sizes).split([len(r) for r in regions])
-        mask_losses, nocs_losses = [], []
-        for example, boxes, instance, label, region_features in zip(
-            examples, regions, instances, labels, pooled, strict=True
+        mask_losses, nocs_losses, grip_losses = [], [], []
+        for index, (example, boxes, instance, label, region_features) in enumerate(
+            zip(examples, regions, instances, labels, pooled, strict=True)
         ):
             if len(boxes):
                 mask_losses.append(self._mask_losses(region_features, label, example, boxes, instance))
-            container = label != _PERSON
+            container = label != self._person
             if "nocs" in example and container.any():
                 logits = self.nocs_heads(region_features[container], label[container] - 1)
-                targets = region_targets(example, boxes[container])
-                nocs_losses.append(symmetry_losses(logits, *targets, example["symmetry_deg"]))
+                boxes, instance = boxes[container], instance[container]
+                nocs_losses += _nocs_losses(logits, example, boxes, instance)
+                own = {level: values[index : index + 1] for level, values in features.items()}
+                grip_losses.append(self._grip_losses(own, example, boxes, instance))
         nothing = class_loss.new_zeros(())
         return {
             "proposal": proposer_losses["loss_objectness"] + proposer_losses["loss_rpn_box_reg"],
@@ -113,6 +121,7 @@ class NocsMaskRcnn(MaskRCNN):
             "box": box_loss,
             "mask": torch.cat(mask_losses).mean() if mask_losses else nothing,
             "nocs": torch.cat(nocs_losses).mean() if nocs_losses else nothing,
+            "grip": torch.cat(grip_losses).mean() if grip_losses else nothing,
         }
 
     def find(self, image: Tensor) -> Found | None:
@@ -122,12 +131,16 @@ class NocsMaskRcnn(MaskRCNN):
         (boxes,), (scores,), (labels,) = self.roi_heads.postprocess_detections(
             *self._classify(features, proposals, images), proposals, images.image_sizes
         )
-        boxes, scores, labels = (values[labels != _PERSON] for values in (boxes, scores, labels))
+        boxes, scores, labels = (values[labels != self._person] for values in (boxes, scores, labels))
         if not len(boxes):
             return None
         pooled = self.roi_heads.mask_roi_pool(features, [boxes], images.image_sizes)
         masks = self._mask_logits(pooled, labels).sigmoid()
-        return Found(boxes, labels, scores, masks, *decoded_nocs(self.nocs_heads(pooled, labels - 1)))
+        found = Found(boxes, labels, scores, masks, *decoded_nocs(self.nocs_heads(pooled, labels - 1)))
+        if self.grip_head is None:
+            return found
+        held, hands = self._grip_logits(features, boxes, images.image_sizes[0])
+        return replace(found, held=held.sigmoid(), hands=hands.sigmoid())
 
     def _features(self, images: list[Tensor]) -> tuple[ImageList, dict[str, Tensor]]:
         padded = self.transform.batch_images([self.transform.normalize(image / 255) for image in images])
@@ -149,10 +162,35 @@ class NocsMaskRcnn(MaskRCNN):
         logits = self._mask_logits(pooled, labels)
         return functional.binary_cross_entropy_with_logits(logits, target, reduction="none").mean(dim=(1, 2))
 
+    def _grip_logits(self, features: dict[str, Tensor], boxes: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        """From one image's features, which it does not train, so that the paper's network learns as it would alone."""
+        assert self.grip_head is not None
+        fixed = {level: values.detach() for level, values in features.items()}
+        return self.grip_head(self.roi_heads.mask_roi_pool(fixed, [around(boxes, shape)], [shape]))
 
-def region_targets(example: Example, boxes: Tensor) -> tuple[Tensor, Tensor]:
-    """(R, 3, 28, 28) NOCS in (R, 4) regions of a frame, and (R, 28, 28): 1 where the container is visible."""
-    maps = torch.cat([example["nocs"], example["visible"][None]]).expand(len(boxes), -1, -1, -1)
+    def _grip_losses(self, features: dict[str, Tensor], example: Example, boxes: Tensor, instance: Tensor) -> Tensor:
+        shape = tuple(example["image"].shape[1:])
+        held, hands = self._grip_logits(features, boxes, shape)
+        truly_held = held.new_tensor([container["held"] for container in example["containers"]])[instance]
+        maps = example["hands"].float().expand(len(boxes), 1, -1, -1)
+        true_hands = _at_cells(maps, example, around(boxes, shape), "bilinear")[:, 0]
+        surprise = partial(functional.binary_cross_entropy_with_logits, reduction="none")
+        return surprise(held, truly_held) + surprise(hands, true_hands).mean(dim=(1, 2))
+
+
+def _nocs_losses(logits: Tensor, example: Example, boxes: Tensor, instance: Tensor) -> list[Tensor]:
+    """For each container that has regions, their losses under its own symmetry."""
+    losses = []
+    for index in instance.unique().tolist():
+        container, own = example["containers"][index], instance == index
+        targets = region_targets(example, container["number"], boxes[own])
+        losses.append(symmetry_losses(logits[own], *targets, container["symmetry_deg"], container["solid"]))
+    return losses
+
+
+def region_targets(example: Example, number: int, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """(R, 3, 28, 28) NOCS in (R, 4) regions of a frame, and (R, 28, 28): 1 where the container of that number shows."""
+    maps = torch.cat([example["nocs"], (example["numbers"] == number)[None]]).expand(len(boxes), -1, -1, -1)
     cells = _at_cells(maps, example, boxes, "nearest")
     return cells[:, :3], cells[:, 3]
 

@@ -7,9 +7,7 @@ from torch import nn
 from torch.nn import functional
 from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredictor
 
-from hoc_pipeline.core.vocabulary import CATEGORIES
-from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.geometry.symmetry import symmetry_angles_rad
+from hoc_pipeline.geometry.symmetry import Solid, equivalent_turns
 
 BINS = 32
 CELLS = 28  # along each side of a region
@@ -20,29 +18,31 @@ _CHANNELS_PER_GROUP = 8
 class NocsHeads(nn.Module):
     """One head like the mask's for each of x, y and z, with its own bins for each category."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, categories: int) -> None:
         super().__init__()
         # One image a step leaves batch statistics meaningless, so these normalise by group.
         norm = partial(nn.GroupNorm, channels // _CHANNELS_PER_GROUP)
         self.axes = nn.ModuleList()
         for _ in range(3):
-            predictor = MaskRCNNPredictor(channels, channels, len(CATEGORIES) * BINS)
+            predictor = MaskRCNNPredictor(channels, channels, categories * BINS)
             self.axes.append(nn.Sequential(MaskRCNNHeads(channels, [channels] * 4, 1, norm), predictor))
 
     def forward(self, pooled: torch.Tensor, categories: torch.Tensor) -> torch.Tensor:
-        """(R, C, 14, 14) features and (R,) places in `CATEGORIES` to (R, BINS, 3, 28, 28) float32 logits."""
+        """(R, C, 14, 14) features and (R,) places among the categories to (R, BINS, 3, 28, 28) float32 logits."""
         regions = torch.arange(len(pooled), device=pooled.device)
-        logits = [head(pooled).unflatten(1, (len(CATEGORIES), BINS))[regions, categories] for head in self.axes]
+        logits = [head(pooled).unflatten(1, (-1, BINS))[regions, categories] for head in self.axes]
         return torch.stack(logits, dim=2).float()
 
 
-def symmetry_losses(logits: torch.Tensor, nocs: torch.Tensor, visible: torch.Tensor, symmetry_deg: int) -> torch.Tensor:
+def symmetry_losses(
+    logits: torch.Tensor, nocs: torch.Tensor, visible: torch.Tensor, symmetry_deg: int, solid: Solid
+) -> torch.Tensor:
     """(R,) cross-entropy, summed over the axes and averaged over visible cells, at each region's best turn.
 
     `nocs` is (R, 3, 28, 28) and `visible` is (R, 28, 28). A region takes one turn as a whole, or x and y could each
     follow another and fit no pose.
     """
-    turns = torch.from_numpy(rotation_about(2, symmetry_angles_rad(symmetry_deg, ROUND_TURNS))).to(nocs)
+    turns = torch.from_numpy(equivalent_turns(symmetry_deg, solid, ROUND_TURNS)).to(nocs)
     with torch.autocast(nocs.device.type, enabled=False):
         turned = torch.einsum("tij,rjhw->rtihw", turns, nocs - 0.5) + 0.5
     bins = (turned * BINS).long().clamp(0, BINS - 1)

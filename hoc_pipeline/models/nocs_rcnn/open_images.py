@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.models.nocs_rcnn.photos import Photo, chosen
 
 BOX = "/m/025dyy"
@@ -29,8 +30,12 @@ PEOPLE = {
 _COLUMNS = ("ImageID", "LabelName", "MaskPath", "Confidence")
 
 
-def read_open_images(folder: Path, seed: int) -> list[Photo]:
+def read_open_images(folder: Path, seed: int, categories: Collection[str] = PAPER_CATEGORIES) -> list[Photo]:
     """Downloaders lay the files out in many ways, so they are found by name anywhere under `folder`."""
+    if "box" not in categories:
+        raise HocError(
+            f"{folder}: only boxes are taken from Open Images, and the dataset has none. Unset train.open_images."
+        )
     files = sorted(Path(root, name) for root, _, names in os.walk(folder) for name in names if name[0] != ".")
     masks_of, with_people = defaultdict(set), set()
     for table in (path for path in files if path.suffix == ".csv"):

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from torch.utils.data import get_worker_info
 
-from hoc_pipeline.models.crop_net.blocks import Tensors, stacked
-from hoc_pipeline.models.crop_net.crop_examples import crop_example
-from hoc_pipeline.models.crop_net.finder_examples import finder_example
-from hoc_pipeline.models.crop_net.props import Props
+from hoc_pipeline.models.crop_net.blocks import Tensors, as_tensors
+from hoc_pipeline.models.crop_net.examples.crop_examples import crop_example
+from hoc_pipeline.models.crop_net.examples.finder_examples import finder_example
+from hoc_pipeline.models.crop_net.examples.props import Props
+from hoc_pipeline.models.crop_net.inference.networks import batched
 from hoc_pipeline.models.interface import Frames
 
 DEFAULT_CROPS = 48
@@ -32,6 +33,6 @@ class RemixedBatches:
     def __call__(self, rng: np.random.Generator) -> dict[str, Tensors]:
         patches = max(1, self.crops // CROPS_PER_PATCH)
         return {
-            "crops": stacked([crop_example(self._props, rng) for _ in range(self.crops)]),
-            "patches": stacked([finder_example(self._props, rng) for _ in range(patches)]),
+            "crops": as_tensors(batched([crop_example(self._props, rng) for _ in range(self.crops)])),
+            "patches": as_tensors(batched([finder_example(self._props, rng) for _ in range(patches)])),
         }

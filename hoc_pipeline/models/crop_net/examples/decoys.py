@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from hoc_pipeline.models.crop_net.layers import DEPTH_UNIT_M, IGNORED, LABEL, SENSOR, Layer
+from hoc_pipeline.models.crop_net.examples.layers import DEPTH_UNIT_M, IGNORED, LABEL, SENSOR, Layer
 
 _ANGULAR_RADII = (0.04, 0.065, 0.1, 0.16)
 _PER_RADIUS = 16

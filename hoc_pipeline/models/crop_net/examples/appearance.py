@@ -1,16 +1,18 @@
 """New colours, prints, camera faults and depth faults for training pictures. None of them moves a label."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from hoc_pipeline.models.crop_net.clutter import lit, smooth_noise
-from hoc_pipeline.models.crop_net.layers import CLEAR_RGBA, EXACT, HAND, HOLE, LABEL, OBJECT, SENSOR, Layer, Patch
+from hoc_pipeline.models.crop_net.examples.clutter import lit, smooth_noise
+from hoc_pipeline.models.crop_net.examples.layers import BODY, EXACT, HAND, HOLE, LABEL, SENSOR, Layer, Patch
+from hoc_pipeline.rendering.foreground import THING
 
 # The chance of each change. They were set by looking at batches beside real photos, not tuned one by one.
-_RECOLOR, _REPRINT, _RETONE_HAND = 0.7, 0.35, 0.6
-_BLUR, _SHARPEN = 0.25, 0.25
+_RECOLOR, _REPRINT, _RETONE_PEOPLE, _RECOLOR_BODY = 0.7, 0.35, 0.6, 0.3
+_BLUR, _SHARPEN, _GREY = 0.25, 0.25, 0.08
 _DEPTH_LOST_ON_OBJECT, _DEPTH_HOLES, _DEPTH_WAVES, _DEPTH_MISALIGNED, _DEPTH_ENDS = 0.04, 0.25, 0.3, 0.2, 0.06
 _PAINT_DEPTH_NOISE = 0.006  # at most, as a share of the distance
 _SHARPENING = np.array([[0, -0.25, 0], [-0.25, 2, -0.25], [0, -0.25, 0]], np.float32)
@@ -31,17 +33,26 @@ def printed(rgb: np.ndarray, texture: np.ndarray, rng: np.random.Generator) -> n
     return cv2.addWeighted(product, strength, rgb, 1 - strength, 0)
 
 
-def restyled(patch: Patch, texture: np.ndarray, transparent: bool, rng: np.random.Generator) -> Patch:
-    """The patch with a new look for the container and the arm. `texture` covers the patch."""
-    labels = patch.marks[..., LABEL]
-    on_object, rgb = labels == OBJECT, cv2.cvtColor(patch.rgba, cv2.COLOR_RGBA2RGB)
-    if not transparent:
-        look = recolored(rgb, rng) if rng.random() < _RECOLOR else rgb
-        look = printed(look, texture, rng) if rng.random() < _REPRINT else look
-        cv2.copyTo(look, on_object.view(np.uint8), rgb)
-    if rng.random() < _RETONE_HAND:
+def restyled(patch: Patch, texture: np.ndarray, glass: Sequence[int], rng: np.random.Generator) -> Patch:
+    """The patch with a new look for people, things and containers, but for the labels in `glass`.
+
+    `texture` covers the patch. Things change as containers do, so that looking restyled says nothing about being one.
+    """
+    labels, rgb = patch.marks[..., LABEL].astype(np.uint8), cv2.cvtColor(patch.rgba, cv2.COLOR_RGBA2RGB)
+    on_object = (labels > 0) & (labels <= THING)
+    opaque = on_object
+    for label in glass:
+        opaque = opaque & (labels != label)
+    look = recolored(rgb, rng) if rng.random() < _RECOLOR else rgb
+    look = printed(look, texture, rng) if rng.random() < _REPRINT else look
+    cv2.copyTo(look, opaque.view(np.uint8), rgb)
+    on_body = labels == BODY
+    if rng.random() < _RETONE_PEOPLE:
         gains = np.exp(rng.normal(0, 0.08, 3) + rng.normal(0, 0.25))
-        cv2.copyTo(cv2.transform(rgb, np.diag(gains)), (labels == HAND).view(np.uint8), rgb)
+        cv2.copyTo(cv2.transform(rgb, np.diag(gains)), (on_body | (labels == HAND)).view(np.uint8), rgb)
+    if rng.random() < _RECOLOR_BODY and on_body.any():  # real clothes have prints as bold as any box's
+        look = printed(recolored(rgb, rng), texture, rng) if rng.random() < 0.5 else recolored(rgb, rng)
+        cv2.copyTo(look, on_body.view(np.uint8), rgb)
     rgba = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)
     rgba[..., 3] = patch.rgba[..., 3]
     if rng.random() < _DEPTH_LOST_ON_OBJECT:  # as on black, shiny or too near things
@@ -51,21 +62,21 @@ def restyled(patch: Patch, texture: np.ndarray, transparent: bool, rng: np.rando
     return replace(patch, rgba=rgba)
 
 
-def painted(layer: Layer, rng: np.random.Generator) -> Layer:
-    """The layer with its container in plain opaque paint, lit anew from its exact shape, and measured as a solid.
+def painted(layer: Layer, label: int, rng: np.random.Generator) -> Layer:
+    """The layer with one container in plain opaque paint, lit anew from its exact shape, and measured as a solid.
 
     Nearly all stem glasses are clear, so without this the networks learn that only clear things have stems.
     """
-    left, top, width, height = cv2.boundingRect((layer.marks[..., LABEL] == OBJECT).view(np.uint8))
+    left, top, width, height = cv2.boundingRect((layer.marks[..., LABEL] == label).view(np.uint8))
     if min(width, height) < 3:
         return layer
     painted_layer = replace(layer, rgba=layer.rgba.copy(), marks=layer.marks.copy())
     rgba, marks = (
         image[top : top + height, left : left + width] for image in (painted_layer.rgba, painted_layer.marks)
     )
-    on_object = marks[..., LABEL] == OBJECT
+    on_object = marks[..., LABEL] == label
     depth = marks[..., EXACT] * on_object.astype(np.float32)
-    distance = depth.sum() / on_object.sum()
+    distance = float(depth.sum() / on_object.sum())
     # The surface is taken to fall away just outside its outline, as a rounded one does.
     depth = np.where(on_object, depth, cv2.dilate(depth, np.ones((3, 3), np.uint8)) + distance / layer.camera.fx)
     albedo = np.clip(rng.uniform(40, 240) + rng.normal(0, rng.uniform(0, 70), 3), 10, 255).astype(np.float32)
@@ -76,17 +87,10 @@ def painted(layer: Layer, rng: np.random.Generator) -> Layer:
     return painted_layer
 
 
-def emptied(patch: Patch) -> Patch:
-    """The patch's arm alone, with no container and no shadow."""
-    gone = patch.marks[..., LABEL] != HAND
-    rgba, marks = patch.rgba.copy(), patch.marks.copy()
-    rgba[gone], marks[gone] = CLEAR_RGBA, 0
-    return replace(patch, rgba=rgba, marks=marks)
-
-
 def photographed(rgb: np.ndarray, grain: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`rgb` by another camera: white balance, exposure, tone curve, focus, and `grain` (uint8 noise about 128)."""
     saturation, gains = rng.uniform(0.6, 1.3), np.exp(rng.normal(0, 0.07, (3, 1)) + rng.normal(-0.1, 0.16))
+    grey = rng.random() < _GREY  # as from an infrared or a monochrome camera
     rgb = cv2.transform(rgb, (np.eye(3) * saturation + (1 - saturation) / 3) * gains)
     veil = rng.uniform(0, 25)
     rgb = cv2.LUT(rgb, (veil + (255 - veil) * (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.2))).astype(np.uint8))
@@ -96,7 +100,8 @@ def photographed(rgb: np.ndarray, grain: np.ndarray, rng: np.random.Generator) -
     elif focus < _BLUR + _SHARPEN:
         rgb = cv2.filter2D(rgb, -1, _SHARPENING)
     strength = 0.2 * rng.random() ** 2
-    return cv2.addWeighted(rgb, 1, grain, strength, -128 * strength)
+    rgb = cv2.addWeighted(rgb, 1, grain, strength, -128 * strength)
+    return cv2.transform(rgb, np.tile(rng.dirichlet((2, 2, 2)), (3, 1))) if grey else rgb
 
 
 def degraded(depth_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:

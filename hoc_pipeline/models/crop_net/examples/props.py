@@ -6,44 +6,63 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.dataset.labels import ContainerLabels
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.models.crop_net.appearance import degraded, painted, photographed, printed, recolored, restyled
-from hoc_pipeline.models.crop_net.clutter import LUMP_CENTRE, LUMP_RADIUS_M, TEXTURE_PX, draw_lump, draw_texture
-from hoc_pipeline.models.crop_net.decoys import find_decoys
-from hoc_pipeline.models.crop_net.layers import (
+from hoc_pipeline.geometry.symmetry import HALF_TURN, QUARTER_TURN
+from hoc_pipeline.models.crop_net.examples.appearance import (
+    degraded,
+    painted,
+    photographed,
+    printed,
+    recolored,
+    restyled,
+)
+from hoc_pipeline.models.crop_net.examples.clutter import (
+    LUMP_CENTRE,
+    LUMP_RADIUS_M,
+    TEXTURE_PX,
+    draw_lump,
+    draw_texture,
+)
+from hoc_pipeline.models.crop_net.examples.cutting import Pieces, take_apart
+from hoc_pipeline.models.crop_net.examples.decoys import find_decoys
+from hoc_pipeline.models.crop_net.examples.layers import (
     EXACT,
     SENSOR,
     Canvas,
-    Cutout,
     Layer,
     Patch,
     backdrop_layer,
     canvas_of,
-    cut_out,
     patch_of,
 )
-from hoc_pipeline.models.crop_net.views import IMAGE_UP, View, aimed
+from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed
 from hoc_pipeline.models.interface import Frames
+from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 
 NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.42, 0.07  # the rest has the sensor's
 _PAINTED_GLASS_SHARE, _PAINTED_SOLID_SHARE = 0.2, 0.12
-_ON_ITS_SIDE_SHARE = 0.06
+_ANY_ROLL_SHARE = 0.12  # a camera on a wrist, or on its side
+_MAIN_SHARE = 0.4  # of the containers drawn from a frame with companions, which are never held
 _TEXTURES, _LUMPS = 64, 128
 # Training holds a dozen shapes a category. Stretching them is what lets it pose containers of other proportions.
 _STRETCH_SPREAD, _MAX_STRETCH, _SCALE_SPREAD = 0.14, 0.3, 0.12  # natural logs
-# Most boxes are tallest along z. Some are made squat, or a wide box would be posed as a tall one on its side.
-_SQUAT_SHARE, _SQUAT = 0.12, (1.2, 1.1, 0.7)
 
 
 @dataclass(frozen=True, eq=False)
 class Reshaped:
-    """A cutout's scene, stretched along the container's axes and perhaps mirrored. The rotation stays as it was."""
+    """A frame's scene, stretched along one container's axes and perhaps mirrored. That one's rotation stays."""
 
-    cutout: Cutout
+    pieces: Pieces
+    index: int
     from_source: np.ndarray  # (3, 3)
     translation: np.ndarray
     size: np.ndarray
+
+    @property
+    def container(self) -> ContainerLabels:
+        return self.pieces.containers[self.index]
 
     @property
     def angular_radius(self) -> float:
@@ -54,23 +73,30 @@ class Reshaped:
         return self.from_source @ IMAGE_UP
 
 
-def reshaped(cutout: Cutout, rng: np.random.Generator) -> Reshaped:
+def reshaped(pieces: Pieces, rng: np.random.Generator) -> Reshaped:
+    """Around one of the containers that show well."""
+    main, *companions = pieces.closeups
+    index = companions[rng.integers(len(companions))] if companions and rng.random() > _MAIN_SHARE else main
+    container = pieces.containers[index]
     stretch = np.exp(np.clip(rng.normal(0, _STRETCH_SPREAD, 3), -_MAX_STRETCH, _MAX_STRETCH))
-    if cutout.category != "box":
+    if not has_faces(container) and container.symmetry_deg != HALF_TURN:
         stretch[1] = stretch[0]
-    elif rng.random() < _SQUAT_SHARE:
-        stretch *= _SQUAT
     stretch *= np.exp(rng.normal(0, _SCALE_SPREAD))
     mirror = (1, 1 if rng.random() < 0.5 else -1, 1)  # in y, so that a handle stays at +x
-    from_source = cutout.rotation * (stretch * mirror) @ cutout.rotation.T
-    return Reshaped(cutout, from_source, from_source @ cutout.translation, cutout.size * stretch)
+    from_source = container.rotation * (stretch * mirror) @ container.rotation.T
+    return Reshaped(pieces, index, from_source, from_source @ container.translation, container.size * stretch)
 
 
-def camera_roll_rad(cutout: Cutout, spread_rad: float, rng: np.random.Generator) -> float:
-    """Now and then a cup is turned on its side, as when it pours or lies. A box on its side has another z instead."""
-    if cutout.category != "box" and rng.random() < _ON_ITS_SIDE_SHARE:
-        return rng.uniform(-2, 2)
-    return rng.normal(0, spread_rad)
+def has_faces(container: ContainerLabels) -> bool:
+    """Whether its turn about z shows in four flat sides."""
+    return container.category == "box" or container.solid == "cuboid" or container.symmetry_deg == QUARTER_TURN
+
+
+def camera_roll(spread_rad: float, rng: np.random.Generator) -> np.ndarray:
+    """(3, 3): a turn about the line of sight, mostly a slight one."""
+    return rotation_about(
+        2, rng.uniform(-np.pi, np.pi) if rng.random() < _ANY_ROLL_SHARE else rng.normal(0, spread_rad)
+    )
 
 
 def pinhole(radius_px: float, angular_radius: float, centre: np.ndarray, side: int) -> Camera:
@@ -84,31 +110,36 @@ class Props:
 
     def __init__(self, frames: Frames, seed: int, cache_bytes: int) -> None:
         self.frames = frames
+        self.categories = frames.categories
         self._backgrounds = sorted(set(frames.manifest["background"].to_pylist()))
         rng = derive_rng(seed, "clutter")
         self._textures = [draw_texture(rng) for _ in range(_TEXTURES)]
         self._lumps = [draw_lump(self._textures[index % _TEXTURES], rng) for index in range(_LUMPS)]
         self._grain = np.clip(rng.normal(128, 32, (TEXTURE_PX, TEXTURE_PX, 3)), 0, 255).astype(np.uint8)
-        self._cutouts: dict[int, Cutout] = {}
+        self._pieces: dict[int, Pieces] = {}
         self._backdrops: dict[str, Layer] = {}
         self._decoys: dict[str, np.ndarray] = {}
         self._room_bytes = cache_bytes
 
-    def cutout(self, rng: np.random.Generator) -> Cutout:
+    def pieces(self, rng: np.random.Generator) -> Pieces:
         """A random frame. Draws are uniform, so keeping the first that fit is as good as any eviction rule."""
         index = int(rng.integers(len(self.frames)))
-        if index in self._cutouts:
-            return self._cutouts[index]
-        cutout = cut_out(self.frames[index])
-        if self._has_room(cutout.layer):
-            self._cutouts[index] = cutout
-        return cutout
+        if index in self._pieces:
+            return self._pieces[index]
+        pieces = take_apart(self.frames[index])
+        if self._room_bytes > 0:
+            pieces, size = pieces.packed()
+            if self._has_room(size):
+                self._pieces[index] = pieces
+            else:
+                self._room_bytes = 0  # so that no more frames are cut whole for nothing
+        return pieces
 
     def backdrop(self, name: str) -> Layer:
         if name in self._backdrops:
             return self._backdrops[name]
         layer = backdrop_layer(self.frames.backdrop(name))
-        if self._has_room(layer):
+        if self._has_room(layer.rgba.nbytes + layer.marks.nbytes):
             self._backdrops[name] = layer
         return layer
 
@@ -124,7 +155,7 @@ class Props:
         source = backdrop.camera
         u, v = rng.uniform(0.1, 0.9, 2) * (source.width, source.height)
         forward = np.array([(u - source.cx) / source.fx, (v - source.cy) / source.fy, 1])
-        turn = np.diag([rng.choice([-1, 1]), 1, 1]) @ rotation_about(2, rng.normal(0, 0.25)) @ aimed(forward, IMAGE_UP)
+        turn = np.diag([rng.choice([-1, 1]), 1, 1]) @ camera_roll(0.25, rng) @ aimed(forward, IMAGE_UP)
         focal = source.fx * zoom * np.sqrt(640 * 480 / (source.width * source.height))
         view = View(Camera(focal, focal, side / 2, side / 2, side, side), turn)
         return canvas_of(backdrop, view, depth_channel, None)
@@ -148,10 +179,15 @@ class Props:
         elif choice < 0.7:
             canvas.rgb = recolored(self.texture(shape, rng), rng)
 
-    def container(self, cutout: Cutout, view: View, rng: np.random.Generator) -> Patch:
-        paint = rng.random() < (_PAINTED_GLASS_SHARE if cutout.transparent else _PAINTED_SOLID_SHARE)
-        patch = patch_of(painted(cutout.layer, rng) if paint else cutout.layer, view)
-        return restyled(patch, self.texture(patch.window.shape, rng), cutout.transparent and not paint, rng)
+    def patch(self, pieces: Pieces, layer: Layer, focus: int | None, view: View, rng: np.random.Generator) -> Patch:
+        """One of a frame's layers with a new look. The container numbered `focus` may also be painted over."""
+        glass = [FIRST_CONTAINER + index for index, container in enumerate(pieces.containers) if container.transparent]
+        if focus is not None:
+            label = FIRST_CONTAINER + focus
+            if rng.random() < (_PAINTED_GLASS_SHARE if label in glass else _PAINTED_SOLID_SHARE):
+                layer, glass = painted(layer, label, rng), [other for other in glass if other != label]
+        patch = patch_of(layer, view)
+        return restyled(patch, self.texture(patch.window.shape, rng), glass, rng)
 
     def lump(
         self, centre: np.ndarray, radius_px: float, distance_m: float, side: int, rng: np.random.Generator
@@ -159,8 +195,7 @@ class Props:
         camera = pinhole(radius_px, LUMP_RADIUS_M / LUMP_CENTRE[2], centre, side)
         view = View(camera, rotation_about(2, rng.uniform(0, 2 * np.pi)) * distance_m / LUMP_CENTRE[2])
         patch = patch_of(self._lumps[rng.integers(_LUMPS)], view)
-        # Restyled as containers are, so that looking pasted in says nothing about being one.
-        return restyled(patch, self.texture(patch.window.shape, rng), False, rng)
+        return restyled(patch, self.texture(patch.window.shape, rng), (), rng)
 
     def captured(self, canvas: Canvas, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The finished canvas as some camera records it: (h, w, 3) uint8, and (h, w) float32 metres or all zeros."""
@@ -171,9 +206,9 @@ class Props:
             return rgb, np.zeros_like(canvas.depth_m)
         return rgb, degraded(canvas.depth_m, rng)
 
-    def _has_room(self, layer: Layer) -> bool:
-        fits = layer.nbytes <= self._room_bytes
-        self._room_bytes -= layer.nbytes * fits
+    def _has_room(self, size: int) -> bool:
+        fits = size <= self._room_bytes
+        self._room_bytes -= size * fits
         return fits
 
 

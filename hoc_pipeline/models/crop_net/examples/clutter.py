@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.models.crop_net.layers import OBJECT, Layer, depth_units
+from hoc_pipeline.models.crop_net.examples.layers import Layer, depth_units
+from hoc_pipeline.rendering.foreground import THING
 
 TEXTURE_PX = 256
 LUMP_RADIUS_M, LUMP_CENTRE = 0.08, np.array([0.0, 0.0, 1.0])
@@ -32,6 +33,7 @@ def smooth_noise(shape: tuple[int, int], cells: int, rng: np.random.Generator) -
 
 def lit(height_px: np.ndarray, albedo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(h, w, 3) float32: a surface that rises `height_px` towards the camera, under a random lamp, mostly overhead."""
+    height_px = height_px.astype(np.float32)
     across, down = (cv2.Sobel(height_px, cv2.CV_32F, dx, 1 - dx, scale=-1 / 8) for dx in (1, 0))
     right, below = rng.normal(0, 0.7), rng.normal(-0.7, 0.6)
     cosine = (across * right + down * below + 1) / np.sqrt((across**2 + down**2 + 1) * (right**2 + below**2 + 1))
@@ -53,7 +55,7 @@ def draw_lump(texture: np.ndarray, rng: np.random.Generator) -> Layer:
     focal, centre = _LUMP_PX / 2 * LUMP_CENTRE[2] / LUMP_RADIUS_M, (_LUMP_PX - 1) / 2
     exact_m = LUMP_CENTRE[2] * (1 - bulge_px / focal)
     sensed_m = exact_m + smooth_noise((_LUMP_PX, _LUMP_PX), 20, rng) * rng.uniform(0, 0.002)
-    marks = np.dstack([depth_units(sensed_m), depth_units(exact_m), np.full(mask.shape, OBJECT)]) * mask[..., None]
+    marks = np.dstack([depth_units(sensed_m), depth_units(exact_m), np.full(mask.shape, THING)]) * mask[..., None]
     return Layer(Camera(focal, focal, centre, centre, _LUMP_PX, _LUMP_PX), rgba, marks.astype(np.uint16))
 
 

@@ -8,6 +8,7 @@ CROP_PX = 96
 MAP_STRIDE = 3  # dense outputs lie on every third pixel, starting with the first
 MAP_PX = CROP_PX // MAP_STRIDE
 CROP_RADII = 1.2  # the crop's half-width, in radii of the container's bounding sphere
+MAX_TAN_HALF = 1.0
 OUTSIDE_RGB = (128, 128, 128)
 # Low, since through glass the sensor reads what lies behind, while the hand or the base is at the right depth.
 _REFERENCE_QUANTILE = 0.2

@@ -1,0 +1,1 @@
+"""Training pictures, put together from the layers of frames."""

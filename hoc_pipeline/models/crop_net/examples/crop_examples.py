@@ -1,0 +1,215 @@
+"""Training examples for the crop network: one remixed container with exact labels, or something that is not one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hoc_pipeline.geometry.symmetry import SOLIDS
+from hoc_pipeline.models.crop_net.examples.cutting import Pieces
+from hoc_pipeline.models.crop_net.examples.layers import BODY, EXACT, HAND, IGNORED, Canvas, Patch, canvas_of
+from hoc_pipeline.models.crop_net.examples.props import (
+    Props,
+    Reshaped,
+    any_depth_channel,
+    camera_roll,
+    has_faces,
+    reshaped,
+    scenery_distance_m,
+)
+from hoc_pipeline.models.crop_net.inference.crops import (
+    CROP_PX,
+    CROP_RADII,
+    MAP_PX,
+    MAP_STRIDE,
+    MAX_TAN_HALF,
+    OUTSIDE_RGB,
+    crop_camera,
+    crop_inputs,
+)
+from hoc_pipeline.models.crop_net.inference.networks import Arrays
+from hoc_pipeline.models.crop_net.inference.pose_code import (
+    CODE_SIZE,
+    MOST_TOPS,
+    TYPICAL_AXIS,
+    equivalent_codes,
+    other_tops,
+)
+from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed
+from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
+
+UNKNOWN = -1  # the class of a crop that may or may not show a container. The class after the categories is for none
+
+_DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.1, 0.03
+_UPRIGHT_SHARE = 0.55
+# A first look can take a container's base for its top. The next must be able to tell, and not repeat the mistake.
+_WRONG_UP_SHARE = 0.1
+# A glass may have been taken for its bowl alone, and a cup for the bowl of a glass. Were every crop framed rightly, the
+# network would read the category off the framing, and repeat the finder's mistakes. Each entry gives the ranges of the
+# shift along z, in heights, and of the size.
+_MISTAKEN_SHARE = 0.2
+_MISTAKES = {"stem": ((0.12, 0.3), (0.6, 0.85)), "nonstem": ((-0.5, -0.2), (1.2, 1.65))}
+_OWN_SCENERY_HELD, _OWN_SCENERY_STANDING = 0.5, 0.85  # a standing container needs its table
+_OCCLUDER_SHARE = 0.04
+_BEHIND_M = 0.03  # people further than this behind a container's bounding sphere are not in a gripper's way
+_LUMP_DISTANCES_M, _LUMP_RADII_M = (0.4, 2.0), (0.05, 0.15)
+_MOST_IGNORED = 0.05  # of a crop that still counts as a negative
+_MIDDLE = np.full(2, (CROP_PX - 1) / 2)
+_RADIUS_PX = CROP_PX / 2 / CROP_RADII
+
+
+@dataclass(frozen=True)
+class _Slack:
+    """The spread of a crop's errors: its centre in radii, its size as a log, and its up direction in radians."""
+
+    centre: float
+    size: float
+    up: float
+
+
+_FROM_FINDER, _FROM_ESTIMATE = _Slack(0.14, 0.18, 0.15), _Slack(0.05, 0.07, 0.14)
+
+
+def crop_example(props: Props, rng: np.random.Generator) -> Arrays:
+    upright, kind = rng.random() < _UPRIGHT_SHARE, rng.random()
+    if kind < _DECOY_SHARE:
+        return _decoy(props, upright, rng)
+    if kind < _DECOY_SHARE + _LUMP_SHARE:
+        return _lump(props, upright, rng)
+    pieces = props.pieces(rng)
+    if kind < _DECOY_SHARE + _LUMP_SHARE + _LOOKALIKE_SHARE and pieces.lookalikes:
+        return _lookalike(props, pieces, upright, rng)
+    return _positive(props, reshaped(pieces, rng), upright, rng)
+
+
+def _positive(props: Props, scene: Reshaped, upright: bool, rng: np.random.Generator) -> Arrays:
+    container = scene.container
+    turn, tan_half = _aim(scene, upright, rng)
+    view = View(crop_camera(tan_half), turn @ scene.from_source)
+    rotation, translation = turn @ container.rotation, turn @ scene.translation
+    patch = props.patch(scene.pieces, scene.pieces.closeups[scene.index](), scene.index, view, rng)
+    canvas = _with_container(props, scene, view, patch, rng)
+
+    exact_m = np.zeros((CROP_PX, CROP_PX), np.float32)
+    exact_m[patch.window.slices] = patch.marks[..., EXACT] * patch.metres
+    exact_m, labels = (image[::MAP_STRIDE, ::MAP_STRIDE].ravel() for image in (exact_m, canvas.labels))
+    half_width_m, diagonal_m = translation[2] * tan_half, np.sqrt(scene.size @ scene.size)
+    codes = equivalent_codes(rotation, scene.size, container.symmetry_deg, container.solid)
+    return crop_inputs(*props.captured(canvas, rng), tan_half, upright) | {
+        "category": np.array(props.categories.index(container.category)),
+        "codes": codes[np.arange(MOST_TOPS) % len(codes)],
+        "solid": np.array(SOLIDS.index(container.solid)),
+        "has_faces": np.array(has_faces(container)),
+        "held": np.array(container.grasp is not None),
+        "centre": (translation[:2] / half_width_m).astype(np.float32),
+        "span": np.array(np.log(diagonal_m / 2 / half_width_m), np.float32),
+        "log_diagonal": np.array(np.log(diagonal_m), np.float32),
+        "distance_m": np.array(translation[2], np.float32),
+        "surface_m": exact_m * (labels == FIRST_CONTAINER + scene.index),
+        "hand": (labels == HAND) | (labels == BODY) & (exact_m < translation[2] + diagonal_m / 2 + _BEHIND_M),
+    }
+
+
+def _decoy(props: Props, upright: bool, rng: np.random.Generator) -> Arrays:
+    backdrop, ray, angular_radius = props.decoy(rng)
+    view, tan_half = _view_of_other(ray, angular_radius, rng)
+    canvas = canvas_of(backdrop, view, any_depth_channel(rng), OUTSIDE_RGB)
+    if rng.random() < 0.7:
+        props.repaint(canvas, rng)
+    return _negative(props, canvas, tan_half, upright, rng)
+
+
+def _lookalike(props: Props, pieces: Pieces, upright: bool, rng: np.random.Generator) -> Arrays:
+    """A head, a chest, a hand or a thing, where it was rendered."""
+    ball, layer = pieces.lookalikes[rng.integers(len(pieces.lookalikes))]
+    distance_m = float(np.linalg.norm(ball.centre))
+    view, tan_half = _view_of_other(ball.centre / distance_m, ball.radius_m / distance_m, rng)
+    if rng.random() < _OWN_SCENERY_HELD:
+        canvas = canvas_of(props.backdrop(pieces.background), view, any_depth_channel(rng), OUTSIDE_RGB)
+        props.repaint(canvas, rng)
+    else:
+        canvas = _scenery_behind(props, distance_m, ball.radius_m / distance_m, rng)
+    canvas.paste(props.patch(pieces, layer(), None, view, rng))
+    return _negative(props, canvas, tan_half, upright, rng)
+
+
+def _lump(props: Props, upright: bool, rng: np.random.Generator) -> Arrays:
+    """Bare scenery, or a lump in front of it."""
+    distance_m = float(np.exp(rng.uniform(*np.log(_LUMP_DISTANCES_M))))
+    angular_radius = rng.uniform(*_LUMP_RADII_M) / distance_m
+    canvas = _scenery_behind(props, distance_m, angular_radius, rng)
+    if rng.random() < 0.7:
+        canvas.paste(props.lump(_beside(0.1, rng), _RADIUS_PX * rng.uniform(0.7, 1.2), distance_m, CROP_PX, rng))
+    return _negative(props, canvas, CROP_RADII * angular_radius, upright, rng)
+
+
+def _view_of_other(ray: np.ndarray, angular_radius: float, rng: np.random.Generator) -> tuple[View, float]:
+    """A crop of something that is no container, and its half-width."""
+    turn = camera_roll(0.5, rng) @ aimed(ray + rng.normal(0, 0.2 * angular_radius, 3), IMAGE_UP)
+    stretch = np.exp(rng.normal(0, 0.12, (3, 1))) * [[rng.choice([-1, 1])], [1], [1]]
+    tan_half = min(CROP_RADII * angular_radius * float(np.exp(rng.normal(0, 0.25))), MAX_TAN_HALF)
+    return View(crop_camera(tan_half), stretch * turn), tan_half
+
+
+def _negative(props: Props, canvas: Canvas, tan_half: float, upright: bool, rng: np.random.Generator) -> Arrays:
+    """Its labels other than the category only fill their places in the batch."""
+    return crop_inputs(*props.captured(canvas, rng), tan_half, upright) | {
+        "category": np.array(UNKNOWN if (canvas.labels == IGNORED).mean() > _MOST_IGNORED else len(props.categories)),
+        "codes": np.zeros((MOST_TOPS, CODE_SIZE), np.float32),
+        "solid": np.array(0),
+        "has_faces": np.array(False),
+        "held": np.array(False),
+        "centre": np.zeros(2, np.float32),
+        "span": np.zeros((), np.float32),
+        "log_diagonal": np.zeros((), np.float32),
+        "distance_m": np.ones((), np.float32),
+        "surface_m": np.zeros(MAP_PX**2, np.float32),
+        "hand": np.zeros(MAP_PX**2, bool),
+    }
+
+
+def _aim(scene: Reshaped, upright: bool, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """The rotation into the crop's camera and its half-width, about as wrong as they will be in use."""
+    slack = _FROM_ESTIMATE if upright else _FROM_FINDER
+    looseness = 2 if rng.random() < 0.1 else 1
+    container, centre, angular_radius = scene.container, scene.translation, scene.angular_radius
+    if container.category in _MISTAKES and container.solid == "upright" and rng.random() < _MISTAKEN_SHARE:
+        shift, size = (rng.uniform(*bounds) for bounds in _MISTAKES[container.category])
+        centre, angular_radius = centre + container.rotation[:, 2] * scene.size[2] * shift, angular_radius * size
+    forward = centre / np.sqrt(centre @ centre) + rng.normal(0, looseness * slack.centre * angular_radius, 3)
+    turn = camera_roll(looseness * slack.up, rng) @ aimed(forward, scene.up)
+    if upright:
+        tops = other_tops(container.solid)[:, :, 2] @ container.rotation.T
+        up = tops[np.argmax(tops @ (TYPICAL_AXIS @ turn))]  # the one that a first look takes
+        if rng.random() < _WRONG_UP_SHARE:
+            up = -up if rng.random() < 0.5 else rng.normal(0, 1, 3)
+        turn = aimed(forward, up + rng.normal(0, looseness * slack.up, 3))
+    return turn, min(CROP_RADII * angular_radius * float(np.exp(rng.normal(0, looseness * slack.size))), MAX_TAN_HALF)
+
+
+def _with_container(props: Props, scene: Reshaped, view: View, patch: Patch, rng: np.random.Generator) -> Canvas:
+    container, distance_m = scene.container, float(np.linalg.norm(scene.translation))
+    if rng.random() < (_OWN_SCENERY_STANDING if container.grasp is None else _OWN_SCENERY_HELD):
+        canvas = canvas_of(props.backdrop(scene.pieces.background), view, any_depth_channel(rng), OUTSIDE_RGB)
+        if not container.transparent or rng.random() < 0.5:
+            props.repaint(canvas, rng)
+    else:
+        canvas = _scenery_behind(props, distance_m, scene.angular_radius, rng)
+    canvas.paste(patch)
+    if rng.random() < _OCCLUDER_SHARE:
+        nearer_m = distance_m * max(0.3, 1 - 2 * scene.angular_radius)
+        canvas.paste(props.lump(_beside(0.9, rng), _RADIUS_PX * rng.uniform(0.4, 0.9), nearer_m, CROP_PX, rng))
+    return canvas
+
+
+def _scenery_behind(props: Props, distance_m: float, angular_radius: float, rng: np.random.Generator) -> Canvas:
+    canvas = props.any_scenery(CROP_PX, float(np.exp(rng.uniform(-1.2, 0.3))), any_depth_channel(rng), rng)
+    props.repaint(canvas, rng)
+    wanted_m = distance_m * (1 + angular_radius * (0.5 + rng.exponential(3)))
+    canvas.depth_m *= wanted_m / scenery_distance_m(canvas, _MIDDLE, _RADIUS_PX)
+    return canvas
+
+
+def _beside(radii: float, rng: np.random.Generator) -> np.ndarray:
+    """A pixel this many container radii from the crop's middle."""
+    angle = rng.uniform(0, 2 * np.pi)
+    return _MIDDLE + radii * _RADIUS_PX * np.array([np.cos(angle), np.sin(angle)])

@@ -1,0 +1,120 @@
+"""Running the crop network on proposals, and turning what it says into detections."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from hoc_pipeline.geometry.camera import Camera, Window
+from hoc_pipeline.geometry.pose import normalized
+from hoc_pipeline.models.crop_net.inference.crops import MAP_PX, MAP_STRIDE
+from hoc_pipeline.models.crop_net.inference.faces import flattened
+from hoc_pipeline.models.crop_net.inference.looks import Look, Shot, look_again, look_at, mean_axis, traits_of
+from hoc_pipeline.models.crop_net.inference.networks import Network, log_softmax, sigmoid, softmax
+from hoc_pipeline.models.crop_net.inference.pose_code import conventional, decode, mirrored
+from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
+from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed, footprint
+from hoc_pipeline.models.detection import Detection, distinct
+
+_LEAST_BELIEF = 0.25  # low, as scoring ranks detections and a user has their own threshold
+_LEAST_SAMPLES = 12
+_SETTLED_DEG = 8.0  # a second look that moves the axis further than this is followed by a third
+_WORTH_A_THIRD_LOOK = 0.7  # presence
+_FINDER_SAY = 0.5  # the weight of the finder's category, against 1 for the crops'
+
+
+def estimate(
+    poser: Network, shot: Shot, proposals: Sequence[Proposal], prior_diagonals_m: dict[str, float]
+) -> list[Detection]:
+    """Looks at each proposal, then again at those that hold a container: centred, upright, and also in a mirror."""
+    aims = [(aimed(proposal.direction, IMAGE_UP), proposal.angular_radius) for proposal in proposals]
+    kept: list[Proposal] = []
+    firsts: list[list[Look]] = []
+    for proposal, look in zip(proposals, look_at(poser, shot, aims, upright=False), strict=True):
+        moved = replace(proposal, direction=normalized(look.translation), angular_radius=look.angular_radius)
+        if _belief(proposal, look.presence) >= _LEAST_BELIEF and not any(same_place(moved, other) for other in kept):
+            kept.append(moved)
+            firsts.append([look])
+    pairs = look_again(poser, shot, firsts)
+    unsettled = [index for index, pair in enumerate(pairs) if _is_unsettled(firsts[index], pair)]
+    for index, pair in zip(unsettled, look_again(poser, shot, [pairs[index] for index in unsettled]), strict=True):
+        pairs[index] = pair
+    detections = [_detection(*found, shot, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
+    return distinct(found for found in detections if found)
+
+
+def _belief(proposal: Proposal, presence: float) -> float:
+    """How sure both networks are of a container. Heat seldom nears 1 even on a clear one, hence its root."""
+    return presence * proposal.heat**0.5
+
+
+def _is_unsettled(before: Sequence[Look], after: Sequence[Look]) -> bool:
+    turned = mean_axis(before) @ mean_axis(after) < np.cos(np.radians(_SETTLED_DEG))
+    return bool(turned) and min(look.presence for look in after) > _WORTH_A_THIRD_LOOK
+
+
+def _detection(
+    proposal: Proposal, looks: Sequence[Look], shot: Shot, prior_diagonals_m: dict[str, float]
+) -> Detection | None:
+    """NOCS is the predicted surface seen from the predicted pose, so it is rigid even where the sensor read nothing."""
+    first = looks[0]
+    presence = float(np.mean([look.presence for look in looks]))
+    on_container = sigmoid(first.out["mask"])
+    samples = np.flatnonzero(on_container > 0.5)
+    if _belief(proposal, presence) < _LEAST_BELIEF or len(samples) < _LEAST_SAMPLES:
+        return None
+    votes = np.mean([log_softmax(look.out["category"][:-1]) for look in looks], axis=0)
+    chances = softmax(votes + _FINDER_SAY * log_softmax(proposal.category_logits))
+    category, traits = list(prior_diagonals_m)[int(np.argmax(chances))], traits_of(looks)
+    has_faces = traits.has_faces or category == "box"
+    rotation, extents = _mean_pose(looks, has_faces)
+    translation = np.mean([look.translation for look in looks], axis=0)
+    diagonal_m = float(np.mean([look.diagonal_m for look in looks]))
+
+    rays = first.view.camera.rays()[::MAP_STRIDE, ::MAP_STRIDE].reshape(-1, 3)[samples]
+    if has_faces:
+        measured_m = first.depth_m[::MAP_STRIDE, ::MAP_STRIDE].ravel()[samples]
+        measured = (rays * measured_m[:, None])[measured_m > 0] @ first.view.from_source
+        rotation = flattened(rotation, translation, extents * diagonal_m, measured)
+    rotation, extents = conventional(rotation, extents, traits.solid)
+    distances_m = first.out["distance_m"] * np.exp(np.clip(first.out["relief"][samples], -2, 2) * first.tan_half)
+    points = rays * distances_m[:, None] @ first.view.from_source
+    window, mask = _frame_mask(on_container, first.view, shot.camera)
+    if not mask.any() or points[:, 2].min() <= 0:
+        return None
+    quality = float(np.mean([sigmoid(look.out["quality"]) for look in looks]))
+    return Detection(
+        category=category,
+        score=_belief(proposal, presence) * float(chances.max()) * quality**0.5,
+        window=window,
+        mask=mask,
+        pixels=shot.camera.project(points),
+        nocs=(points - translation) @ rotation / diagonal_m + 0.5,
+        depth_m=points[:, 2] * first.has_depth,
+        weights=on_container[samples],
+        extents=extents,
+        prior_diagonal_m=prior_diagonals_m[category],
+        held=traits.held,
+        hand=None if traits.held is None else _frame_mask(sigmoid(first.out["hand"]), first.view, shot.camera),
+    )
+
+
+def _mean_pose(looks: Sequence[Look], has_faces: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The rotation and extents of a look and its mirror image. Codes can be averaged where rotations cannot."""
+    straight, mirror = looks
+    rotation, extents = decode((straight.code + mirrored(mirror.code)) / 2, has_faces)
+    return straight.view.from_source.T @ rotation, extents
+
+
+def _frame_mask(probabilities: np.ndarray, view: View, camera: Camera) -> tuple[Window, np.ndarray]:
+    """A (MAP_PX ** 2,) map as a mask over the smallest window of the frame that holds it."""
+    from_map = view.homography(camera) @ np.diag([MAP_STRIDE, MAP_STRIDE, 1])
+    left, top, right, bottom = footprint(from_map, (MAP_PX, MAP_PX), camera.shape)
+    if left >= right or top >= bottom:
+        return Window(0, 0, 0, 0), np.zeros((0, 0), bool)
+    into_window = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ from_map
+    image = probabilities.reshape(MAP_PX, MAP_PX).astype(np.float32)
+    mask = cv2.warpPerspective(image, into_window, (right - left, bottom - top)) > 0.5
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return Window(left + x, top + y, left + x + width, top + y + height), mask[y : y + height, x : x + width]
