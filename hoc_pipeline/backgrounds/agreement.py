@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from hoc_pipeline.backgrounds.edge_match import misregistration
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera
 
@@ -24,15 +25,20 @@ _EDGE_STEP = 0.04
 NEAREST_M, FARTHEST_M = 4.0, 0.25
 # The same where something else speaks against the unit. The commonest slips, a quarter or a fifth of a millimetre
 # read as one, put a table at arm's length beyond this.
-NEAREST_IF_DOUBTED_M = 1.5
+NEAREST_IF_DOUBTED_M = 1.4
 _NEAR_AND_FAR_PERCENT = (2, 90)
 _SAMPLE_SIDE = 80
+
+CAMERA_ADVICE = "Use the colour camera's intrinsics, in pixels, at the image's resolution."
+UNIT_ADVICE = (
+    "Depth is its stored values times the sensor's unit in metres, which a camera file gives as depth_unit_m: "
+    "0.001 for most cameras, 0.00025 for a RealSense L515, 0.0002 for TUM's files, 0.0001 for a D405 or YCB-Video."
+)
 
 
 def require_camera_fits(camera: Camera, source: object = "intrinsics") -> None:
     """Refuses intrinsics that are not in pixels, or are for another resolution than `camera`'s."""
     size, centre = np.array([camera.width, camera.height]), np.array([camera.cx, camera.cy]) + 0.5
-    fix = "Use the colour camera's intrinsics, in pixels, at the image's resolution."
     found = f"the principal point ({camera.cx:g}, {camera.cy:g})"
     image = f"a {camera.width}x{camera.height} image"
     if np.abs(centre / size - 0.5).max() > _CENTRAL:
@@ -42,14 +48,16 @@ def require_camera_fits(camera: Camera, source: object = "intrinsics") -> None:
         misfits = np.abs(2 * centre / others - 1).max(axis=1)
         if misfits.min() <= tolerance:
             width, height = others[misfits.argmin()]
-            raise HocError(f"{source}: {found} is the middle of {width}x{height}, and does not fit {image}. {fix}")
+            raise HocError(
+                f"{source}: {found} is the middle of {width}x{height}, and does not fit {image}. {CAMERA_ADVICE}"
+            )
         if not np.all((centre >= 0) & (centre <= size)):
-            raise HocError(f"{source}: {found} is outside the picture, and does not fit {image}. {fix}")
+            raise HocError(f"{source}: {found} is outside the picture, and does not fit {image}. {CAMERA_ADVICE}")
     for focal, side in ((camera.fx, camera.width), (camera.fy, camera.height)):
         degrees = np.degrees(2 * np.arctan2(side / 2, focal))
         if not FIELD_OF_VIEW_DEG[0] <= degrees <= FIELD_OF_VIEW_DEG[1]:
             cause = f"a focal length of {focal:g} gives a {degrees:.0f} degree view, and does not fit {image}"
-            raise HocError(f"{source}: {cause}. {fix}")
+            raise HocError(f"{source}: {cause}. {CAMERA_ADVICE}")
 
 
 def matched_depth(depth_m: np.ndarray, camera: Camera, source: object = "depth") -> np.ndarray:
@@ -78,14 +86,27 @@ def resized_depth(depth_m: np.ndarray, shape: tuple[int, ...], source: object) -
     return np.where(smooth, cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_LINEAR), nearest)
 
 
-def require_depth_fits(
-    rgb: np.ndarray, depth_m: np.ndarray, camera: Camera, source: object = "depth", doubt: str | None = None
+def require_depth_fits(rgb: np.ndarray, depth_m: np.ndarray, camera: Camera, source: object = "depth") -> None:
+    """Refuses (H, W) depth, 0 for none, that is in the wrong unit or is not registered to `rgb`. About 10 ms."""
+    require_depth_unit(depth_m, source)
+    require_registered(rgb, matched_depth(depth_m, camera, source), source)
+
+
+def require_registered(rgb: np.ndarray, depth_m: np.ndarray, source: object = "depth", otherwise: str = "") -> None:
+    if misfit := misregistration(rgb, depth_m):
+        moved = f"scaled by {misfit.scale:.2f} and moved by {misfit.shift_px:.0f} pixels"
+        raise HocError(
+            f"{source}: not registered to the colour image, whose outlines it fits far better when {moved}. Align "
+            f"it to the colour camera (on a RealSense, with rs.align), and keep the camera still.{otherwise}"
+        )
+
+
+def require_depth_unit(
+    depth_m: np.ndarray,
+    source: object = "depth",
+    doubt: str | None = None,
+    doubted_beyond_m: float = NEAREST_IF_DOUBTED_M,
 ) -> None:
-    """Refuses (H, W) depth, 0 for none, that is in the wrong unit or is not registered to `rgb`."""
-    require_depth_unit(depth_m, source, doubt)
-
-
-def require_depth_unit(depth_m: np.ndarray, source: object = "depth", doubt: str | None = None) -> None:
     """Refuses depth that leaves nothing at a distance where containers are handled.
 
     One picture does not fix a scale, so a far view passes unless there is a `doubt`: a clause that says what else
@@ -96,16 +117,10 @@ def require_depth_unit(depth_m: np.ndarray, source: object = "depth", doubt: str
     if np.count_nonzero(sample) < _SAMPLE_SIDE:
         return
     near, far = np.percentile(sample[sample > 0], _NEAR_AND_FAR_PERCENT)
-    if near > (NEAREST_IF_DOUBTED_M if doubt else NEAREST_M):
+    if near > (doubted_beyond_m if doubt else NEAREST_M):
         cause = f"nothing is nearer than {near:.3g} m" + (f", and {doubt}" if doubt else "")
     elif far < FARTHEST_M:
         cause = f"nearly all of it is within {far:.2g} m"
     else:
         return
     raise HocError(f"{source}: {cause}, so its unit looks wrong. {UNIT_ADVICE}")
-
-
-UNIT_ADVICE = (
-    "Depth is its stored values times the sensor's unit in metres, which a camera file gives as depth_unit_m: "
-    "0.001 for most cameras, 0.00025 for a RealSense L515, 0.0002 for TUM's files, 0.0001 for a D405 or YCB-Video."
-)

@@ -1,38 +1,53 @@
-"""Camera files as people bring them: ours, RealSense, Open3D, ROS, OpenCV, BOP or a bare matrix."""
+"""Camera files as people bring them: ours, RealSense, Open3D, ROS, OpenCV, Kalibr, ORB-SLAM, Kinect, BOP, a matrix."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
-from hoc_pipeline.backgrounds.image_files import read_npy
+from hoc_pipeline.backgrounds.agreement import CAMERA_ADVICE, require_camera_fits
+from hoc_pipeline.backgrounds.camera_text import numbers_in, one_number, parse_camera_file, plain
+from hoc_pipeline.backgrounds.kinect_calibration import KINECT_KEY, color_mode, kinect_sensor
 from hoc_pipeline.backgrounds.lens import Lens, LensModel
+from hoc_pipeline.backgrounds.unread_keys import refuse_unread_depth_unit, refuse_unread_distortion
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.storage.files import parse_yaml, read_json, read_text
 
-MAX_CAMERA_FILE_BYTES = 20_000_000  # a BOP scene's file repeats the camera for every frame
-FIELD_OF_VIEW_DEG = (5, 150)
 # With no size in the file, a principal point outside the middle of the photo shows that the sizes differ.
 _CENTRAL_SHARE = (0.3, 0.7)
 
-# Keys are compared in lower case without punctuation, so `cameraMatrix` is `camera_matrix`.
-_PINHOLE_KEYS = {"fx": ("fx", "fu"), "fy": ("fy", "fv"), "cx": ("cx", "ppx"), "cy": ("cy", "ppy")}
+# All keys are `plain`.
+_PINHOLE_KEYS = {"fx": ("fx", "fu", "flx"), "fy": ("fy", "fv", "fly"), "cx": ("cx", "ppx"), "cy": ("cy", "ppy")}
 _MATRIX_KEYS = ("k", "camk", "cameramatrix", "intrinsicmatrix", "mtx", "intrinsics", "intrinsic")
-_SECTION_KEYS = ("color", "colour", "rgb", "colorintrinsics", "intrinsics", "intrinsic", "camera", "camerainfo")
-_COEFFICIENT_KEYS = ("d", "distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "distortion", "dist")
+_SECTION_KEYS = (
+    "color", "colour", "rgb", "colorintrinsics", "colorcameracalibration", "colorcamera", "intrinsics", "intrinsic",
+    "camera", "cam", "camerainfo", "parameters", "param",
+)  # fmt: skip
+_COEFFICIENT_KEYS = (
+    "coeffs", "d", "distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "distcoefs", "distortion",
+    "dist", "disto", "kc",
+)  # fmt: skip
+_TERM_KEYS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
+_SIZE_KEYS = {side: (side, f"image{side}", f"resolution{side}") for side in ("width", "height")}
+_UNIT_KEYS = ("depthunitm", "depthunit", "depthunits")
+_DIVISOR_KEYS = ("factordepth", "pngdepthscale", "depthmapfactor", "depthshift")  # units in a metre
+_MODEL_KEYS = ("model", "cameramodel", "lensmodel", "type")
+_KEYS = frozenset().union(
+    *_PINHOLE_KEYS.values(), *_SIZE_KEYS.values(), _MATRIX_KEYS, _COEFFICIENT_KEYS, _TERM_KEYS, _UNIT_KEYS,
+    _DIVISOR_KEYS, ("depthscale", "skew", "distortionmodel"),
+)  # fmt: skip
 # The digits are librealsense's `rs2_distortion` values.
 _LENS_MODELS: dict[str, LensModel] = {
-    **dict.fromkeys(("", "none", "pinhole", "plumbbob", "rationalpolynomial", "radtan"), "brown"),
+    **dict.fromkeys(("", "none", "pinhole", "plumbbob", "rationalpolynomial", "radtan", "radialtangential"), "brown"),
     **dict.fromkeys(("brownconrady", "0", "4"), "brown"),
     **dict.fromkeys(("modifiedbrownconrady", "inversebrownconrady", "1", "2"), "realsense"),
-    **dict.fromkeys(("fisheye", "equidistant", "kannalabrandt4", "5"), "fisheye"),
+    **dict.fromkeys(("fisheye", "equidistant", "equi", "kannalabrandt4", "5"), "fisheye"),
 }
 _COEFFICIENT_COUNTS = {"brown": (4, 5, 8, 12, 14), "realsense": (5,), "fisheye": (4,)}
+_ORB_SLAM_PREFIX = re.compile(r"^(camera1?|rgbd)\.", re.IGNORECASE)
+_KALIBR_CAMERA = re.compile(r"cam\d+")
 _OUR_FORMAT = "{fx, fy, cx, cy, width, height, depth_unit_m}"
 
 _Fields = dict[str, Any]
@@ -52,31 +67,42 @@ class Calibration:
     depth_unit_m: float | None
     lens: Lens
     may_be_cropped: bool = False  # written for this very frame, so the principal point may be anywhere
+    is_kinect: bool = False  # of the whole sensor, from which each resolution's camera follows
+    depth_is_registered: bool = False  # the user has looked, and the check of outlines is wrong
 
     def camera_for(self, photo: Path, width: int, height: int) -> Camera:
         """The camera, lens aside, of a photo of this size, or an error if the file cannot be for that photo."""
-        fix = "Use the colour camera's intrinsics, in pixels, at the photo's resolution."
-        if (self.width or width, self.height or height) != (width, height):
-            sizes = f"is for {self.width or width}x{self.height or height} images, but {photo} is {width}x{height}"
-            raise HocError(f"{self.path}: {sizes}. {fix}")
-        low, high = _CENTRAL_SHARE if self.width is None or self.height is None else (0, 1)
-        if not (low <= self.cx / width <= high and low <= self.cy / height <= high):
+        camera = Camera(self.fx, self.fy, self.cx, self.cy, self.width or width, self.height or height)
+        if self.is_kinect and width / height in (4 / 3, 16 / 9):
+            return color_mode(camera, width, height)
+        if camera.shape != (height, width):
+            sizes = f"is for {camera.width}x{camera.height} images, but {photo} is {width}x{height}"
+            raise HocError(f"{self.path}: {sizes}. {CAMERA_ADVICE}")
+        if self.may_be_cropped:
+            return camera
+        require_camera_fits(camera, self.path)
+        low, high = _CENTRAL_SHARE
+        if not (self.width and self.height) and not (
+            low <= self.cx / width <= high and low <= self.cy / height <= high
+        ):
             cause = f"the principal point ({self.cx:g}, {self.cy:g}) is far from the centre of {photo}"
-            raise HocError(f"{self.path}: {cause}, which is {width}x{height}. {fix}")
-        for focal, side in ((self.fx, width), (self.fy, height)):
-            degrees = math.degrees(2 * math.atan(side / 2 / focal))
-            if not FIELD_OF_VIEW_DEG[0] <= degrees <= FIELD_OF_VIEW_DEG[1]:
-                raise HocError(f"{self.path}: a focal length of {focal:g} gives a {degrees:.0f} degree view. {fix}")
-        return Camera(self.fx, self.fy, self.cx, self.cy, width, height)
+            raise HocError(f"{self.path}: {cause}, which is {width}x{height}. {CAMERA_ADVICE}")
+        return camera
 
 
 def read_camera(path: Path) -> Calibration:
-    return calibration_of(_parse(path), path)
+    return calibration_of(parse_camera_file(path, _KEYS.__contains__), path)
 
 
 def calibration_of(data: Any, path: Path) -> Calibration:
     """From what a camera file holds, or one frame's entry in it."""
     fields = _fields_of(data, path)
+    is_registered = plain(fields.get("depthisregistered")) in ("true", "yes")
+    if plain(KINECT_KEY) in fields:
+        sensor = kinect_sensor(data, "PhotoVideo", path)
+        unit_m = _depth_unit_m({key: value for key, value in fields.items() if key in _KEYS}, path) or 0.001
+        extra = {"is_kinect": True, "depth_is_registered": is_registered}
+        return Calibration(path, **vars(sensor.camera), depth_unit_m=unit_m, lens=sensor.lens, **extra)
     problems = Problems()
     with problems.collect():
         fx, fy, cx, cy, skew = _pinhole(fields, path)
@@ -86,43 +112,14 @@ def calibration_of(data: Any, path: Path) -> Calibration:
     with problems.collect():
         depth_unit_m = _depth_unit_m(fields, path)
     problems.raise_if_any()
-    return Calibration(path, fx, fy, cx, cy, width, height, depth_unit_m, lens)
+    return Calibration(path, fx, fy, cx, cy, width, height, depth_unit_m, lens, depth_is_registered=is_registered)
 
 
-def _parse(path: Path) -> Any:
-    if path.is_file() and path.stat().st_size > MAX_CAMERA_FILE_BYTES:
-        raise HocError(f"{path}: over {MAX_CAMERA_FILE_BYTES // 10**6} MB, so not a camera file. Write {_OUR_FORMAT}.")
-    suffix = path.suffix.lower()
-    if suffix == ".npy":
-        return read_npy(path).tolist()
-    if suffix == ".json":
-        return read_json(path)
-    text = read_text(path)
-    if suffix == ".xml":
-        try:
-            return _from_xml(ElementTree.fromstring(text))
-        except ElementTree.ParseError as error:
-            raise HocError(f"{path}: not valid XML: {error}.") from None
-    uncommented = re.sub(r"#.*", "", text)
-    if suffix in (".txt", ".csv") and ":" not in uncommented:
-        return uncommented
-    # OpenCV's directive and tags are not YAML's, and `rostopic echo` ends a message with a document marker.
-    return parse_yaml(re.sub(r"^%YAML.*|!!opencv-[\w-]+|^---\s*\Z", "", text, flags=re.MULTILINE), path)
-
-
-def _from_xml(element: ElementTree.Element) -> Any:
-    return {child.tag: _from_xml(child) for child in element} if len(element) else (element.text or "").strip()
-
-
-def _plain(key: Any) -> str:
-    return re.sub(r"[^a-z0-9]", "", str(key).lower())
-
-
-def _fields_of(data: Any, path: Path, levels: int = 3) -> _Fields:
+def _fields_of(data: Any, path: Path, levels: int = 4) -> _Fields:
     """The file as one flat mapping, in which the colour camera's section overrides the top level."""
     if not isinstance(data, dict):
         return {"k": data} if data else {}
-    fields = {_plain(key): value for key, value in data.items() if value is not None}
+    fields = {plain(_ORB_SLAM_PREFIX.sub("", str(key))): value for key, value in data.items() if value is not None}
     if not levels:
         return fields
     if fields and all(key.isdigit() for key in fields):
@@ -130,40 +127,27 @@ def _fields_of(data: Any, path: Path, levels: int = 3) -> _Fields:
         if any(frame.get(key) != frames[0].get(key) for frame in frames for key in ("camk", "depthscale")):
             raise HocError(f"{path}: the frames in it have different cameras. Keep only this photo's entry.")
         return frames[0]
-    section = next((key for key in _SECTION_KEYS if isinstance(fields.get(key), dict)), None)
+    sections = (key for key in _SECTION_KEYS if isinstance(fields.get(key), dict))
+    section = next(sections, None) or _kalibr_camera(fields, path)
     if section is None or "data" in fields[section]:
         return fields
     depth = _fields_of(fields["depth"], path, 0) if isinstance(fields.get("depth"), dict) else {}
     units = {key: value for key, value in depth.items() if key.startswith("depth")}
     inner = _fields_of(fields.pop(section), path, levels - 1)
-    return units | fields | inner
+    return units | {key: value for key, value in fields.items() if not _KALIBR_CAMERA.fullmatch(key)} | inner
+
+
+def _kalibr_camera(fields: _Fields, path: Path) -> str | None:
+    """The only camera of a chain, or the one whose topic says that it is the colour camera."""
+    chain = [key for key, value in fields.items() if _KALIBR_CAMERA.fullmatch(key) and isinstance(value, dict)]
+    colored = [key for key in chain if re.search("colou?r|rgb", plain(fields[key].get("rostopic")))]
+    if len(chain) > 1 and len(colored) != 1:
+        raise HocError(f"{path}: holds {' and '.join(chain)}. Keep only the camera that took the colour image.")
+    return next(iter(colored or chain), None)
 
 
 def _first(fields: _Fields, keys: tuple[str, ...]) -> Any:
     return next((fields[key] for key in keys if key in fields), None)
-
-
-def _numbers(value: Any, what: str, path: Path) -> list[float]:
-    """The numbers in a scalar, a nested list, a `{rows, cols, data}` matrix or a run of text."""
-    if isinstance(value, dict) and "data" in value:
-        value = value["data"]
-    numbers = []
-    for word in re.findall(r"[^\s,;\[\]'\"]+", str(value)):
-        try:
-            numbers.append(float(word))
-        except ValueError:
-            numbers.append(math.nan)
-        if not math.isfinite(numbers[-1]):
-            raise HocError(f"{path}: {what} holds {word[:30]!r}, which is not a number. Write it like 605.4 or 1e-3.")
-    return numbers
-
-
-def _number(value: Any, what: str, path: Path, positive: bool = True) -> float:
-    numbers = _numbers(value, what, path)
-    if len(numbers) != 1 or (positive and numbers[0] <= 0):
-        kind = "one number above 0" if positive else "one number"
-        raise HocError(f"{path}: {what} is {str(value)[:30]!r}. It must be {kind}, written like 605.4 or 1e-3.")
-    return numbers[0]
 
 
 def _pinhole(fields: _Fields, path: Path) -> tuple[float, ...]:
@@ -174,16 +158,21 @@ def _pinhole(fields: _Fields, path: Path) -> tuple[float, ...]:
         problems, values = Problems(), []
         for name, value in (given | {"skew": fields.get("skew", 0)}).items():
             with problems.collect():
-                values.append(_number(value, name, path, positive=name in ("fx", "fy")))
+                values.append(one_number(value, name, path, positive=name in ("fx", "fy")))
         problems.raise_if_any()
         return tuple(values)
     if (value := _first(fields, _MATRIX_KEYS)) is None:
         raise HocError(f"{path}: no camera matrix, and no {', '.join(missing)}. Write {_OUR_FORMAT}.")
 
-    numbers = _numbers(value, "the camera matrix", path)
+    numbers = numbers_in(value, "the camera matrix", path)
+    if plain(fields.get("cameramodel")) in ("omni", "ds", "eucm"):
+        cause = f"the camera model {fields['cameramodel']!r} is not one that hoc can remove"
+        raise HocError(f"{path}: {cause}. Calibrate as pinhole-radtan or pinhole-equi.")
+    if len(numbers) == 4 and "intrinsics" in fields and min(numbers) > 0:  # Kalibr's fx, fy, cx, cy
+        return (*numbers, 0.0)
     if len(numbers) not in (9, 12, 16):
         cause = f"the camera matrix has {len(numbers)} numbers, not 9"
-        raise HocError(f"{path}: {cause}. Write the rows 'fx 0 cx', '0 fy cy' and '0 0 1', with decimal points.")
+        raise HocError(f"{path}: {cause}. Write the rows 'fx 0 cx', '0 fy cy' and '0 0 1'.")
     matrix = np.reshape(numbers, (-1, 3 if len(numbers) == 9 else 4))[:3, :3]
     if not matrix[:2, 2].any():  # Open3D and MATLAB store the transpose
         matrix = matrix.T
@@ -195,10 +184,12 @@ def _pinhole(fields: _Fields, path: Path) -> tuple[float, ...]:
 
 
 def _size(fields: _Fields, path: Path) -> tuple[int | None, int | None]:
+    given = {name: _first(fields, keys) for name, keys in _SIZE_KEYS.items()}
+    if isinstance(resolution := fields.get("resolution"), list) and len(resolution) == 2 and not any(given.values()):
+        given = dict(zip(given, resolution, strict=True))
     sides: list[int | None] = []
-    for name in ("width", "height"):
-        value = _first(fields, (name, f"image{name}"))
-        number = None if value is None else _number(value, name, path)
+    for name, value in given.items():
+        number = None if value is None else one_number(value, name, path)
         if number is not None and not number.is_integer():
             raise HocError(f"{path}: {name} is {number:g}. It must be a whole number of pixels.")
         sides.append(None if number is None else int(number))
@@ -206,32 +197,45 @@ def _size(fields: _Fields, path: Path) -> tuple[int | None, int | None]:
 
 
 def _depth_unit_m(fields: _Fields, path: Path) -> float | None:
-    if (value := _first(fields, ("depthunitm", "depthunit", "depthunits"))) is not None:
-        return _number(value, "depth_unit_m", path)
-    if "depthscale" not in fields:
-        _refuse_unread(fields, "depth(unit|scal|factor)", "depth_unit_m, the metres in one unit of depth", path)
+    if (value := _first(fields, _UNIT_KEYS)) is not None:
+        return one_number(value, "depth_unit_m", path)
+    units = {key: 1 / one_number(fields[key], key, path) for key in _DIVISOR_KEYS if key in fields}
+    if "depthscale" in fields:
+        # Three conventions share this key, and no real sensor's value in one is a possible value in another.
+        # Open3D's is units in a metre, BOP's is millimetres in a unit, and RealSense's is metres in a unit.
+        scale = one_number(fields["depthscale"], "depth_scale", path)
+        is_bop = scale >= 0.01 if "camk" in fields else scale > 0.01 and "ppx" not in fields
+        units["depthscale"] = 1 / scale if scale >= 100 else scale / 1000 if is_bop else scale
+    if not units:
+        refuse_unread_depth_unit(_unread(fields), path)
         return None
-    # Three conventions share this key, and no real sensor's value in one is a possible value in another.
-    scale = _number(fields["depthscale"], "depth_scale", path)
-    if scale >= 100:  # Open3D: units in a metre
-        return 1 / scale
-    is_bop = "camk" in fields or ("ppx" not in fields and scale > 0.01)
-    return scale / 1000 if is_bop else scale  # BOP: millimetres in a unit. RealSense: metres in a unit
+    if max(units.values()) > 1.001 * min(units.values()):
+        raise HocError(f"{path}: {' and '.join(units)} give different depth units. Add depth_unit_m, in metres.")
+    return next(iter(units.values()))
 
 
 def _lens(fields: _Fields, skew: float, path: Path) -> Lens:
+    value = _first(fields, _COEFFICIENT_KEYS)
+    if isinstance(value, dict) and "data" not in value:  # a section that names its terms
+        outer = {key: item for key, item in fields.items() if item is not value}
+        fields = outer | _fields_of(value, path, 0)
+        value = _first(fields, _COEFFICIENT_KEYS)
     is_realsense = "coeffs" in fields
     stated = _first(fields, ("distortionmodel", "model") if is_realsense else ("distortionmodel",))
-    name = re.sub(r"^(rs2)?distortion", "", _plain("" if stated is None else stated))
+    name = re.sub(r"^(rs2)?distortion", "", plain("" if stated is None else stated))
     model = _LENS_MODELS.get("fisheye" if _says_fisheye(fields) else name)
 
-    if (value := _first(fields, ("coeffs", *_COEFFICIENT_KEYS))) is not None:
-        coefficients = _numbers(value, "the distortion", path)
-    else:
-        names = ("k1", "k2", "k3", "k4") if model == "fisheye" else ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
-        coefficients = [_number(fields.get(key, 0), key, path, positive=False) for key in names]
-        if not any(coefficients):
-            _refuse_unread(fields, r"(?!distortionmodel)\w*distort", "distortion: [k1, k2, p1, p2, k3]", path)
+    terms = ("k1", "k2", "k3", "k4") if model == "fisheye" else _TERM_KEYS
+    # ROS and KITTI call whole matrices P1 and K2.
+    given = {
+        key: fields[key]
+        for key in terms
+        if key in fields and (value is None or not isinstance(fields[key], list | dict))
+    }
+    named = [one_number(given.get(key, 0), key, path, positive=False) for key in terms]
+    listed = [numbers_in(fields[key], "the distortion", path) for key in _COEFFICIENT_KEYS if key in fields]
+    coefficients = next((each for each in (*listed, named) if any(each)), named)
+    refuse_unread_distortion(_unread(fields), any(coefficients), path)
     if model is None:
         cause = f"the lens model {stated!r} is not one that hoc can remove"
         raise HocError(f"{path}: {cause}. Calibrate as plumb_bob or equidistant, or undistort the photo first.")
@@ -247,12 +251,9 @@ def _lens(fields: _Fields, skew: float, path: Path) -> Lens:
 
 def _says_fisheye(fields: _Fields) -> bool:
     """A fisheye's four coefficients would pass for Brown's. These keys may also hold a product's name."""
-    names = " ".join(_plain(fields.get(key)) for key in ("model", "cameramodel", "lensmodel"))
-    return _plain(fields.get("fisheyemodel")) in ("1", "true") or bool(re.search("fisheye|equidistant|kannala", names))
+    names = " ".join(plain(fields.get(key)) for key in _MODEL_KEYS)
+    return plain(fields.get("fisheyemodel")) in ("1", "true") or bool(re.search("fisheye|equidistant|kannala", names))
 
 
-def _refuse_unread(fields: _Fields, pattern: str, instead: str, path: Path) -> None:
-    """Other tools' files hold many keys of no use to us, but passing over one of these would be silently wrong."""
-    for key in fields:
-        if re.match(pattern, key):
-            raise HocError(f"{path}: has a key spelt like {key!r}, which hoc does not know. Write {instead}.")
+def _unread(fields: _Fields) -> _Fields:
+    return {key: value for key, value in fields.items() if key not in _KEYS}

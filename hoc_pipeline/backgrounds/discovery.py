@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.storage.file_names import composed, folded, is_printable
+from hoc_pipeline.storage.file_names import composed, folded, is_printable, require_short_name
 from hoc_pipeline.storage.files import visible_entries
 
 MAX_PHOTOS = 10_000
@@ -88,6 +88,7 @@ def new_photo_folder(folder: Path, name: str) -> Path:
         raise HocError(f"{name!a} cannot be a folder's name. Choose another with --name.")
     if _STARTER_NAME.fullmatch(name):
         raise HocError(f"{name}: names like starter_00 are kept for generated scenes. Choose another with --name.")
+    require_short_name(name, folder / name)
     for path in visible_entries(folder):
         if folded(composed(path.name)) == folded(composed(name)):
             raise HocError(f"{path}: is there already. Choose another name with --name, or remove it.")
@@ -156,6 +157,10 @@ def _name_problems(path: Path, namesakes: list[Path]) -> tuple[str, ...]:
         problems.append(f"{path.parent}: {names} differ only in letter case or in how accents are stored. Rename one.")
     if _STARTER_NAME.fullmatch(path.name):
         problems.append(f"{path}: names like starter_00 are kept for generated scenes. Rename the folder.")
+    try:
+        require_short_name(path.name, path)
+    except HocError as error:
+        problems.append(str(error))
     if not is_printable(path.name):
         problems.append(f"{path.parent}: the name {path.name!a} is not printable UTF-8 text. Rename the folder.")
     return tuple(problems)

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 import OpenEXR
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.pictures.images import read_image
@@ -40,6 +40,12 @@ def opened_image(path: Path, content: BinaryIO | None = None) -> Iterator[Image.
     except (OSError, SyntaxError, ValueError) as error:
         cause = getattr(error, "strerror", None) or f"damaged or cut short ({error})"
         raise HocError(f"{path}: {cause}. {_DAMAGED}") from None
+
+
+def exif_orientation(image: Image.Image) -> int:
+    """1 for an image that viewers show as it is stored, or 2 to 8 for EXIF's turns and flips."""
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    return orientation if orientation in range(1, 9) else 1
 
 
 def as_8_bit(image: Image.Image) -> Image.Image:

@@ -8,7 +8,7 @@ from hoc_pipeline.backgrounds.agreement import resized_depth
 from hoc_pipeline.backgrounds.background import Background, depth_from_stored, depth_to_stored
 from hoc_pipeline.backgrounds.camera_files import read_camera
 from hoc_pipeline.backgrounds.discovery import PhotoFiles
-from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
+from hoc_pipeline.backgrounds.image_files import exif_orientation, opened_image, read_depth, read_rgb
 from hoc_pipeline.backgrounds.mask_files import read_mask
 from hoc_pipeline.backgrounds.rgbd import Resampler, Rgbd, require_agreement
 from hoc_pipeline.core.errors import HocError, Problems
@@ -42,12 +42,13 @@ def read_photo(files: PhotoFiles, long_side: int, synthetic: bool = False) -> Ba
                 frame = Rgbd(resampler.blended(rgb), resampler.picked(depth_m), resampler.camera)
                 if not synthetic:
                     require_agreement(frame, calibration, files.depth)
-    if rgb is not None:
-        shape = (rgb.shape[0], rgb.shape[1])
+    if files.rgb and rgb is not None:
+        with opened_image(files.rgb) as image:
+            shape, orientation = (image.height, image.width), exif_orientation(image)
         with problems.collect():
-            surface = _read_surface_mask(files.surface, shape) if files.surface else None
+            surface = _read_surface_mask(files.surface, shape, orientation) if files.surface else None
         with problems.collect():
-            ignore = read_mask(files.ignore, shape, _IGNORE_CUT_OUTS) if files.ignore else None
+            ignore = read_mask(files.ignore, shape, _IGNORE_CUT_OUTS, orientation) if files.ignore else None
     problems.raise_if_any()
 
     assert resampler is not None and frame is not None and frame.depth_m is not None
@@ -63,8 +64,8 @@ def require_coverage(path: Path, depth_m: np.ndarray) -> None:
         raise HocError(f"{path}: only {share:.1%} of its pixels have depth. Retake it within the sensor's range.")
 
 
-def _read_surface_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
-    mask = read_mask(path, shape, _SURFACE_CUT_OUTS)
+def _read_surface_mask(path: Path, shape: tuple[int, int], orientation: int) -> np.ndarray:
+    mask = read_mask(path, shape, _SURFACE_CUT_OUTS, orientation)
     if not mask.any():
         raise HocError(f"{path}: marks nothing in the photo. Mark the surface, or delete the file to have it found.")
     return mask

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from hoc_pipeline.backgrounds.image_files import opened_image
+from hoc_pipeline.backgrounds.image_files import exif_orientation, opened_image
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.storage.files import read_json, validated
 
@@ -20,6 +21,18 @@ _POINT_RADIUS_PX = 5
 # A mask is a few flat values and soft edges. Below this share in its commonest values, it is a photo.
 _FLAT_VALUES, _MIN_FLAT_SHARE = 16, 0.75
 _POINT_COUNTS = {"rectangle": (2, 4), "circle": (2,), "mask": (2,), "line": (2,), "oriented_rectangle": (4,)}
+# By EXIF orientation. labelme draws on the photo as it is shown: from version 4 on for certain.
+_STORED_FROM_SHOWN = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+_SIDEWAYS = (5, 6, 7, 8)
+_TURNING_LABELME = re.compile(r"([4-9]|\d\d)\.")
 
 _Coordinate = Annotated[float, Field(ge=-1e5, le=1e5)]
 
@@ -48,22 +61,40 @@ class _Shape(BaseModel):
 
 class _Labelme(BaseModel):
     shapes: list[_Shape]
+    version: object = None
     width: int | None = Field(None, alias="imageWidth")
     height: int | None = Field(None, alias="imageHeight")
     image_data: str | None = Field(None, alias="imageData")
 
 
-def read_mask(path: Path, shape: tuple[int, int], cut_outs: tuple[str, ...] = ()) -> np.ndarray:
-    """(H, W) bool for a photo of that `shape`. labelme shapes with a label in `cut_outs` erase, and the rest mark."""
+def read_mask(path: Path, shape: tuple[int, int], cut_outs: tuple[str, ...] = (), orientation: int = 1) -> np.ndarray:
+    """(H, W) bool over the stored pixels of a photo with that `shape` and EXIF `orientation`.
+
+    labelme shapes with a label in `cut_outs` erase, and the rest mark.
+    """
+    shown = shape[::-1] if orientation in _SIDEWAYS else shape
     if path.suffix.lower() == ".json":
-        return _read_labelme(path, shape, cut_outs)
-    with opened_image(path) as image:
-        _require_size(path, image.size, shape)
-        return _marked(image, path)
+        mask, on_shown = _read_labelme(path, shape, shown, cut_outs)
+    else:
+        with opened_image(path) as image:
+            _require_size(path, image.size, shape, shown)
+            # An editor that kept the photo's tag kept its pixels as they were stored, too.
+            mask, on_shown = _marked(image, path), False if exif_orientation(image) == orientation else None
+    if orientation not in _STORED_FROM_SHOWN:
+        return mask
+    turned_back = np.array(Image.fromarray(mask).transpose(_STORED_FROM_SHOWN[orientation]))
+    if shown != shape:
+        return mask if mask.shape == shape else turned_back
+    if on_shown is None and not np.array_equal(mask, turned_back):
+        raise HocError(
+            f"{path}: the photo has an EXIF turn (orientation {orientation}), and this file does not say whether it "
+            "was drawn before or after the turn. Remove the photo's Orientation tag, and draw the mask on that."
+        )
+    return turned_back if on_shown else mask
 
 
-def _require_size(path: Path, size: tuple[int, int], shape: tuple[int, int]) -> None:
-    if size != shape[::-1]:
+def _require_size(path: Path, size: tuple[int, int], shape: tuple[int, int], shown: tuple[int, int]) -> None:
+    if size[::-1] not in (shape, shown):
         sizes = f"is for a {size[0]}x{size[1]} image, but the photo is {shape[1]}x{shape[0]}"
         raise HocError(f"{path}: {sizes}. Draw the mask on this photo, at its full size.")
 
@@ -83,22 +114,27 @@ def _marked(image: Image.Image, path: Path) -> np.ndarray:
     return values > (values.max() // 2 if image.format == "JPEG" else 0)
 
 
-def _read_labelme(path: Path, shape: tuple[int, int], cut_outs: tuple[str, ...]) -> np.ndarray:
+def _read_labelme(
+    path: Path, shape: tuple[int, int], shown: tuple[int, int], cut_outs: tuple[str, ...]
+) -> tuple[np.ndarray, bool | None]:
+    """The mask as it was drawn, and True if that was surely on the photo as a viewer shows it."""
     data = read_json(path)
     if not isinstance(data, dict) or "shapes" not in data:
         raise HocError(f'{path}: has no "shapes", so it is not a labelme file. Save it from labelme, or use a PNG.')
     drawing = validated(_Labelme, data, path)
+    size = shown[::-1]
     if drawing.width and drawing.height:
-        _require_size(path, (drawing.width, drawing.height), shape)
+        size = (drawing.width, drawing.height)
     elif drawing.image_data:
         with opened_image(path, _decoded(drawing.image_data, path)) as image:
-            _require_size(path, image.size, shape)
+            size = image.size
+    _require_size(path, size, shape, shown)
 
-    canvas = Image.new("1", shape[::-1])
+    canvas = Image.new("1", size)
     pen = ImageDraw.Draw(canvas)
     for item in sorted(drawing.shapes, key=lambda item: item.label in cut_outs):
         _draw(pen, item, int(item.label not in cut_outs), path)
-    return np.asarray(canvas.convert("L")) > 0
+    return np.asarray(canvas.convert("L")) > 0, True if _TURNING_LABELME.match(str(drawing.version)) else None
 
 
 def _decoded(text: str, path: Path) -> io.BytesIO:

@@ -7,13 +7,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hoc_pipeline.backgrounds.agreement import matched_depth, require_depth_fits
+from hoc_pipeline.backgrounds.agreement import matched_depth, require_depth_unit, require_registered
 from hoc_pipeline.backgrounds.camera_files import Calibration
 from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
 from hoc_pipeline.backgrounds.lens import Lens, source_pixels, undistorted_camera
 from hoc_pipeline.backgrounds.reprojection import DepthCamera
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.camera import Camera
+
+# Most files without a unit are in millimetres, and a view across a room has nothing within 1.6 m.
+_NEAREST_WITHOUT_UNIT_M = 2.0
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,14 @@ def read_rgbd(rgb_path: Path, depth_path: Path | None, calibration: Calibration,
 
 
 def require_agreement(frame: Rgbd, calibration: Calibration, depth_source: Path) -> None:
-    """`require_depth_fits` for a frame from files, whose unit is in doubt if the camera file gave none."""
-    if frame.depth_m is not None:
-        doubt = f"{calibration.path.name} gives no depth unit" if calibration.depth_unit_m is None else None
-        require_depth_fits(frame.rgb, frame.depth_m, frame.camera, depth_source, doubt)
+    """`require_depth_fits` for a frame from files, with what its camera file says and leaves unsaid."""
+    if frame.depth_m is None:
+        return
+    doubt = f"{calibration.path.name} gives no depth unit" if calibration.depth_unit_m is None else None
+    require_depth_unit(frame.depth_m, depth_source, doubt, _NEAREST_WITHOUT_UNIT_M)
+    if not calibration.depth_is_registered:
+        otherwise = " If you have checked that it is, add depth_is_registered: true to the camera file."
+        require_registered(frame.rgb, frame.depth_m, depth_source, otherwise)
 
 
 @lru_cache(maxsize=2)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoc_pipeline.backgrounds.agreement import require_depth_unit
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.morphology import distance_to
 from hoc_pipeline.backgrounds.planes import INLIER_INVERSE_M, Plane, planes_in
@@ -19,6 +20,8 @@ from hoc_pipeline.core.errors import HocError
 MAX_PITCH_DEG = 75.0
 MAX_ROLL_DEG = 45.0
 MAX_RANGE_M = 4.0  # a cup any farther away is about ten pixels wide
+# Tables are photographed from 0.35 to 1.1 m above them. An L515's depth, read as millimetres, is four times too far.
+_MAX_UNMARKED_HEIGHT_M = 1.35
 _PLANES_TRIED = 7
 _PARALLEL_COS = float(np.cos(np.radians(12)))
 _CLEARANCE_M = 0.01  # from edges and clutter, where the depth is least to be trusted
@@ -48,6 +51,7 @@ def find_surface(background: Background) -> Surface:
     relief = relief_of(background)
     if background.surface_mask is None:
         chosen = _best_candidate(background.name, relief)
+        _require_likely_height(background, chosen.extent.plane.distance_m)
     else:
         chosen = _marked_candidate(background.name, relief, background.surface_mask)
     extent = chosen.extent
@@ -63,6 +67,12 @@ def find_surface(background: Background) -> Surface:
     if background.synthetic:  # its clutter is known to be no container, so a detection there is simply false
         ignore = np.zeros_like(ignore)
     return Surface(extent.plane.normal, extent.plane.distance_m, extent.mask, free, ignore, scene_depth_m)
+
+
+def _require_likely_height(background: Background, height_m: float) -> None:
+    if height_m > _MAX_UNMARKED_HEIGHT_M:
+        doubt = f"the camera is {height_m:.2f} m above the surface (if it really is, {_MARK_IT})"
+        require_depth_unit(background.depth_m, f"photo {background.name}'s depth", doubt)
 
 
 def _candidate(plane: Plane, relief: Relief, marked: np.ndarray | None = None) -> _Candidate:

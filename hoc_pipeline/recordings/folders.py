@@ -118,7 +118,7 @@ def _found_frames(folder: Path) -> list[_FrameFiles]:
     depths = {_DEPTH_WORD.sub("", name): path for name, path in depths.items()} | depths
     frames = [
         _FrameFiles(name, colors[name], depths.get(name) or depths.get(_COLOR_WORD.sub("", name)))
-        for name in sorted(colors, key=_counting_order)
+        for name in sorted(colors, key=counting_order)
     ]
     if depths and (missing := [files.name for files in frames if not files.depth]):
         raise HocError(
@@ -132,7 +132,7 @@ def _side_by_side(folder: Path, word: re.Pattern[str], suffixes: tuple[str, ...]
     return [path for path in visible_entries(folder) if path.suffix.lower() in suffixes and word.search(path.stem)]
 
 
-def _counting_order(name: str) -> list[str | int]:
+def counting_order(name: str) -> list[str | int]:
     """So that frame 2 comes before frame 10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
 
@@ -178,7 +178,7 @@ def _timed_frames(
     colors: list[tuple[float, Path]], depths: list[tuple[float, Path]], folder: Path
 ) -> list[_FrameFiles]:
     pairs = paired(sorted(colors), sorted(depths)) if depths else ((*color, None) for color in sorted(colors))
-    frames = {composed(rgb.stem): (rgb, depth, time_s) for time_s, rgb, depth in pairs if depth or not depths}
+    frames = {composed(rgb.stem): (rgb, depth, time_s) for time_s, rgb, depth in pairs}
     if not frames:
         raise HocError(f"{folder}: {NO_PAIRS}")
     return [_FrameFiles(name, *files) for name, files in frames.items()]
