@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.hands.grasp import GraspSet
@@ -36,10 +37,12 @@ FRAMES_PER_GRASP = 5
 
 def drawn_penetrations_mm(container: Container, grasp_set: GraspSet) -> list[float]:
     """Each grasp as a frame shows it: dressed, at a turn that it is free to take, and with the container's filling."""
-    solid = Solid(*merged_triangles(container.parts_at(np.array([0, 0, 1.0]))))
+    filled = Solid(*merged_triangles(container.parts_at(np.array([0, 0, 1.0]))))
+    hollow = Solid(*merged_triangles(container.parts + container.dry_filling), filled=False)
     rng = derive_rng("turns", container.name)
     depths_m = []
-    for grasp in grasp_set.grasps.values():
+    for name, grasp in grasp_set.grasps.items():
+        solid = hollow if grasp_set.styles[name] in ("rim", "cradle") else filled
         turn = rotation_about(2, {"none": 0, "half": np.pi, "any": rng.uniform(0, 2 * np.pi)}[grasp.free_turn])
         drawn = merged_triangles(dress(grasp, int(rng.integers(1 << 30))).parts)[0] @ turn.T
         sunk_m = solid.distances(drawn)[solid.encloses(drawn)].max(initial=0)
@@ -90,13 +93,14 @@ def report(title: str, containers: Sequence[Container], seed: int, sheets: Path 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, nargs="*", default=[0], help="each gives 48 generated containers")
+    parser.add_argument("--seeds", type=int, nargs="*", default=[0], help="each gives 16 containers a category")
+    parser.add_argument("--categories", nargs="+", default=PAPER_CATEGORIES)
     parser.add_argument("--objects", type=Path, nargs="*", default=[], help="folders laid out as inputs/objects")
     parser.add_argument("--sheets", type=Path, help="a folder for pictures of every grasp")
     arguments = parser.parse_args()
     threadpool_limits(1)
     for seed in arguments.seeds:
-        names = generated_names(PER_CATEGORY)
+        names = generated_names(PER_CATEGORY, arguments.categories)
         containers = [generate_container(name, category, seed) for name, category in names.items()]
         report(f"seed {seed}", containers, seed, arguments.sheets)
     for number, folder in enumerate(arguments.objects):

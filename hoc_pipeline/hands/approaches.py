@@ -1,22 +1,17 @@
-"""Where and how a right hand may take a container: the ways to try for each kind of grasp, best first."""
+"""The ways in which a right hand can come to a container, each as a place and the directions that it closes in."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from hoc_pipeline.hands.solid import Solid
+from hoc_pipeline.geometry.pose import normalized, rotation_about
+from hoc_pipeline.hands.outline import UP, Handle, Outline
+from hoc_pipeline.hands.rig import BALL_RADIUS_M
 
-Style = Literal["side", "end", "pinch"]
-
-MAX_SPAN_M = 0.135  # the largest hand cannot close on more
-_SLAB_M = 0.004
-_STEM_WIDTH_M = 0.024  # anything thinner is pinched
-_MIN_STEM_M = 0.035  # room for two fingertips
-_MIN_WRAP_M = 0.04  # the height of wall that a hand can close around
-_MIN_SIDE_HEIGHT_M = 0.095  # on anything shorter, a hand at the side is at the top and the bottom at once
-_UP = np.array([0, 0, 1.0])
+Style = Literal["side", "end", "pinch", "clamp", "handle", "rim", "cradle"]
+_WALL_M = 0.005  # a guess at a bowl's, which the fit corrects
+_HALF_FINGER_M, _FINGER_PITCH_M = 0.008, 0.018  # half a finger's thickness, and from one finger to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,123 +24,118 @@ class Approach:
     flat: bool  # the digits lie on a box's parallel faces
     on_edge: bool  # every pad must meet a rim or a foot at the height of `centre`
     slope_deg: float  # of the forearm, positive when the hand is above the elbow
+    # (N, 3): where the thumb's pad and the first fingers go, on a grasp that is no plain pair of jaws. `reach` then
+    # runs from the wrist to the knuckles, and `closing` out of the back of the hand.
+    targets: np.ndarray | None = None
+
+    @property
+    def hooked(self) -> bool:
+        """Whether the fingers' targets are for their middle bones, and not their pads."""
+        return self.style in ("handle", "cradle")
+
+    @property
+    def in_hollow(self) -> tuple[int, ...]:
+        """The digits, from the thumb (0), that reach over the rim."""
+        return {"rim": (1, 2, 3, 4), "cradle": (0,)}.get(self.style, ())
 
 
-class Outline:
-    """A container's level sections, as seen by a hand that arrives along `heading`."""
-
-    def __init__(self, solid: Solid, heading: np.ndarray) -> None:
-        self.heading, self.left = heading, np.cross(_UP, heading)
-        self.bottom_m, self.top_m = float(solid.low[2]), float(solid.high[2])
-        count = max(2, round((self.top_m - self.bottom_m) / _SLAB_M))
-        edges = np.linspace(self.bottom_m - 1e-6, self.top_m + 1e-6, count + 1)
-        slabs = [solid.between(low, high) for low, high in itertools.pairwise(edges)]
-        self.heights = ((edges[:-1] + edges[1:]) / 2)[[len(slab) > 0 for slab in slabs]]
-        along = [np.stack([heading, self.left]) @ slab.T for slab in slabs if len(slab)]
-        self.near, right = np.array([slab.min(axis=1) for slab in along]).T
-        self.far, left = np.array([slab.max(axis=1) for slab in along]).T
-        self.widths, self.middles = left - right, (left + right) / 2
-
-    def width_at(self, height_m: float) -> float:
-        return float(np.interp(height_m, self.heights, self.widths))
-
-    def point_at(self, height_m: float, depth_m: float) -> np.ndarray:
-        """On the middle line of a section, `depth_m` past its near side."""
-        near, middle = (np.interp(height_m, self.heights, values) for values in (self.near, self.middles))
-        return (near + depth_m) * self.heading + middle * self.left + height_m * _UP
-
-    def longest_run(self, slabs: np.ndarray) -> tuple[float, float]:
-        """The bottom and top of the tallest unbroken stack of the chosen slabs."""
-        changes = np.flatnonzero(np.diff(slabs, prepend=False, append=False)).reshape(-1, 2)
-        if not len(changes):
-            return self.bottom_m, self.bottom_m
-        start, stop = changes[np.diff(changes).argmax()]
-        return float(self.heights[start] - _SLAB_M / 2), float(self.heights[stop - 1] + _SLAB_M / 2)
+def side(outline: Outline, height_m: float, flat: bool, rng: np.random.Generator, low: bool = False) -> Approach:
+    """Around the wall. A hand that is `low` keeps its forearm from hanging under the base."""
+    width_m, length_m = outline.width_at(height_m), outline.length_at(height_m)
+    depth_m = min(rng.uniform(0.03, 0.045), 0.6 * length_m) if flat else _to_middle_m(outline, height_m)
+    slope_deg = rng.uniform(-8, 4) if low else rng.uniform(-6, 12)
+    # A right hand with its thumb up closes its fingers on the right of the container.
+    centre = outline.point_at(height_m, depth_m)
+    return Approach("side", centre, outline.heading, -outline.left, width_m, flat, False, slope_deg)
 
 
-def heading_for(solid: Solid, category: str) -> np.ndarray:
-    """(3,) level unit: along a box's wider side, or towards a handle, so that the hand closes on the body."""
-    base = solid.between(solid.low[2], solid.low[2] + 0.08 * (solid.high[2] - solid.low[2]))[:, :2]
-    offsets = solid.samples[:, :2] - (base.min(axis=0) + base.max(axis=0)) / 2
-    radii = np.linalg.norm(offsets, axis=1)
-    farthest = offsets[radii > 0.97 * radii.max()].mean(axis=0)
-    lopsided = np.linalg.norm(farthest) > 0.9 * radii.max()
-    if category != "box" and lopsided:
-        return np.append(farthest / np.linalg.norm(farthest), 0)
-    return np.array([1.0, 0, 0])
+def end(
+    outline: Outline, sign: int, height_m: float, flat: bool, rng: np.random.Generator, on_edge: bool = False
+) -> Approach:
+    """From below if `sign` is 1, and from above if it is -1."""
+    centre = outline.point_at(height_m, outline.length_at(height_m) / 2 if flat else _to_middle_m(outline, height_m))
+    closing = outline.left * rng.choice((-1, 1))
+    slope_deg = rng.uniform(4, 14) if sign > 0 else rng.uniform(-26, -10)
+    return Approach("end", centre, sign * UP, closing, outline.width_at(height_m), flat, on_edge, slope_deg)
 
 
-class Planner:
-    """The approaches to one container."""
+def pinch(outline: Outline, height_m: float, rng: np.random.Generator) -> Approach:
+    """On a stem."""
+    width_m = outline.width_at(height_m)
+    centre = outline.point_at(height_m, width_m / 2)
+    return Approach("pinch", centre, outline.heading, -outline.left, width_m, False, False, rng.uniform(-6, 6))
 
-    def __init__(self, solid: Solid, category: str) -> None:
-        self.outline = outline = Outline(solid, heading_for(solid, category))
-        self.flat = category == "box"
-        # The body leaves out a foot and a stem below it, and a gable, a cap or a straw above it.
-        self.stem = outline.longest_run((outline.widths < _STEM_WIDTH_M) & (category == "stem"))
-        above = outline.heights >= self.stem[1]
-        above |= not above.any()
-        narrowest_m = (0.88 if self.flat else 0.62) * outline.widths[above].max()
-        self.body = outline.longest_run(above & (outline.widths >= narrowest_m))
 
-    def approaches(self, kind: str, rng: np.random.Generator) -> list[Approach]:
-        """For "top", "bottom" or "natural". Those that no hand could span are left out."""
-        prefers_side = rng.random() < 0.5
-        ways = {"top": self._top, "bottom": self._bottom, "natural": self._natural}[kind](prefers_side, rng)
-        return [way for way in ways if way.width_m <= MAX_SPAN_M]
+def clamp(outline: Outline, overhand: bool, rng: np.random.Generator) -> Approach:
+    """From the side, between the top and the base. The thumb is on top, unless it is `overhand`."""
+    height_m, sign = (outline.bottom_m + outline.top_m) / 2, 1 if overhand else -1
+    centre = outline.point_at(height_m, min(rng.uniform(0.03, 0.045), 0.55 * outline.length_at(height_m)))
+    centre += rng.uniform(-0.5, 0.5) * max(outline.width_at(height_m) - 0.12, 0) * outline.left
+    slope_deg = sign * rng.uniform(0, 14)
+    return Approach(
+        "clamp", centre, outline.heading, sign * UP, outline.top_m - outline.bottom_m, True, False, slope_deg
+    )
 
-    def _top(self, prefers_side: bool, rng: np.random.Generator) -> list[Approach]:
-        low, high = self.body
-        dip_m = min(rng.uniform(0.016, 0.028), 0.35 * (high - low))
-        ends = [self._end(-1, high - dip_m, rng), self._end(-1, high - dip_m / 2, rng)]
-        rim = [] if self.flat else [self._end(-1, high - 0.003, rng, on_edge=True)]
-        flared = self.outline.width_at(high - 0.002) - self.outline.width_at(high - 0.017) > 0.012
-        ends = rim + ends if flared else ends + rim
-        side = [self._side(high - rng.uniform(0.024, 0.031), rng)] if high - low >= _MIN_WRAP_M else []
-        return side + ends if prefers_side and high - low >= _MIN_SIDE_HEIGHT_M else ends + side
 
-    def _bottom(self, prefers_side: bool, rng: np.random.Generator) -> list[Approach]:
-        base, height_m = self.outline.bottom_m, self.outline.top_m - self.outline.bottom_m
-        if self.stem[1] > self.stem[0]:
-            foot = [self._end(1, base + 0.002, rng, on_edge=True)]
-            pinch = self._pinch(rng.uniform(0.5, 0.65), rng)
-            return pinch + foot if prefers_side else foot + pinch
-        rise_m = min(rng.uniform(0.018, 0.032), 0.33 * height_m)
-        ends = [self._end(1, base + rise_m, rng), self._end(1, base + rise_m / 2, rng)]
-        side = [self._side(base + min(rng.uniform(0.034, 0.044), 0.36 * height_m), rng, slope_deg=rng.uniform(-8, 4))]
-        return side + ends if prefers_side and height_m >= _MIN_SIDE_HEIGHT_M else ends + side
+def by_handle(handle: Handle, rng: np.random.Generator) -> Approach:
+    """With two fingers hooked through the loop, and the thumb on its upper corner."""
+    heights_m = handle.bar[-1, 2] - np.array([rng.uniform(-0.008, 0.002), 0.005, 0.005 + _FINGER_PITCH_M])
+    on_bar = np.column_stack([*(np.interp(heights_m, handle.bar[:, 2], xy) for xy in handle.bar.T[:2]), heights_m])
+    clear_m = handle.thickness_m / 2
+    thumb = on_bar[0] + (clear_m + BALL_RADIUS_M) * normalized(handle.outward + 0.6 * UP)
+    targets = np.vstack([thumb, on_bar[1:] - (clear_m + _HALF_FINGER_M) * handle.outward])
+    reach = rotation_about(2, np.radians(rng.uniform(-20, 20))) @ -handle.outward
+    closing, slope_deg = np.cross(reach, UP), rng.uniform(-6, 8)
+    return Approach("handle", on_bar[1], reach, closing, handle.thickness_m, False, False, slope_deg, targets)
 
-    def _natural(self, prefers_side: bool, rng: np.random.Generator) -> list[Approach]:
-        low, high = self.body
-        # The thumb and the first two fingers are the upper half of the hand.
-        middle = (low + high) / 2 + min(0.012, 0.12 * (high - low)) + rng.uniform(-0.06, 0.06) * (high - low)
-        sides = [self._side(middle, rng), self._side((middle + high) / 2, rng)]
-        pinch = self._pinch(rng.uniform(0.65, 0.8), rng)
-        return pinch + sides if high - low < _MIN_WRAP_M else sides + pinch
 
-    def _side(self, height_m: float, rng: np.random.Generator, slope_deg: float | None = None) -> Approach:
-        outline, width_m = self.outline, self.outline.width_at(height_m)
-        length_m = float(np.interp(height_m, outline.heights, outline.far - outline.near))
-        depth_m = min(rng.uniform(0.03, 0.045), 0.6 * length_m) if self.flat else width_m / 2
-        slope_deg = rng.uniform(-6, 12) if slope_deg is None else slope_deg
-        centre = outline.point_at(height_m, depth_m)
-        # A right hand with its thumb up closes its fingers on the right of the container.
-        return Approach("side", centre, outline.heading, -outline.left, width_m, self.flat, False, slope_deg)
+def over_rim(outline: Outline, rng: np.random.Generator) -> Approach:
+    """From above, with the thumb outside the wall and three fingertips around it inside."""
+    dip_m, clear_m = rng.uniform(0.011, 0.018), BALL_RADIUS_M + _WALL_M / 2
+    # Pads that were all in one line would let the wall swing about it.
+    places = [(0, 0, -1), (-0.005, -_FINGER_PITCH_M, 1), (0.008, 0, 1), (-0.003, _FINGER_PITCH_M, 1)]
+    targets = np.array([_on_wall(outline, dip_m + down, around, sign * clear_m) for down, around, sign in places])
+    pitch = np.radians(rng.uniform(10, 35))
+    reach = np.cos(pitch) * outline.heading - np.sin(pitch) * UP
+    closing, slope_deg = np.cross(reach, outline.left), rng.uniform(-22, -6)
+    return Approach("rim", _on_wall(outline, dip_m, 0, 0), reach, closing, _WALL_M, False, False, slope_deg, targets)
 
-    def _end(self, sign: int, height_m: float, rng: np.random.Generator, on_edge: bool = False) -> Approach:
-        """From below if `sign` is 1, and from above if it is -1."""
-        outline, width_m = self.outline, self.outline.width_at(height_m)
-        length_m = float(np.interp(height_m, outline.heights, outline.far - outline.near))
-        centre = outline.point_at(height_m, length_m / 2 if self.flat else width_m / 2)
-        closing = outline.left * rng.choice((-1, 1))
-        slope_deg = rng.uniform(4, 14) if sign > 0 else rng.uniform(-26, -10)
-        return Approach("end", centre, sign * _UP, closing, width_m, self.flat, on_edge, slope_deg)
 
-    def _pinch(self, share: float, rng: np.random.Generator) -> list[Approach]:
-        low, high = self.stem
-        if high - low < _MIN_STEM_M:
-            return []
-        outline, height_m = self.outline, low + share * (high - low)
-        width_m = outline.width_at(height_m)
-        centre = outline.point_at(height_m, width_m / 2)
-        return [Approach("pinch", centre, outline.heading, -outline.left, width_m, False, False, rng.uniform(-6, 6))]
+def cradle(outline: Outline, low: bool, rng: np.random.Generator) -> Approach:
+    """With the thumb hooked over the rim. The fingers lie around the wall, or reach under it if they are `low`."""
+    turn = np.radians(rng.uniform(48, 68) if low else rng.uniform(78, 95))  # from down the wall to around it
+    dip_m, ahead_m, aside_m = rng.uniform((0.008, 0.014, -0.012), (0.016, 0.026, -0.003))
+    # The thumb presses between the first two fingers, behind their middle bones.
+    down_m, around_m = np.array([(np.cos(turn), np.sin(turn)), (np.sin(turn), -np.cos(turn))]) @ np.array(
+        [(ahead_m, ahead_m), (aside_m, aside_m + _FINGER_PITCH_M)]
+    )
+    fingers = [
+        _on_wall(outline, max(dip_m + down, 0.004), around, -_HALF_FINGER_M - _WALL_M / 2)
+        for down, around in zip(down_m, around_m, strict=True)
+    ]
+    targets = np.array([_on_wall(outline, dip_m, 0, BALL_RADIUS_M + _WALL_M / 2), *fingers])
+    centre = _on_wall(outline, dip_m, 0, 0)
+    outward = _on_wall(outline, dip_m, 0, -1) - centre
+    along = np.cos(turn) * np.cross(outward, outline.left) - np.sin(turn) * outline.left
+    cup = np.radians(rng.uniform(32, 50))  # the wrist is nearer to the bowl's middle than the knuckles are
+    reach, closing = np.cos(cup) * along + np.sin(cup) * outward, np.cos(cup) * outward - np.sin(cup) * along
+    return Approach("cradle", centre, reach, closing, _WALL_M, False, False, rng.uniform(-14, 4), targets)
+
+
+def _on_wall(outline: Outline, down_m: float, around_m: float, inward_m: float) -> np.ndarray:
+    """A point by the near wall of a round vessel: so far down it from the rim, to the right around it, and inside."""
+    section = np.stack([outline.near + _WALL_M / 2 - outline.axis_m, outline.heights], axis=1)[::-1]
+    section = np.vstack([section, (0, section[-1, 1])])
+    lengths = np.r_[0, np.cumsum(np.linalg.norm(np.diff(section, axis=0), axis=1))]
+    around = down_m + np.array([-0.008, 0, 0.008])
+    above, here, below = np.stack([np.interp(around, lengths, values) for values in section.T], axis=1)
+    ahead, rise = normalized(below - above)
+    offset = (here[0] - rise * inward_m) * outline.heading + (here[1] + ahead * inward_m) * UP
+    axis = outline.axis_m * outline.heading + outline.middles[0] * outline.left
+    return axis + rotation_about(2, around_m / max(-here[0], 0.02)) @ offset
+
+
+def _to_middle_m(outline: Outline, height_m: float) -> float:
+    """From the near side to the middle of a round or oval body. A handle on the far side is no part of that."""
+    near = float(np.interp(height_m, outline.heights, outline.near))
+    return max(min(outline.axis_m - near, 0.045), outline.width_at(height_m) / 2)

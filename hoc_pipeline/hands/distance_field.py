@@ -1,4 +1,4 @@
-"""Signed distance to a filled container, on a grid, quick enough to ask at every step of a fit."""
+"""Signed distance to a container, on a grid, quick enough to ask at every step of a fit."""
 
 import itertools
 
@@ -23,7 +23,7 @@ class DistanceField:
         self.shape = np.ceil(extent / self.voxel_m).astype(int) + 2 * MARGIN_VOXELS + 1
         self.origin = (solid.low + solid.high) / 2 - (self.shape - 1) * self.voxel_m / 2
 
-        walled = self._walled_in(solid)
+        walled = self._walled_in(solid) if solid.filled else np.zeros(self.shape, bool)
         filled = walled.copy()
         filled[tuple(np.rint((solid.samples - self.origin) / self.voxel_m).astype(int).T)] = True
         outside_m = ndimage.distance_transform_edt(~filled, sampling=self.voxel_m)

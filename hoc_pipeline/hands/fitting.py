@@ -18,12 +18,14 @@ SETTLED = 0.003  # a step that gains less than this share of the cost ends its s
 _STEP_SCALES = np.square([60.0] * 3 + [1000.0] * 3 + [40.0] * len(HINGES))
 
 
-def fit(arm_index: int, approach: Approach, field: Field, nudge_rad: np.ndarray) -> PosedArm:
+def fit(
+    arm_index: int, approach: Approach, field: Field, nudge_rad: np.ndarray, hollow_field: Field | None = None
+) -> PosedArm:
     """`nudge_rad` is added to the preshape's hinge angles, for variety and so that a retry ends somewhere new."""
     arm = load_arms()[arm_index]
     pose, angles = preshape(arm, approach)
     angles = np.clip(angles + nudge_rad, LOWEST_RAD, HIGHEST_RAD)
-    objective = Objective(arm, approach, field, angles)
+    objective = Objective(arm, approach, field, angles, hollow_field)
     for hardness, steps in SCHEDULE:
         damping = 0.3
         residuals, jacobian = objective(pose, angles, hardness)

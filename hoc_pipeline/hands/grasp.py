@@ -40,4 +40,4 @@ class GraspSet:
     grasps: dict[str, Grasp]
     failed: dict[str, str]  # the reason
     measures: dict[str, Measures]
-    styles: dict[str, str]  # "side", "end" or "pinch"; "mesh" for a user's
+    styles: dict[str, str]  # as in `approaches.Style`; "mesh" for a user's

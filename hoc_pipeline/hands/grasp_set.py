@@ -3,19 +3,22 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.core.vocabulary import GRASP_NAMES
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY
-from hoc_pipeline.hands.approaches import MAX_SPAN_M, Approach, Planner
+from hoc_pipeline.hands.approaches import Approach
 from hoc_pipeline.hands.distance_field import DistanceField
 from hoc_pipeline.hands.fitting import fit
 from hoc_pipeline.hands.grasp import FreeTurn, Grasp, GraspSet, Measures
+from hoc_pipeline.hands.outline import form_of
+from hoc_pipeline.hands.planner import MAX_SPAN_M, Planner
 from hoc_pipeline.hands.posed_arm import PosedArm
 from hoc_pipeline.hands.preshapes import draw_nudge
 from hoc_pipeline.hands.quality import faults, measure, sleeve_touches
@@ -33,6 +36,7 @@ MAX_ELBOW_DROP_M = 0.16  # below the container's base
 TRIAL_TURNS_DEG = 137.508 * np.arange(1, 25)
 # (how far from round a container is, how many of those turns a grasp must pass at to be free to take any).
 TRIALS_BY_ROUNDNESS = ((0.0003, 2), (0.0015, 24))
+NEAR_ARM_M = 0.02  # what no turn brings this near to the skin cannot meet it, or a sleeve
 _MIRROR_X, _MIRROR_Y = np.diag([-1.0, 1, 1]), np.diag([1.0, -1, 1])
 
 
@@ -40,7 +44,7 @@ _MIRROR_X, _MIRROR_Y = np.diag([-1.0, 1, 1]), np.diag([1.0, -1, 1])
 class _Hold:
     posed: PosedArm
     measures: Measures
-    style: str
+    approach: Approach
 
 
 def fit_grasps(
@@ -59,28 +63,33 @@ def fit_grasps(
         if isinstance(outcome, str):
             found.failed[name] = outcome
         elif outcome is None:
-            grasp, measures = user_grasp(name, *user_meshes[name], search.solid, container.symmetry_deg)
+            grasp, measures = user_grasp(name, *user_meshes[name], search.solid("right", True), container.symmetry_deg)
             found.grasps[name], found.measures[name], found.styles[name] = grasp, measures, "mesh"
         else:
-            grasp = search.as_grasp(name, outcome.posed)
-            found.grasps[name], found.measures[name], found.styles[name] = grasp, outcome.measures, outcome.style
+            grasp = search.as_grasp(name, outcome)
+            found.grasps[name], found.measures[name] = grasp, outcome.measures
+            found.styles[name] = outcome.approach.style
     return found
 
 
 class _Search:
     def __init__(self, container: Container, seed: int) -> None:
         self.container, self.seed = container, seed
-        self.solid = Solid(*merged_triangles(container.parts))
+        self.solid, self.field, self.planner = cache(self._solid), cache(self._field), cache(self._planner)
+        self.roundness = cache(self._roundness)
 
-    @cached_property
-    def right_handed(self) -> tuple[Planner, DistanceField]:
-        return Planner(self.solid, self.container.category), DistanceField(self.solid)
-
-    @cached_property
-    def left_handed(self) -> tuple[Planner, DistanceField]:
+    def _solid(self, side: str, in_hollow: bool) -> Solid:
         """A left hand on the container is the mirror image of a right hand on the container's mirror image."""
-        image = Solid(self.solid.vertices @ _MIRROR_Y.astype(np.float32), self.solid.faces[:, ::-1])
-        return Planner(image, self.container.category), DistanceField(image)
+        vertices, faces = merged_triangles(self.container.parts + self.container.dry_filling * in_hollow)
+        if side == "left":
+            vertices, faces = vertices @ _MIRROR_Y.astype(np.float32), faces[:, ::-1]
+        return Solid(vertices, faces, filled=not in_hollow)
+
+    def _field(self, side: str, in_hollow: bool) -> DistanceField:
+        return DistanceField(self.solid(side, in_hollow))
+
+    def _planner(self, side: str) -> Planner:
+        return Planner(self.solid(side, False), form_of(self.container, self.solid("right", False)))
 
     def pair(self, names: list[str]) -> dict[str, _Hold | str]:
         """Up to two hands' grasps of one kind. Once one is found, the other is its mirror image if that passes."""
@@ -95,52 +104,63 @@ class _Search:
     def fitted(self, name: str) -> _Hold | str:
         """The first fit that passes, or why there is none."""
         side, kind = name.split("_")
-        planner, field = self.right_handed if side == "right" else self.left_handed
         rng = derive_rng(self.seed, "grasp", self.container.name, name)
         fewest: list[str] = []
         tries = 0
-        for arm_index, approach, nudge_rad in _attempts(planner, kind, rng):
-            posed = fit(arm_index, approach, field, nudge_rad)
+        for arm_index, approach, nudge_rad in _attempts(self.planner(side), kind, rng):
+            hollow_field = self.field(side, True) if approach.in_hollow else None
+            posed = fit(arm_index, approach, self.field(side, False), nudge_rad, hollow_field)
             posed = posed if side == "right" else posed.moved(_MIRROR_Y)
-            measures, found = self.examined(posed)
-            found += _misplaced(posed, approach, kind, float(self.solid.low[2]))
+            measures, found = self.examined(posed, approach)
+            found += _misplaced(posed, approach, kind, -float(self.container.size[2]) / 2)
             if not found:
-                return _Hold(posed, measures, approach.style)
+                return _Hold(posed, measures, approach)
             fewest, tries = min(fewest or found, found, key=len), tries + 1
         if not tries:
-            return f"the container is over {100 * MAX_SPAN_M:.1f} cm across there, which no hand can span"
+            return f"the container is over {100 * MAX_SPAN_M:.1f} cm across every way, which no hand can span"
         return f"none of {tries} fits passed; in the best, {' and '.join(fewest)}"
 
     def mirrored(self, hold: _Hold) -> _Hold | None:
         for mirror in (_MIRROR_Y, _MIRROR_X):
             posed = hold.posed.moved(mirror)
-            measures, found = self.examined(posed)
+            measures, found = self.examined(posed, hold.approach)
             if not found:
-                return _Hold(posed, measures, hold.style)
+                return _Hold(posed, measures, hold.approach)
         return None
 
-    def examined(self, posed: PosedArm) -> tuple[Measures, list[str]]:
-        measures = measure(posed, self.solid)
-        return measures, faults(measures) + ["a sleeve would touch the container"] * sleeve_touches(posed, self.solid)
+    def examined(self, posed: PosedArm, approach: Approach) -> tuple[Measures, list[str]]:
+        solid = self.solid("right", bool(approach.in_hollow))
+        measures = measure(posed, solid)
+        return measures, faults(measures) + ["a sleeve would touch the container"] * sleeve_touches(posed, solid)
 
-    @cached_property
-    def trial_turns_deg(self) -> list[float]:
-        """Empty unless the mesh is round, whatever its stated symmetry: a straw could slip between the trials."""
+    def _roundness(self, in_hollow: bool) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 3) points on the container, and (N,) how far from its surface a turn about z takes each."""
+        solid = self.solid("right", in_hollow)
+        samples = solid.samples[:: len(solid.samples) // 1500 + 1]
+        turned = samples @ rotation_about(2, np.radians(TRIAL_TURNS_DEG[:3]))
+        return samples, solid.distances(turned.reshape(-1, 3)).reshape(3, -1).max(axis=0)
+
+    def trial_turns_deg(self, hold: _Hold) -> list[float]:
+        """Empty unless the mesh is round where the arm is, whatever its stated symmetry.
+
+        A straw could slip between the trials.
+        """
         if self.container.symmetry_deg != ANY_ANGLE:
             return []
-        samples = self.solid.samples[:: len(self.solid.samples) // 1500 + 1]
-        turned = samples @ rotation_about(2, np.radians(TRIAL_TURNS_DEG[:3]))
-        error_m = self.solid.distances(turned.reshape(-1, 3)).max()
-        return TRIAL_TURNS_DEG[
-            : next((count for most_m, count in TRIALS_BY_ROUNDNESS if error_m <= most_m), 0)
-        ].tolist()
+        samples, errors_m = self.roundness(bool(hold.approach.in_hollow))
+        arm, places = (np.column_stack([np.hypot(*p[:, :2].T), p[:, 2]]) for p in (hold.posed.vertices, samples))
+        error_m = errors_m[KDTree(arm).query(places)[0] < NEAR_ARM_M].max(initial=0)
+        return TRIAL_TURNS_DEG[: next((n for most_m, n in TRIALS_BY_ROUNDNESS if error_m <= most_m), 0)].tolist()
 
-    def as_grasp(self, name: str, posed: PosedArm) -> Grasp:
+    def as_grasp(self, name: str, hold: _Hold) -> Grasp:
+        posed = hold.posed
+
         def holds(turn_deg: float) -> bool:
-            return not self.examined(posed.moved(rotation_about(2, np.radians(turn_deg))))[1]
+            return not self.examined(posed.moved(rotation_about(2, np.radians(turn_deg))), hold.approach)[1]
 
         free_turn: FreeTurn = "none"
-        if self.trial_turns_deg and all(map(holds, self.trial_turns_deg)):
+        turns_deg = self.trial_turns_deg(hold)
+        if turns_deg and all(map(holds, turns_deg)):
             free_turn = "any"
         elif self.container.symmetry_deg != NO_SYMMETRY and holds(180):
             free_turn = "half"
@@ -164,10 +184,10 @@ def _arm_for(width_m: float, rng: np.random.Generator) -> int:
 def _misplaced(posed: PosedArm, approach: Approach, kind: str, base_m: float) -> list[str]:
     """What is wrong with a grasp that the pass test does not see."""
     rise = -posed.object_from_forearm[2, 2]
-    tips = posed.joints[[4, 8, 12], 2]
+    between_tips = posed.joints[[4, 8, 12], 2] @ (0.5, 0.25, 0.25)
     checks = {
         "the forearm is too steep": abs(rise) > np.sin(np.radians(MAX_SLOPE_DEG)),
         "the elbow hangs too low": posed.vertices[-1, 2] < base_m - MAX_ELBOW_DROP_M,
-        f"the hand slid from the {kind} place": abs(tips.mean() - approach.centre[2]) > 0.025,
+        f"the hand slid from the {kind} place": abs(between_tips - approach.centre[2]) > 0.025,
     }
     return [fault for fault, found in checks.items() if found]

@@ -29,9 +29,13 @@ _PULLS = {
     "flat": [1.6, 1.2, 1.2, 0.9, 0.6, 0.1, 0.12, 0.12, 0.1, 0.05, 0, 0, 0, 0, 0, 0.08],
     "end": [1.6, 1.2, 1.2, 0.9, 0.4] + [0] * 11,
     "pinch": [1.6, 1.3, 1.3] + [0] * 13,
+    "handle": [1.6, 0.6, 0.6, 0, 0, 0, 1.2, 1.2, 0.3, 0, 0, 0.2, 0.2, 0, 0, 0],
+    "rim": [1.6, 1.2, 1.2, 0.7, 0.4, 0.1, 0.2, 0.2, 0.1] + [0] * 7,
+    "cradle": [1.6, 1.0, 1.0, 0.8, 0.5, 0.3, 1.0, 1.0, 0.6, 0.3, 0, 0.6, 0.3, 0, 0, 0],
 }
 _FACING = np.array([2.0, 3, 3, 2.5, 1.5])  # a thumb meets things with the side of its pad
 _CENTRING = 0.25
+_TARGET = 0.3  # weak beside contact and overlap, since a target is only about right
 _EDGE_HEIGHT = np.array([0.6, 0.5, 0.5, 0.35, 0.1])
 _PINCH_SIDES = np.array([-1.0, 1, 1, 0, 0])
 _PINCH_LINE = 1.2
@@ -62,6 +66,8 @@ class Markers:
     weights: np.ndarray  # (N, bones)
     moved: np.ndarray  # (N, 6 + hinges): how much each of the pose's numbers moves each point
     pads: np.ndarray  # (5,) indices; all before the first are balls
+    digits: np.ndarray  # for each marker up to the last pad, its digit from the thumb (0), or -1 for the rest
+    middles: np.ndarray  # (5,) indices of a core in each digit's middle bone
     regions: np.ndarray  # (16, K) indices: the gripping balls of each bone in the order of `_PULLS`, padded
     pairs: np.ndarray  # (2, P) indices of cores in different digits
     pair_gaps_m: np.ndarray  # (P,) at which they touch
@@ -88,7 +94,11 @@ def _markers(arm: Arm) -> Markers:
     first_core = len(points) - len(cores)
     moved = np.pad(weights @ MOVED_BY, ((0, 0), (6, 0)), constant_values=1)
     pads = np.arange(first_core - 5, first_core)
-    return Markers(points, weights, moved, pads, regions, pairs + first_core, radii[pairs].sum(axis=0))
+    middles = first_core + len(ranks) * np.arange(5) + 3
+    digit_of_bone = np.full(len(BONES), -1)
+    digit_of_bone[DIGIT_BONES] = np.arange(5)[:, None]
+    digits = digit_of_bone[weights[:first_core].argmax(axis=1)]
+    return Markers(points, weights, moved, pads, digits, middles, regions, pairs + first_core, radii[pairs].sum(axis=0))
 
 
 class _State:
@@ -128,11 +138,17 @@ class Objective:
     approach: Approach
     field: Field
     preshape_rad: np.ndarray
+    # What the digits that reach into the hollow meet. It has no inside to push a digit back out of, so the rest of
+    # the hand, which could slip through a thin wall, keeps to `field`.
+    hollow_field: Field | None = None
 
     def __call__(self, object_from_hand: np.ndarray, angles_rad: np.ndarray, hardness: float) -> Rows:
         """`hardness` weighs overlap: at first the hand may sink in, so that it can slide to a better place."""
         state = _State(self.arm, self.approach.centre, object_from_hand, angles_rad)
         distances_m, gradients = self.field(state.points[: state.markers.pads[-1] + 1])
+        if self.hollow_field is not None:
+            inside = np.flatnonzero(np.isin(state.markers.digits, self.approach.in_hollow))
+            distances_m[inside], gradients[inside] = self.hollow_field(state.points[inside])
         gaps_mm = MM * (distances_m - BALL_RADIUS_M) + SQUEEZE_MM
         rows = [
             self._overlap(state, gaps_mm, gradients, hardness),
@@ -168,12 +184,16 @@ class Objective:
         weights = _FACING
         if self.approach.style == "pinch":  # about a thin stem the gradient swings too fast to follow
             outwards, weights = np.outer(_PINCH_SIDES, self.approach.closing), _FACING * np.abs(_PINCH_SIDES)
+        elif self.approach.style == "handle":  # hooked fingers hold with their middle bones
+            weights = _FACING * np.eye(5)[0]
         residuals = weights[:, None] * (normals + normalized(outwards))
         return residuals.ravel(), (weights[:, None, None] * jacobian).reshape(15, -1)
 
     def _place(self, state: _State) -> Rows:
         """Holds the thumb and the fingers opposite each other about the approach's centre."""
         approach, pads = self.approach, state.markers.pads
+        if approach.targets is not None:
+            return self._on_targets(state, approach.targets)
         if approach.style == "pinch":  # the ball that leads as each digit closes, which is the one to meet the stem
             tips = state.markers.regions[:5]
             leads = -_PINCH_SIDES[:, None] * (state.points[tips] @ approach.closing)
@@ -197,6 +217,14 @@ class Objective:
             terms += [(weights, approach.reach) for weights in _PINCH_LINE * np.eye(3, 5)]
         mixes = np.array([np.outer(weights, direction).ravel() for weights, direction in terms])
         return mixes @ offsets_mm.ravel(), mixes @ motion.reshape(15, -1)
+
+    def _on_targets(self, state: _State, targets: np.ndarray) -> Rows:
+        markers = state.markers.pads[: len(targets)].copy()
+        if self.approach.hooked:
+            markers[1:] = state.markers.middles[1 : len(targets)]
+        return _TARGET * MM * (state.points[markers] - targets).ravel(), _TARGET * state.motion(markers).reshape(
+            targets.size, -1
+        )
 
     def _carriage(self, state: _State) -> Rows:
         """Keeps the knuckles along the container's side, and the forearm at its slope."""

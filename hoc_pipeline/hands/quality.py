@@ -13,9 +13,8 @@ from hoc_pipeline.hands.posed_arm import PosedArm
 from hoc_pipeline.hands.rig import skinned
 from hoc_pipeline.hands.skeleton import BONES, DIGIT_BONES
 from hoc_pipeline.hands.sleeves import inside_loosest_sleeve
-from hoc_pipeline.hands.solid import Solid
+from hoc_pipeline.hands.solid import Solid, within
 
-_PARITY_RAYS = normalized(np.array([[0.3, 0.5, 0.81], [-0.77, 0.2, -0.6], [0.4, -0.9, -0.17]]))
 _CONE_TURNS = np.arange(8) * np.pi / 4
 # A pyramid inside the friction cone about z, so friction is never overstated.
 _CONE = np.stack([FRICTION * np.cos(_CONE_TURNS), FRICTION * np.sin(_CONE_TURNS), np.ones(8)], axis=1)
@@ -65,16 +64,9 @@ def depth_in_skin_m(vertices: np.ndarray, faces: np.ndarray, solid: Solid) -> fl
     points = solid.between(low[2], high[2])
     x, y = points[:, 0], points[:, 1]
     skin = Triangles(vertices, faces)
-    points = within(skin, points[(x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])])
+    points = points[(x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])]
+    points = points[within(skin, points)]
     return float(np.linalg.norm(points - skin.closest(points)["points"], axis=1).max()) if len(points) else 0.0
-
-
-def within(mesh: Triangles, points: np.ndarray) -> np.ndarray:
-    """The points from which three rays each cross the mesh an odd number of times, whatever its winding."""
-    for direction in _PARITY_RAYS:
-        if len(points):
-            points = points[mesh.crossings(points, direction) % 2 == 1]
-    return points
 
 
 def sleeve_touches(posed: PosedArm, solid: Solid) -> bool:

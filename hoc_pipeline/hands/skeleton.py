@@ -10,6 +10,7 @@ import numpy as np
 
 FINGERS = ("index", "middle", "ring", "little")
 PALM = "palm"
+TOGETHER_DEG = (-7, 4, 10, 10)  # the spread that lays the fingers side by side
 
 
 @dataclass(frozen=True)
@@ -73,3 +74,12 @@ def angles_from_degrees(degrees: dict[str, float]) -> np.ndarray:
     angles = np.zeros(len(HINGES))
     angles[[BONES[name] for name in degrees]] = np.radians(list(degrees.values()))
     return angles
+
+
+def hand_shape(thumb: tuple[float, ...], base: tuple[float, ...], mid: tuple[float, ...], fan: float) -> np.ndarray:
+    """(hinges,) radians, from degrees. `fan` is 0 for fingers side by side and 1 for the rest pose's spread."""
+    degrees = dict(zip((f"thumb_{h}" for h in ("oppose", "open", "twist", "mid", "tip")), thumb, strict=True))
+    for finger, at_base, at_mid, together in zip(FINGERS, base, mid, TOGETHER_DEG, strict=True):
+        degrees |= {f"{finger}_base": at_base, f"{finger}_spread": (1 - fan) * together}
+        degrees |= {f"{finger}_mid": at_mid, f"{finger}_tip": 0.5 * at_mid}
+    return angles_from_degrees(degrees)

@@ -1,9 +1,10 @@
-"""A container as a hand meets it: its real triangles, with the hollow counted as filled."""
+"""A container as a hand meets it: its real triangles, with the hollow counted as filled or left open."""
 
 from functools import cached_property
 
 import numpy as np
 
+from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
 from hoc_pipeline.hands.points import points_on_edges, points_on_faces
@@ -14,11 +15,22 @@ _SHARP_COS = np.cos(np.radians(20))
 # Off the axes, so that no ray runs along the side of a box.
 _TURNS = (np.array([0, 4, 2, 6, 1, 5, 3, 7]) + 0.37) * np.pi / 4
 _LEVEL_RAYS = np.stack([np.cos(_TURNS), np.sin(_TURNS), np.zeros(8)], axis=1)
+_PARITY_RAYS = normalized(np.array([[0.3, 0.5, 0.81], [-0.77, 0.2, -0.6], [0.4, -0.9, -0.17]]))
+
+
+def within(mesh: Triangles, points: np.ndarray) -> np.ndarray:
+    """(N,) bool: whether three rays each cross the mesh an odd number of times, whatever its winding."""
+    inside = np.ones(len(points), bool)
+    for direction in _PARITY_RAYS:
+        if inside.any():
+            inside[inside] = mesh.crossings(points[inside], direction) % 2 == 1
+    return inside
 
 
 class Solid:
-    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
-        self.vertices, self.faces = vertices, faces
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray, filled: bool = True) -> None:
+        """A hand keeps out of the hollow of one that is `filled`."""
+        self.vertices, self.faces, self.filled = vertices, faces, filled
         self.triangles = Triangles(vertices, faces)
         self.low, self.high = vertices.min(axis=0), vertices.max(axis=0)
 
@@ -55,7 +67,7 @@ class Solid:
         return np.linalg.norm(points - self.triangles.closest(points)["points"], axis=1)
 
     def encloses(self, points: np.ndarray) -> np.ndarray:
-        """(N,) bool: in the material or the hollow.
+        """(N,) bool: in the material, or in the hollow if that is filled.
 
         Such a point is walled in on the level. One ray in eight may escape, since scans have holes.
         """
@@ -64,4 +76,7 @@ class Solid:
             undecided = np.flatnonzero(escapes < 2)
             if len(undecided):
                 escapes[undecided] += ~self.triangles.blocked(points[undecided], direction)
-        return escapes < 2
+        inside = escapes < 2
+        if not self.filled:
+            inside[inside] = within(self.triangles, points[inside])
+        return inside

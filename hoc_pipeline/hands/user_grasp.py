@@ -6,7 +6,7 @@ from hoc_pipeline.geometry.pose import normalized, rotation_about
 from hoc_pipeline.geometry.symmetry import HALF_TURN, QUARTER_TURN
 from hoc_pipeline.hands.grasp import FreeTurn, Grasp, Measures
 from hoc_pipeline.hands.points import farthest_points, points_on_faces
-from hoc_pipeline.hands.quality import depth_in_skin_m, within
+from hoc_pipeline.hands.quality import depth_in_skin_m
 from hoc_pipeline.hands.solid import Solid
 
 _SAMPLES, _ENVELOPE_POINTS = 6000, 350
@@ -16,6 +16,7 @@ _FLIP_TOLERANCE_MM = 0.5
 def user_grasp(
     name: str, vertices: np.ndarray, faces: np.ndarray, solid: Solid, symmetry_deg: int
 ) -> tuple[Grasp, Measures]:
+    """`solid` is not filled, since a user may well hook a finger over the rim."""
     vertices, faces = vertices.astype(np.float32), faces.astype(np.int32)
     samples = points_on_faces(vertices, faces, _SAMPLES)
     penetration_mm = _penetration_mm(vertices, faces, solid)
@@ -29,8 +30,7 @@ def user_grasp(
 
 
 def _penetration_mm(vertices: np.ndarray, faces: np.ndarray, solid: Solid) -> float:
-    """Only the material counts here, since a user may well hook a finger over the rim."""
-    sunk = within(solid.triangles, vertices[solid.encloses(vertices)])
+    sunk = vertices[solid.encloses(vertices)]
     skin_m = float(solid.distances(sunk).max()) if len(sunk) else 0.0
     return 1000 * max(skin_m, depth_in_skin_m(vertices, faces, solid))
 

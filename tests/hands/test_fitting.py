@@ -58,7 +58,7 @@ def test_a_cup_is_filled_even_with_a_hole_in_its_wall():
     assert (DistanceField(solid)(points)[0] < 0).tolist() == [True, True, False, False]
 
 
-@pytest.mark.parametrize("style", ["side", "end", "pinch"])
+@pytest.mark.parametrize("style", ["side", "end", "pinch", "handle", "rim"])
 def test_the_analytic_jacobian_matches_finite_differences(style):
     def wall(points):
         return 0.02 - points[:, 1], np.tile([0, -1.0, 0], (len(points), 1))
@@ -67,6 +67,8 @@ def test_the_analytic_jacobian_matches_finite_differences(style):
     # The analytic form is exact for points on one bone. Where bones share a point, it moves the blend.
     arm = replace(arm, ball_weights=np.eye(len(BONES))[arm.ball_weights.argmax(axis=1)])
     approach = Approach(style, centre, np.array([1.0, 0, 0]), np.array([0, -1.0, 0]), 0.05, False, style == "end", 5)
+    if style in ("handle", "rim"):
+        approach = replace(approach, targets=centre + np.array([(0, 0.03, 0), (0, -0.03, 0.01), (0, -0.03, -0.01)]))
     pose, angles = preshape(arm, approach)
     objective = Objective(arm, approach, wall, angles + 0.1)
 

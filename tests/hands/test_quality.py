@@ -8,10 +8,10 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from hoc_pipeline.geometry.pose import frame_with_z, normalized, pose_matrix, transform_points
-from hoc_pipeline.hands.approaches import Planner
 from hoc_pipeline.hands.distance_field import DistanceField
 from hoc_pipeline.hands.fitting import fit
 from hoc_pipeline.hands.grasp import Measures
+from hoc_pipeline.hands.planner import Planner
 from hoc_pipeline.hands.posed_arm import PosedArm
 from hoc_pipeline.hands.quality import faults, fingers_cross, measure, resists_forces, sleeve_touches
 from hoc_pipeline.hands.rig import bone_poses, load_arms

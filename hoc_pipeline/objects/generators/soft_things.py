@@ -29,8 +29,8 @@ _BROWN = (70, 48, 24)
 def fruit(rng: np.random.Generator) -> list[Part]:
     width_cm, tallness, taper, dimple, hues = _FRUITS[rng.integers(len(_FRUITS))]
     radius = width_cm * rng.uniform(0.85, 1.15) / 200
-    colors = [hsv(hue, rng.uniform(0.75, 0.95), rng.uniform(0.6, 0.92)) for hue in hues]
-    parts = [_globe(radius, _mottled(*colors, rng, rng.uniform(0.25, 0.5)), tallness, taper, dimple)]
+    skin, blush = [hsv(hue, rng.uniform(0.75, 0.95), rng.uniform(0.6, 0.92)) for hue in hues]
+    parts = [_globe(radius, _mottled(skin, blush, rng, rng.uniform(0.25, 0.5)), tallness, taper, dimple)]
     if tallness > 1.1:  # a long one lies down
         return [moved(parts[0], rotation=rotation_about(1, np.pi / 2 + taper / 2))]
     if dimple > 0.2:
@@ -73,7 +73,7 @@ def toy(rng: np.random.Generator) -> list[Part]:
     unit, color = rng.uniform(0.028, 0.05), finishes.household_color(rng)
     fur = _mottled(color, finishes.hsv(0.08, 0.3, max(color) / 300), rng, 1.0)
     # Radius and centre, in the body's radii: body, head and snout, then a leg, an arm and an ear on each side.
-    lumps = [(1, 0, 0, 1), (0.8, 0, -0.1, 2.4), (0.3, 0, -0.8, 2.25)]
+    lumps = [(1.0, 0.0, 0.0, 1.0), (0.8, 0, -0.1, 2.4), (0.3, 0, -0.8, 2.25)]
     paired = ((0.45, 0.7, -0.8, 0.45), (0.36, 0.98, -0.35, 1.4), (rng.uniform(0.22, 0.4), 0.6, 0, 3.05))
     lumps += [(radius, side * x, y, z) for radius, x, y, z in paired for side in (-1, 1)]
     return [
