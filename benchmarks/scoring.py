@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hoc_pipeline.core.vocabulary import CATEGORIES
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
 from hoc_pipeline.evaluation.printing import PROTOCOLS, format_table
-from hoc_pipeline.evaluation.records import PoseRecord, truth_of, write_records
+from hoc_pipeline.evaluation.records import PoseRecord, truths_of, write_records
 from hoc_pipeline.evaluation.scoring import score_files, score_records
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.solvers import Solver, solve
@@ -57,10 +57,10 @@ def time_scoring() -> None:
     errors = Rotation.from_rotvec(rng.normal(0, 0.07, (PAPER_TEST_FRAMES, 3))).as_matrix()
     for index, (rotation, error) in enumerate(zip(rotations, errors, strict=True)):
         centre, size = rng.normal((0, 0, 1), 0.15), rng.uniform(0.05, 0.2, 3)
-        truths.append(PoseRecord(str(index), CATEGORIES[index % 3], rotation, centre, size, ignore=ignore))
+        truths.append(PoseRecord(str(index), PAPER_CATEGORIES[index % 3], rotation, centre, size, ignore=ignore))
         moved, resized = centre + rng.normal(0, 0.01, 3), size * rng.uniform(0.9, 1.1, 3)
         predictions.append(
-            PoseRecord(str(index), CATEGORIES[index % 3], rotation @ error, moved, resized, rng.random())
+            PoseRecord(str(index), PAPER_CATEGORIES[index % 3], rotation @ error, moved, resized, rng.random())
         )
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "truth.jsonl"), Path(folder, "predictions.jsonl")
@@ -77,7 +77,7 @@ def score_true_nocs(workspace: Path) -> None:
     solvers: tuple[Solver, ...] = ("umeyama", "epnp_g")
     truths, predictions, seconds = [], defaultdict(list), defaultdict(list)
     for frame in dataset.subset(np.flatnonzero(dataset.manifest["occlusion"].to_numpy() <= MAX_OCCLUSION)):
-        truths.append(replace(truth_of(frame), ignore=None))
+        truths.append(replace(truths_of(frame)[0], ignore=None))
         detection = true_detection(frame)
         for solver in solvers:
             start = time.process_time()

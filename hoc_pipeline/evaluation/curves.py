@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hoc_pipeline.evaluation.matching import Comparison
+from hoc_pipeline.evaluation.precision import DECIMALS, ap_percent
 from hoc_pipeline.evaluation.printing import DEPTH_LABELS, SOLVER_LABELS
-from hoc_pipeline.evaluation.scoring import ap_percent
 from hoc_pipeline.storage.files import write_text
 
 Run = tuple[str, str, str]  # depth input, protocol, solver
@@ -31,7 +31,9 @@ def curves_of(comparison: Comparison) -> Curves:
         "rotation": comparison.match_by_pose([(degrees, np.inf) for degrees in THRESHOLDS["rotation"]]),
         "translation": comparison.match_by_pose([(np.inf, cm) for cm in THRESHOLDS["translation"]]),
     }
-    return {name: ap_percent(comparison, found)["mean"] for name, found in matches.items()}
+    return {
+        name: ap_percent(comparison, found)["mean"][:, 0].round(DECIMALS).tolist() for name, found in matches.items()
+    }
 
 
 def write_curves(curves: Mapping[Run, Curves], out: Path) -> None:

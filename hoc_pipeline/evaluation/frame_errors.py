@@ -1,11 +1,14 @@
-"""How far off each frame's container is."""
+"""How far off each container is."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hoc_pipeline.core.seeds import derive_seed
+from hoc_pipeline.evaluation.excuses import REACH_CM
 from hoc_pipeline.evaluation.matching import Comparison
+from hoc_pipeline.evaluation.pairs import NONE
 from hoc_pipeline.evaluation.records import PoseRecord
 
 
@@ -23,9 +26,7 @@ class FrameError:
     @property
     def badness(self) -> float:
         """Degrees plus centimetres, as in matching."""
-        if self.rotation_deg is None or self.translation_cm is None:
-            return np.inf
-        return self.rotation_deg + self.translation_cm
+        return np.inf if self.translation_cm is None else (self.rotation_deg or 0) + self.translation_cm
 
     @property
     def caption(self) -> str:
@@ -33,7 +34,10 @@ class FrameError:
             return (
                 f"{self.truth.category}: {self.rotation_deg:.1f} deg, {self.translation_cm:.1f} cm, IoU {self.iou:.2f}"
             )
-        others = ", ".join(sorted({prediction.category for prediction in self.predictions}))
+        if self.translation_cm is not None:
+            return f"{self.truth.category}: {self.translation_cm:.1f} cm"
+        near = [p for p in self.predictions if 100 * np.linalg.norm(p.translation - self.truth.translation) < REACH_CM]
+        others = ", ".join(sorted({prediction.category for prediction in near} - {self.truth.category}))
         return f"{self.truth.category}: missed" + (f", found {others}" if others else "")
 
     def as_json(self) -> dict[str, object]:
@@ -48,19 +52,19 @@ class FrameError:
 
 
 def frame_errors(comparison: Comparison) -> list[FrameError]:
-    """One for each truth, worst first."""
+    """One for each truth, worst first. Misses are in a seeded order, so that the first few are a fair sample."""
     in_frame = defaultdict(list)
     for prediction in comparison.predictions:
         in_frame[prediction.frame].append(prediction)
     errors = [FrameError(truth, in_frame[truth.frame]) for truth in comparison.truths]
-    for pair in np.argsort(-(comparison.rotation_deg + comparison.translation_cm), kind="stable"):  # the nearest last
-        row = comparison.truth_row[pair]
-        errors[row] = FrameError(
-            errors[row].truth,
-            errors[row].predictions,
-            comparison.predictions[comparison.prediction_row[pair]].score,
-            float(comparison.iou[pair]),
-            float(comparison.rotation_deg[pair]),
-            float(comparison.translation_cm[pair]),
-        )
-    return sorted(errors, key=lambda error: (-error.badness, error.truth.frame))
+    pairs, cost = comparison.pairs, np.nan_to_num(comparison.rotation_deg) + comparison.translation_cm
+    own = pairs.cheapest(comparison.translation_cm)  # so that a missed container is not lent its neighbour's prediction
+    own = own[own != NONE]
+    nearest = {pairs.truth_row[pair]: pair for pair in own[np.argsort(-cost[own], kind="stable")]}  # the last stays
+    ious = comparison.overlaps.of(np.array(list(nearest.values()), int))
+    for (row, pair), iou in zip(nearest.items(), ious, strict=True):
+        score = comparison.predictions[pairs.prediction_row[pair]].score
+        errors[row] = replace(errors[row], score=score, translation_cm=float(comparison.translation_cm[pair]))
+        if errors[row].truth.has_pose:
+            errors[row] = replace(errors[row], iou=float(iou), rotation_deg=float(comparison.rotation_deg[pair]))
+    return sorted(errors, key=lambda error: (-error.badness, derive_seed("worst", error.truth.frame)))

@@ -1,6 +1,6 @@
 """The parts of a photo that hold unlabelled things, and which predictions lie there."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -31,6 +31,11 @@ class IgnoreRegions:
             if len(rings[outline]) >= 3
         ]
         return cls((camera.fx, camera.fy, camera.cx, camera.cy), regions) if regions else None
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for equal regions, as every truth of a frame may repeat them."""
+        return self.intrinsics, tuple(tuple(ring.tobytes() for ring in region) for region in self.regions)
 
     def covers(self, point_m: np.ndarray) -> bool:
         """Whether a (3,) camera-frame point is seen inside a region."""

@@ -1,26 +1,29 @@
-"""Pairing predictions with truths, and matching them greedily at many thresholds at once."""
+"""Comparing predictions with truths under a protocol, and matching them by IoU, pose or centre."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hoc_pipeline.evaluation.choc_measure import choc_iou
+from hoc_pipeline.evaluation.excuses import REACH_CM, excused
+from hoc_pipeline.evaluation.overlaps import Measure, Overlaps
+from hoc_pipeline.evaluation.pairs import NONE, Pairs
 from hoc_pipeline.evaluation.printing import Protocol
 from hoc_pipeline.evaluation.records import PoseRecord
-from hoc_pipeline.geometry.boxes import Boxes, rotation_error_deg, symmetric_iou
-from hoc_pipeline.geometry.pose import box_corners
+from hoc_pipeline.geometry.boxes import Boxes, iou_ceiling, solid_rotation_error_deg, symmetric_iou
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, HALF_TURN, default_symmetry_deg
 
 CHOC_POSE_GATE = 0.1  # under `choc`, only what is matched above this "IoU" has its pose scored
+_CHUNK = 8192  # pairs at a time, so that the working arrays stay in the CPU's cache
 
 
 @dataclass(frozen=True, eq=False)
 class Matches:
     """The outcome at T thresholds, for P predictions (best score first) and G truths."""
 
-    hits: np.ndarray  # (T, P) bool
+    truth_rows: np.ndarray  # (T, P), or `NONE`
     counted_predictions: np.ndarray  # (P,) bool
     counted_truths: np.ndarray  # (G,) bool
 
@@ -30,111 +33,121 @@ class Comparison:
     """Every prediction against every truth of its frame and category, under one protocol."""
 
     protocol: Protocol
-    truths: Sequence[PoseRecord]
+    truths: Sequence[PoseRecord]  # those that have to be found
     predictions: Sequence[PoseRecord]  # best score first, less those passed over
-    passed_over: int  # predictions that lay in ignore regions
-    # One entry per pair:
-    prediction_row: np.ndarray
-    truth_row: np.ndarray
-    turn: np.ndarray  # the prediction's place, by score, among those of its frame and category
-    iou: np.ndarray
+    passed_over: int
+    pairs: Pairs
+    # For each pair. Against a truth that is only a centre, the IoU is 0 and the rotation error NaN.
+    overlaps: Overlaps
     rotation_deg: np.ndarray
     translation_cm: np.ndarray
 
     def match_by_iou(self, thresholds: Sequence[float] | np.ndarray) -> Matches:
-        hits, _ = self._greedy(self.iou >= np.asarray(thresholds)[:, None], -self.iou)
-        return Matches(hits, np.ones(len(self.predictions), bool), np.ones(len(self.truths), bool))
+        return Matches(self.pairs.truths_of(self.overlaps.greedy(np.asarray(thresholds))), *self._posed)
 
     def match_by_pose(self, degrees_and_cm: Sequence[tuple[float, float]]) -> Matches:
         degrees, cm = np.transpose(degrees_and_cm)[..., None]
+        predictions, truths = self._gated if self.protocol == "choc" else self._posed
         allowed = (self.rotation_deg < degrees) & (self.translation_cm < cm)
-        predictions, truths = np.ones(len(self.predictions), bool), np.ones(len(self.truths), bool)
-        if self.protocol == "choc":
-            (predictions,), (truths,) = self._greedy(self.iou[None] > CHOC_POSE_GATE, -self.iou)
-            allowed &= predictions[self.prediction_row] & truths[self.truth_row]
-        hits, _ = self._greedy(allowed, self.rotation_deg + self.translation_cm)
-        return Matches(hits, predictions, truths)
+        allowed &= predictions[self.pairs.prediction_row] & truths[self.pairs.truth_row]
+        chosen = self.pairs.greedy(allowed, self.rotation_deg + self.translation_cm)
+        return Matches(self.pairs.truths_of(chosen), predictions, truths)
 
-    def _greedy(self, allowed: np.ndarray, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """In order of score, each prediction takes its cheapest free truth among the (T, pairs) `allowed`.
+    def match_by_centre(self, cm: Sequence[float]) -> Matches:
+        chosen = self.pairs.greedy(self.translation_cm < np.array(cm)[:, None], self.translation_cm)
+        return Matches(
+            self.pairs.truths_of(chosen), np.ones(len(self.predictions), bool), np.ones(len(self.truths), bool)
+        )
 
-        Gives (T, P) and (T, G): which were matched. Frames do not compete, so all of them take each step together.
-        """
-        by_cost = np.lexsort((cost, self.prediction_row))
-        choice = np.empty_like(by_cost)
-        choice[by_cost] = np.arange(len(cost)) - np.searchsorted(self.prediction_row, self.prediction_row[by_cost])
-        order = np.lexsort((choice, self.turn))
-        order = order[allowed.any(axis=0)[order]]
-        step_starts = np.flatnonzero(np.diff(self.turn[order]) | np.diff(choice[order])) + 1
+    @cached_property
+    def nearest_truths(self) -> np.ndarray:
+        """(P,) the nearest truth of any category in each prediction's frame, or `NONE`."""
+        pairs = Pairs.within(self.truths, self.predictions, lambda record: record.frame)
+        return pairs.truths_of(pairs.cheapest(pairs.distances_cm(self.truths, self.predictions)))
 
-        hits = np.zeros((len(allowed), len(self.predictions)), bool)
-        taken = np.zeros((len(allowed), len(self.truths)), bool)
-        for pairs in np.split(order, step_starts):
-            predictions, truths = self.prediction_row[pairs], self.truth_row[pairs]
-            matched = allowed[:, pairs] & ~hits[:, predictions] & ~taken[:, truths]
-            hits[:, predictions] |= matched
-            taken[:, truths] |= matched
-        return hits, taken
+    @cached_property
+    def _posed(self) -> tuple[np.ndarray, np.ndarray]:
+        """What counts where a pose is judged: neither a truth that is only a centre, nor the prediction of it."""
+        posed = np.array([truth.has_pose for truth in self.truths], bool)
+        if posed.all():
+            return np.ones(len(self.predictions), bool), posed
+        return np.append(posed, True)[self.match_by_centre([REACH_CM]).truth_rows[0]], posed
+
+    @cached_property
+    def _gated(self) -> tuple[np.ndarray, np.ndarray]:
+        (rows,) = self.match_by_iou([np.nextafter(CHOC_POSE_GATE, 1)]).truth_rows
+        return rows != NONE, np.isin(np.arange(len(self.truths)), rows)
 
 
-def compare(truths: Sequence[PoseRecord], predictions: Sequence[PoseRecord], protocol: Protocol) -> Comparison:
-    rows_of_frame = defaultdict(list)
-    for row, truth in enumerate(truths):
-        rows_of_frame[truth.frame].append(row)
-    kept = [p for p in predictions if not _is_ignored(p, [truths[row] for row in rows_of_frame[p.frame]])]
+def compare(
+    truths: Sequence[PoseRecord], predictions: Sequence[PoseRecord], protocol: Protocol, complete: bool = True
+) -> Comparison:
+    """`complete` says that every container in view has a truth."""
+    kept = [p for p, passed in zip(predictions, excused(truths, predictions, complete), strict=True) if not passed]
     # Position settles equal scores, so the order of a file's lines never matters.
     kept.sort(key=lambda prediction: (-(prediction.score or 0), prediction.translation.tolist()))
+    truths = [truth for truth in truths if truth.counts]
+    pairs = Pairs.within(truths, kept, lambda record: (record.frame, record.category))
 
-    pairs: list[tuple[int, int, int]] = []
-    turns: dict[tuple[str, str], int] = defaultdict(int)
-    for row, prediction in enumerate(kept):
-        group = prediction.frame, prediction.category
-        pairs += [(row, t, turns[group]) for t in rows_of_frame[prediction.frame] if truths[t].category == group[1]]
-        turns[group] += 1
-    prediction_row, truth_row, turn = np.array(pairs, int).reshape(-1, 3).T
+    predicted, true = boxes_of(kept), boxes_of(truths)
+    symmetry_deg = np.array([_symmetry_deg(truth, protocol) for truth in truths], int)
+    solid = np.array([truth.solid if protocol == "exact" else "upright" for truth in truths], str)
+    posed = np.array([truth.has_pose for truth in truths], bool)
+    true_kind = _kinds(true, symmetry_deg, np.unique(solid, return_inverse=True)[1], posed)
+    twins = _twins(_kinds(predicted)[pairs.prediction_row] * len(truths) + true_kind[pairs.truth_row])
 
-    predicted, true = boxes_of(kept)[prediction_row], boxes_of(truths)[truth_row]
-    symmetry_deg = np.array([_symmetry_deg(truth, protocol) for truth in truths], int)[truth_row]
+    def measure(function: Callable[..., np.ndarray], unposed: float, *of_truths: np.ndarray) -> Measure:
+        def measured(rows: np.ndarray) -> np.ndarray:
+            values = np.empty(len(rows))
+            for start in range(0, len(rows), _CHUNK):
+                chunk = slice(start, start + _CHUNK)
+                p, t = pairs.prediction_row[rows[chunk]], pairs.truth_row[rows[chunk]]
+                values[chunk] = np.where(posed[t], function(predicted[p], true[t], *(a[t] for a in of_truths)), unposed)
+            return values
+
+        return measured
+
+    def for_every_pair(measured: Measure) -> np.ndarray:
+        values, distinct = np.empty(len(pairs)), np.flatnonzero(twins == np.arange(len(pairs)))
+        values[distinct] = measured(distinct)
+        return values[twins]
+
     if protocol == "choc":
-        iou = choc_iou(predicted, true, symmetry_deg == ANY_ANGLE)
+        overlaps = Overlaps(pairs, twins, measure(choc_iou, 0, symmetry_deg == ANY_ANGLE), None)
     else:
-        iou = symmetric_iou(predicted, true, symmetry_deg)
+        ceilings = for_every_pair(measure(iou_ceiling, 0, symmetry_deg))
+        overlaps = Overlaps(pairs, twins, measure(symmetric_iou, 0, symmetry_deg), ceilings)
+    rotation_deg = for_every_pair(measure(solid_rotation_error_deg, np.nan, symmetry_deg, solid))
+    passed_over = len(predictions) - len(kept)
     return Comparison(
-        protocol,
-        truths,
-        kept,
-        len(predictions) - len(kept),
-        prediction_row,
-        truth_row,
-        turn,
-        iou,
-        rotation_error_deg(predicted.rotation, true.rotation, symmetry_deg),
-        np.linalg.norm(predicted.translation - true.translation, axis=1) * 100,
+        protocol, truths, kept, passed_over, pairs, overlaps, rotation_deg, pairs.distances_cm(truths, kept)
     )
 
 
 def boxes_of(records: Sequence[PoseRecord]) -> Boxes:
-    """The records' boxes, with what rounding did to their rotations undone."""
-    left, _, right = np.linalg.svd(np.array([record.rotation for record in records], float).reshape(-1, 3, 3))
+    """The records' boxes, with what rounding did to their rotations undone. A centre alone gives a unit cube."""
+    rotations = np.array([record.rotation if record.has_pose else np.eye(3) for record in records], float)
+    left, _, right = np.linalg.svd(rotations.reshape(-1, 3, 3))
     translations = np.array([record.translation for record in records], float).reshape(-1, 3)
-    return Boxes(left @ right, translations, np.array([record.size for record in records], float).reshape(-1, 3))
+    sizes = np.array([record.size for record in records], float).reshape(-1, 3)
+    return Boxes(left @ right, translations, np.nan_to_num(sizes, nan=1))
 
 
 def _symmetry_deg(truth: PoseRecord, protocol: Protocol) -> int:
     if protocol == "choc":
         return HALF_TURN if truth.category == "box" else ANY_ANGLE
+    if truth.solid == "cuboid":  # its turns exchange its sides, so each leaves the box as it is
+        return HALF_TURN
     return default_symmetry_deg(truth.category, truth.size) if truth.symmetry_deg is None else truth.symmetry_deg
 
 
-def _is_ignored(prediction: PoseRecord, truths: Sequence[PoseRecord]) -> bool:
-    """A bad pose of a labelled container is never excused, whatever stands behind that container."""
-    centre = prediction.translation
-    in_region = any(truth.ignore and truth.ignore.covers(centre) for truth in truths)
-    return in_region and not any(_is_seen_within(centre, truth) for truth in truths)
+def _kinds(boxes: Boxes, *traits: np.ndarray) -> np.ndarray:
+    """(N,) numbers under N, equal for equal boxes with equal (N,) traits."""
+    rows = np.column_stack([boxes.rotation.reshape(-1, 9), boxes.translation, boxes.size, *traits])
+    return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
 
 
-def _is_seen_within(point_m: np.ndarray, truth: PoseRecord) -> bool:
-    """Whether the point is seen inside the image rectangle around the truth's box."""
-    corners = box_corners(truth.size) @ truth.rotation.T + truth.translation
-    seen, point = corners[:, :2] / np.maximum(corners[:, 2:], 1e-6), point_m[:2] / point_m[2]
-    return bool(np.all((seen.min(axis=0) <= point) & (point <= seen.max(axis=0))))
+def _twins(keys: np.ndarray) -> np.ndarray:
+    """For each of (N,) keys, the first row that has the same."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return first[inverse]

@@ -1,5 +1,7 @@
 """The metric table: its columns, and its look as text. Imports nothing heavy."""
 
+import re
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 Protocol = Literal["exact", "choc"]
@@ -7,12 +9,21 @@ PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 
 # Rows are the categories and "mean". A value is AP in percent, or None for a category with no ground truth.
 Table = dict[str, dict[str, float | None]]
+Interval = tuple[float, float]
+Intervals = dict[str, dict[str, Interval | None]]  # of a table's cells
 
 HEADLINE = ("sensor", "exact", "umeyama")  # depth input, protocol, solver
+HEADLINE_WITHOUT_DEPTH = ("none", "exact", "epnp_a")
 
 IOU_COLUMNS = {"iou25": 0.25, "iou50": 0.5, "iou75": 0.75}
 POSE_COLUMNS = {f"{deg}deg{cm}cm": (deg, cm) for deg, cm in ((5, 2), (5, 5), (10, 5), (10, 10), (15, 10))}
 COLUMNS = (*IOU_COLUMNS, *POSE_COLUMNS)
+FOUND_CM = 5  # a container is found by a prediction of its category whose centre is nearer than this
+CENTRE_COLUMN = f"{FOUND_CM}cm"
+GOOD_POSE_DEG = 15
+
+OutcomeKind = Literal["right", "missed", "wrong_category", "bad_pose", "false"]
+FAILURE_LABELS = {"missed": "missed", "wrong_category": "wrong category", "bad_pose": "bad pose", "false": "false"}
 
 SOLVER_LABELS = {"umeyama": "Umeyama", "epnp_a": "EPnP-A", "epnp_g": "EPnP-G (oracle scale)", "epnp_u": "EPnP-U"}
 DEPTH_LABELS = {"sensor": "sensor depth", "exact": "exact depth", "none": "no depth"}
@@ -24,8 +35,18 @@ def table_title(depth: str, protocol: str, solver: str) -> str:
     return f"AP in percent: {DEPTH_LABELS[depth]}, {SOLVER_LABELS[solver]}, {PROTOCOL_LABELS[protocol]}"
 
 
-def format_table(table: Table) -> str:
-    rows = _cells(table)
+def format_table(table: Table, intervals: Intervals | None = None) -> str:
+    """With `intervals`, the mean's is a last row."""
+    return aligned(_cells(table, intervals))
+
+
+def markdown_table(table: Table, intervals: Intervals | None = None) -> str:
+    header, *rows = ([re.sub(r"([^\w .%-])", r"\\\1", cell) for cell in row] for row in _cells(table, intervals))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---", *["---:"] * (len(header) - 1)], *rows))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, and the others to the right."""
     widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
     return "\n".join(
         "  ".join([name.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))])
@@ -33,11 +54,16 @@ def format_table(table: Table) -> str:
     )
 
 
-def markdown_table(table: Table) -> str:
-    header, *rows = _cells(table)
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---", *["---:"] * len(COLUMNS)], *rows))
+def figure(value: float | None, decimals: int = 1) -> str:
+    return "-" if value is None else f"{value:.{decimals}f}"
 
 
-def _cells(table: Table) -> list[list[str]]:
-    rows = [[name, *("-" if row[c] is None else f"{row[c]:.1f}" for c in COLUMNS)] for name, row in table.items()]
-    return [["", *COLUMNS], *rows]
+def span(interval: Interval | None, decimals: int = 0) -> str:
+    return "-" if interval is None else "-".join(figure(end, decimals) for end in interval)
+
+
+def _cells(table: Table, intervals: Intervals | None) -> list[list[str]]:
+    rows = [["", *table["mean"]], *([name, *map(figure, row.values())] for name, row in table.items())]
+    if intervals and any(intervals["mean"].values()):
+        rows.append(["95%", *map(span, intervals["mean"].values())])
+    return rows

@@ -15,8 +15,10 @@ from pydantic import ConfigDict, Field, PositiveFloat, StrictBool, field_validat
 
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.core.vocabulary import OTHER
-from hoc_pipeline.dataset.frame import Frame
+from hoc_pipeline.dataset.frame import Frame, FrameContainer
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.geometry.pose import box_corners
 from hoc_pipeline.geometry.symmetry import Solid
 from hoc_pipeline.storage.file_names import composed, is_printable
 from hoc_pipeline.storage.files import Settings, read_text, validated, write_text
@@ -65,13 +67,38 @@ class PoseRecord:
 
 def truths_of(frame: Frame) -> list[PoseRecord]:
     """One for each container, the main one first. That one carries the photo's ignore regions."""
-    return [truth_of(frame)]
+    has_ignored = frame.backdrop.ignore_mask.any()
+    ignore = IgnoreRegions.from_mask(frame.photo_ignore_mask, frame.camera) if has_ignored else None
+    return [
+        PoseRecord(
+            frame.id,
+            container.category,
+            container.rotation,
+            container.translation,
+            container.size,
+            symmetry_deg=container.symmetry_deg,
+            ignore=None if container.index else ignore,
+            solid=container.solid,
+            object=container.object,
+            required=container.index == 0 or _visible_share(container, frame.camera) >= MIN_VISIBLE_SHARE,
+            held=container.grasp is not None,
+        )
+        for container in frame.containers
+    ]
 
 
 def truth_of(frame: Frame) -> PoseRecord:
-    ignore = IgnoreRegions.from_mask(frame.ignore_mask, frame.camera) if frame.backdrop.ignore_mask.any() else None
-    pose = frame.rotation, frame.translation, frame.size
-    return PoseRecord(frame.id, frame.category, *pose, None, frame.symmetry_deg, ignore, object=frame.object)
+    return truths_of(frame)[0]
+
+
+def _visible_share(container: FrameContainer, camera: Camera) -> float:
+    """Occlusion is of the pixels in the image, so what the image's edge cuts off is estimated from the box."""
+    corners_m = box_corners(container.size) @ container.rotation.T + container.translation
+    if not container.visible_px or corners_m[:, 2].min() <= 0:
+        return 0.0
+    pixels = camera.project(corners_m)
+    in_view = np.ptp(pixels.clip(0, (camera.width, camera.height)), axis=0).prod() / np.ptp(pixels, axis=0).prod()
+    return float((1 - container.occlusion) * in_view)
 
 
 def record_json(record: PoseRecord) -> dict[str, Any]:
@@ -97,9 +124,9 @@ def write_records(path: Path, records: Iterable[PoseRecord]) -> None:
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
-def read_truths(path: Path) -> list[PoseRecord]:
+def read_truths(path: Path, may_be_empty: bool = False) -> list[PoseRecord]:
     truths = _read(path, _Truth)
-    if not truths:
+    if not truths and not may_be_empty:
         raise HocError(f"{path}: holds no records, so there is nothing to score against.")
     return truths
 

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.spatial.transform import Rotation
 
-from hoc_pipeline.core.vocabulary import CATEGORIES
+from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.dataset.frame import Backdrop, Frame
+from hoc_pipeline.dataset.labels import to_row
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.symmetry import default_symmetry_deg
 from hoc_pipeline.rendering.foreground import Foreground
@@ -26,7 +27,7 @@ def block_depth_m(camera, rotation, translation, size):
 
 def block_frame(index, rotation=None):
     rng = np.random.default_rng(index)
-    category = CATEGORIES[index % 3]
+    category = PAPER_CATEGORIES[index % 3]
     size = np.array([0.12, 0.06, 0.16] if category == "box" else [0.08, 0.08, 0.13])
     rotation = Rotation.random(None, rng).as_matrix() if rotation is None else rotation
     translation = np.array([0.03, 0.01, 0.8]) + rng.uniform(-0.02, 0.02, 3)
@@ -41,7 +42,7 @@ def block_frame(index, rotation=None):
     ignore_mask = np.zeros(CAMERA.shape, bool)
     ignore_mask[IGNORED.slices] = True
     wall_m = np.full(CAMERA.shape, 1.5, np.float32)
-    foreground = Foreground(
+    foreground = Foreground.of_one(
         window=Window(0, 0, CAMERA.width, CAMERA.height),
         rgb=rgb,
         painted=visible | hand,
@@ -67,7 +68,7 @@ def block_frame(index, rotation=None):
         transparent=category == "stem",
         hand_joints=np.full((21, 3), np.nan),
         occlusion=float(1 - visible.sum() / (depth_m > 0).sum()),
-        backdrop=Backdrop(np.full((*CAMERA.shape, 3), 90, np.uint8), wall_m, ignore_mask, CAMERA, True),
+        backdrop=Backdrop(np.full((*CAMERA.shape, 3), 90, np.uint8), wall_m, ignore_mask, CAMERA, False),
         foreground=foreground,
     )
 
@@ -82,7 +83,13 @@ class FrameList:
     def manifest(self):
         names = ("id", "category", "background", "grasp", "transparent", "occlusion", "size", "translation")
         columns = {name: [getattr(frame, name) for frame in self.frames] for name in names}
+        columns["people"] = [len(frame.person_masks) for frame in self.frames]
         return pa.table(columns | {"synthetic": [frame.backdrop.synthetic for frame in self.frames]})
+
+    @property
+    def containers(self):
+        rows = [to_row(c) | {"frame": f.id, "background": f.background} for f in self.frames for c in f.containers]
+        return pa.Table.from_pylist(rows)
 
     def __len__(self):
         return len(self.frames)

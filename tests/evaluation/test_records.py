@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.evaluation.records import read_predictions, read_truths, record_json, truth_of, write_records
+from hoc_pipeline.evaluation.records import read_predictions, read_truths, record_json, truths_of, write_records
 from hoc_pipeline.evaluation.scoring import score_files
 from tests.evaluation.analytic_frames import block_frame
 
@@ -30,7 +30,7 @@ def written(path, *lines):
 
 
 def test_a_truth_survives_the_file_with_its_symmetry_and_ignore_regions(tmp_path):
-    truth = truth_of(block_frame(0))
+    (truth,) = truths_of(block_frame(0))
     write_records(tmp_path / "t.jsonl", [truth])
     (read,) = read_truths(tmp_path / "t.jsonl")
     assert record_json(read) == record_json(truth)

@@ -20,6 +20,8 @@ DATASET = FrameList([block_frame(index) for index in range(6)])
 class FlawedDetector:
     """Reads the labels, but misses frame 2, tilts frame 1 by 8 degrees, and sees a cup in frame 0's ignore region."""
 
+    prior_diagonals_m = dict.fromkeys(("box", "nonstem", "stem"), 0.18)
+
     def detect(self, rgb, depth_m, camera):
         frame = next(frame for frame in DATASET.frames if np.array_equal(frame.rgb, rgb))
         detection = true_detection(frame)
@@ -34,6 +36,8 @@ class FlawedDetector:
 
 
 class BlindDetector:
+    prior_diagonals_m = FlawedDetector.prior_diagonals_m
+
     def detect(self, rgb, depth_m, camera):
         return []
 
@@ -82,7 +86,7 @@ def test_frames_are_listed_worst_first(out):
 
 def test_breakdowns_part_the_frames(out):
     breakdowns = load(out / "breakdowns.json")
-    assert list(breakdowns) == ["occlusion", "grasp", "transparency", "background"]
+    assert list(breakdowns) == ["occlusion", "grasp", "transparency", "distance", "people", "background"]
     assert {sum(group["frames"] for group in groups) for groups in breakdowns.values()} == {6}
     assert {g["group"]: g["frames"] for g in breakdowns["grasp"]} == {"bottom": 1, "on the table": 1, "top": 4}
     by_transparency = {group["group"]: group["table"]["mean"]["iou50"] for group in breakdowns["transparency"]}

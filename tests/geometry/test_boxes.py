@@ -6,9 +6,16 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 from scipy.spatial.transform import Rotation
 
-from hoc_pipeline.geometry.boxes import Boxes, iou, rotation_error_deg, symmetric_iou
+from hoc_pipeline.geometry.boxes import (
+    Boxes,
+    iou,
+    iou_ceiling,
+    rotation_error_deg,
+    solid_rotation_error_deg,
+    symmetric_iou,
+)
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.geometry.symmetry import SYMMETRIES, symmetry_angles_rad
+from hoc_pipeline.geometry.symmetry import SOLIDS, SYMMETRIES, equivalent_turns, symmetry_angles_rad, turned_sizes
 
 seeds = st.integers(0, 2**32)
 
@@ -107,3 +114,26 @@ def test_rotation_error_is_the_least_angle_over_the_symmetry(seed, symmetry_deg)
         expected = np.arccos(predicted[:, 2] @ true[:, 2])
     found = rotation_error_deg(predicted[None], true[None], np.array([symmetry_deg]))
     assert found[0] == pytest.approx(np.degrees(expected), abs=1e-5)
+
+
+@pytest.mark.parametrize("spread", [0, 1e-5, 0.05, 0.3, 2])
+def test_no_iou_is_above_its_ceiling(spread):
+    rng = np.random.default_rng(2)
+    true, symmetry_deg = random_boxes(rng, 600), rng.choice(SYMMETRIES, 600)
+    predicted = near(true, rng, spread)
+    predicted.rotation[:100], predicted.size[:200] = true.rotation[:100], true.size[:200]
+    predicted = predicted.turned(rng.integers(4, size=600) * np.pi / 2)
+    assert (symmetric_iou(predicted, true, symmetry_deg) <= iou_ceiling(predicted, true, symmetry_deg)).all()
+
+
+@given(seeds, st.sampled_from(SYMMETRIES), st.sampled_from(SOLIDS))
+def test_poses_that_give_the_same_solid_have_the_same_error(seed, symmetry_deg, solid):
+    rng = np.random.default_rng(seed)
+    turns = equivalent_turns(symmetry_deg, solid, 7)
+    true = random_boxes(rng, 1)[np.zeros(len(turns), int)]
+    same = Boxes(true.rotation @ turns, true.translation, turned_sizes(true.size[0], solid, turns))
+    tilt = Rotation.from_rotvec(true.rotation[0, :, 0] * np.radians(20)).as_matrix()
+    labels = np.full(len(turns), symmetry_deg), np.full(len(turns), solid)
+    np.testing.assert_allclose(solid_rotation_error_deg(same, true, *labels), 0, atol=1e-5)
+    tilted = Boxes(tilt @ same.rotation, same.translation, same.size)
+    np.testing.assert_allclose(solid_rotation_error_deg(tilted, true, *labels), 20)

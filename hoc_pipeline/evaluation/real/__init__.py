@@ -1,0 +1,1 @@
+"""Real sets: frames from a camera, with whatever truths they have, and a model's scores on them."""

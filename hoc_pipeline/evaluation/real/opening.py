@@ -1,0 +1,69 @@
+"""Opening a real set, whatever its layout."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from hoc_pipeline.core.errors import HocError, Problems
+from hoc_pipeline.evaluation.real.bop import open_bop
+from hoc_pipeline.evaluation.real.ccm import open_ccm
+from hoc_pipeline.evaluation.real.labelled import LabelledShots
+from hoc_pipeline.evaluation.real.layouts import layout_of
+from hoc_pipeline.evaluation.real.real275 import open_real275
+from hoc_pipeline.evaluation.real.settings import SetSettings, named
+from hoc_pipeline.evaluation.records import PoseRecord, read_truths, require_metres
+from hoc_pipeline.recordings.opening import open_recording
+from hoc_pipeline.storage.files import visible_entries
+
+_TRUTH_FILE = "truth.jsonl"
+
+
+def open_set(folder: Path, settings: SetSettings) -> LabelledShots:
+    match layout_of(folder):
+        case "ccm":
+            return open_ccm(folder)
+        case "real275":
+            return open_real275(folder)
+        case "bop":
+            return open_bop(folder, settings.objects)
+    problems = Problems()
+    with problems.collect():
+        recording = open_recording(folder, color_topic=settings.color_topic, depth_topic=settings.depth_topic)
+    with problems.collect():
+        truths = _truths(folder)
+    problems.raise_if_any()
+    names = [shot.name for shot in recording] if truths else []
+    by_number = {int(name): name for name in names if name.isdecimal()}
+    by_file = {*names}
+    truths = [
+        replace(truth, frame=by_number.get(int(truth.frame), truth.frame))  # frame 7 is 000007
+        if truth.frame.isdecimal() and truth.frame not in by_file
+        else truth
+        for truth in truths
+    ]
+    if truths and by_file.isdisjoint(truth.frame for truth in truths):
+        raise HocError(
+            f"{folder / _TRUTH_FILE}: names no frame of the set. It has {truths[0].frame!r}, and the frames are named "
+            f"like {next(iter(names), '')!r}."
+        )
+    is_video = settings.fps is not None or recording.fps is not None or recording.count is None
+    return LabelledShots(lambda: recording, truths, len(names) or recording.count, is_video)
+
+
+def _truths(folder: Path) -> list[PoseRecord]:
+    if path := named(folder, _TRUTH_FILE):
+        truths = read_truths(path, may_be_empty=True)
+        require_metres(path, truths)
+        if any(truth.translation[2] <= 0 for truth in truths):
+            raise HocError(f"{path}: a container is behind the camera. Use OpenCV's axes, where z points forward.")
+        return truths
+    for path in visible_entries(folder):
+        if path.name.lower().startswith("truth"):
+            raise HocError(
+                f"{path}: truths are read from {_TRUTH_FILE} alone. Rename it, with one record on each line."
+            )
+    return []
+
+
+def has_truth(folder: Path) -> bool:
+    """An empty truth file says that no frame holds a container. With no file, nothing is known."""
+    return layout_of(folder) != "recording" or named(folder, _TRUTH_FILE) is not None

@@ -1,0 +1,70 @@
+"""Scoring a detector on a real set, with the sensor's depth and with none."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hoc_pipeline.backgrounds.rgbd import require_agreement
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.evaluation.breakdowns import record_conditions
+from hoc_pipeline.evaluation.predictions import Trial, predict_trials
+from hoc_pipeline.evaluation.real.labelled import LabelledShots
+from hoc_pipeline.evaluation.real.opening import has_truth, open_set
+from hoc_pipeline.evaluation.real.settings import read_settings
+from hoc_pipeline.evaluation.tables import ScoredFrames, write_results
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.models.detection import Detector
+
+
+def evaluate_set(detector: Detector, folder: Path, out: Path) -> dict[str, Any]:
+    """Writes into `out` what `write_tables` does, with the predictions in `out/predictions`. Gives their counts."""
+    settings = read_settings(folder)
+    labelled = open_set(folder, settings)
+    if labelled.count == 0:
+        raise HocError(f"{folder}: no annotated frame has its pictures. docs/evaluation.md says where they belong.")
+    unseen = dict.fromkeys(truth.frame for truth in labelled.truths)
+    counts = predict_trials(detector, _trials(labelled, unseen), labelled.count, out / "predictions")
+
+    notes = [] if has_truth(folder) else ["it has no truth.jsonl, so its frames were predicted and not scored."]
+    if unseen:
+        notes.append(f"annotated frames left out for lack of a picture: {len(unseen)}, such as {next(iter(unseen))}.")
+
+    def pictures(names: Collection[str]) -> Iterator[tuple[str, np.ndarray, Camera]]:
+        for shot in itertools.islice((shot for shot in labelled.shots() if shot.name in names), len(names)):
+            frame = shot.read()
+            yield shot.name, frame.rgb, frame.camera
+
+    frames = ScoredFrames(
+        partial(record_conditions, folders=labelled.folders),
+        pictures,
+        {"synthetic_frames": 0, "notes": notes},
+        complete=settings.complete and has_truth(folder),
+        centres=True,
+        independent=not labelled.is_video,
+    )
+    write_results(out / "predictions", frames, out)
+    return {
+        "frames": counts["frames"],
+        "detections": counts["detections"],
+        "notes": [f"{folder.name}: {n}" for n in notes],
+    }
+
+
+def _trials(labelled: LabelledShots, unseen: dict[str, None]) -> Iterator[Trial]:
+    """Takes each frame out of `unseen`."""
+    truths_of = defaultdict(list)
+    for truth in labelled.truths:
+        truths_of[truth.frame].append(truth)
+    for index, shot in enumerate(labelled.shots()):
+        capture = shot.load()
+        frame = capture.rectified()
+        if index == 0:
+            require_agreement(frame, capture.calibration, capture.depth_source or capture.rgb_source)
+        unseen.pop(shot.name, None)
+        depths_m = {"none": None} if frame.depth_m is None else {"sensor": frame.depth_m, "none": None}
+        yield Trial(shot.name, frame.rgb, depths_m, frame.camera, truths_of[shot.name])
