@@ -1,5 +1,6 @@
 """The commands that take files in from other tools and hand them out."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from hoc_pipeline.cli.arguments import FILE, FOLDER, NEW_FOLDER
 from hoc_pipeline.core.vocabulary import SPLITS, Split
 from hoc_pipeline.formats.names import EXPORT_FORMATS
 from hoc_pipeline.storage.workspace import Workspace
+
+_PREDICTOR = "predictor"
 
 
 @click.group("import", context_settings={"token_normalize_func": str.lower})
@@ -47,13 +50,26 @@ def choc(folder: Path, release: Path) -> None:
 
 
 @click.command()
-@click.argument("layout", type=click.Choice(EXPORT_FORMATS, case_sensitive=False))
+@click.argument("layout", type=click.Choice((*EXPORT_FORMATS, _PREDICTOR), case_sensitive=False))
 @click.argument("destination", metavar="DIR", type=NEW_FOLDER)
 @click.option("--split", type=click.Choice(SPLITS, case_sensitive=False), help="Only this split.")
 @click.option("--workers", type=click.IntRange(1), help="Processes; by default, one per core.")
+@click.option("--weights", type=FILE, help="For `predictor`: a weights file to use in place of the workspace's.")
 @click.pass_obj
-def export(folder: Path, layout: str, destination: Path, split: Split | None, workers: int | None) -> None:
-    """Write the dataset for other tools."""
+def export(
+    folder: Path, layout: str, destination: Path, split: Split | None, workers: int | None, weights: Path | None
+) -> None:
+    """Write the dataset for other tools, or the model as a package that needs no PyTorch."""
+    if layout == _PREDICTOR:
+        if split or workers:
+            raise click.UsageError("--split and --workers are for datasets, not for `predictor`.")
+        from hoc_pipeline.models.export import export_predictor
+
+        export_predictor(weights or Workspace.at(folder).weights_file, destination)
+        click.echo(f"Install it with: pip install {shlex.quote(str(destination.absolute()))}")
+        return
+    if weights:
+        raise click.UsageError("--weights is for `predictor`.")
     from hoc_pipeline.formats.export import export
 
     summary = export(Workspace.at(folder), layout, destination, split, workers)

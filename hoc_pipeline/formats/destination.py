@@ -41,7 +41,7 @@ class Destination:
     def claimed(self, export_format: str, version: str) -> Iterator[bool]:
         """Holds the folder for one export. Yields whether files of another `version` had to be cleared out."""
         owner_file = self.folder / _RECORDS / "export.json"
-        if not owner_file.is_file() and (self.folder.is_file() or visible_entries(self.folder)):
+        if not owner_file.is_file() and visible_entries(self.folder):
             raise HocError(f"{self.folder}: is in use, and not by an export of hoc. Choose a new or empty folder.")
         self._receipts.mkdir(parents=True, exist_ok=True)
         try:

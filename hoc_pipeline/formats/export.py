@@ -16,7 +16,7 @@ from hoc_pipeline.formats.destination import Destination
 from hoc_pipeline.formats.exporter import Exporter, Files
 from hoc_pipeline.formats.names import EXPORT_FORMATS, EXPORTERS
 from hoc_pipeline.formats.parallel import run_tasks, worker_count
-from hoc_pipeline.storage.file_names import require_writable_path
+from hoc_pipeline.storage.destinations import require_destination
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -60,7 +60,7 @@ def export(
         raise HocError(f"There is no export format {format!r}. Choose from {', '.join(EXPORT_FORMATS)}.")
     if split is not None and split not in SPLITS:
         raise HocError(f"There is no split {split!r}. Choose from {', '.join(SPLITS)}, or leave it out for all.")
-    require_writable_path(folder)
+    require_destination(Path(folder))
     folder = Path(folder).resolve()
     if any(folder.is_relative_to(own.resolve()) for own in (workspace.data, workspace.inputs, workspace.generations)):
         raise HocError(f"{folder}: builds manage data/, inputs/ and generations/. Choose a folder outside them.")

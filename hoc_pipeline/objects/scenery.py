@@ -38,6 +38,7 @@ _TURNS = np.linspace(0, np.pi, 8, endpoint=False)
 _SCENERY_WORDS = {"shadow", "floor", "ground", "backdrop", "room", "studio", "table"}
 _SCENERY_WORDS |= {"pedestal", "plinth", "podium", "turntable"}
 _IDLE_WORDS = {"plane", "quad", "catcher", "mesh", "geo", "mat", "material"}
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _COLLIDER = re.compile(r"^U(BX|CP|CX|SP)_|(?i:collider|collision|-(conv)?colonly$)")
 
 
@@ -125,23 +126,19 @@ def _widths(points: np.ndarray, normal: np.ndarray) -> np.ndarray:
 
 def _named(scene: _Scene) -> Iterator[_Finding]:
     """A name such as "floor" could be a box's own floor, so it counts only for what also sticks out."""
-    for index, piece in enumerate(scene.pieces):
+    colliders = np.array([any(map(_COLLIDER.search, piece.names)) for piece in scene.pieces])
+    if colliders.any():
+        yield _Finding(colliders[scene.owners], "a collision shape", True)
+    for index, piece in enumerate(scene.pieces if len(scene.pieces) > 1 else ()):
+        words = [{word.lower() for word in _WORD.findall(name)} - _IDLE_WORDS for name in piece.names]
+        if not any(found and found <= _SCENERY_WORDS for found in words):
+            continue
         faces = scene.owners == index
-        if faces.all():
-            return
-        words = [
-            {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)} - _IDLE_WORDS for name in piece.names
-        ]
-        if any(map(_COLLIDER.search, piece.names)):
-            others = scene.pieces_of(~faces)
-            if not all(any(map(_COLLIDER.search, other.names)) for other in others):
-                yield _Finding(faces, "a collision shape", True)
-        elif any(found and found <= _SCENERY_WORDS for found in words):
-            growth = np.ptp(scene.vertices, axis=0) > _WIDER * np.ptp(scene.points(~faces), axis=0)
-            if {"shadow"} in words and scene.is_flat(faces):
-                yield _Finding(faces, "a shadow quad", True)
-            elif growth.sum() >= 2 and not scene.is_flat(~faces):
-                yield _Finding(faces, "scenery", True)
+        growth = np.ptp(scene.vertices, axis=0) > _WIDER * np.ptp(scene.points(~faces), axis=0)
+        if {"shadow"} in words and scene.is_flat(faces):
+            yield _Finding(faces, "a shadow quad", True)
+        elif growth.sum() >= 2 and not scene.is_flat(~faces):
+            yield _Finding(faces, "scenery", True)
 
 
 def _apart(scene: _Scene) -> Iterator[_Finding]:
@@ -181,7 +178,8 @@ def _sheets(scene: _Scene) -> Iterator[_Finding]:
         if faded and overhang.max() > _WIDER:
             yield _Finding(faces, "a shadow quad", True)
         elif overhang.min() > (_WIDER if is_round else 1 + _SUNK):
-            yield _Finding(faces, "a floor", overhang.min() > _FAR_WIDER or not is_round)
+            beneath = (np.sign(heights.mean()) * axes[1:, 2]).max() > _PARALLEL  # on top it may be a foil lid
+            yield _Finding(faces, "a floor", overhang.min() > _FAR_WIDER or (beneath and not is_round))
 
 
 def _stands(scene: _Scene) -> Iterator[_Finding]:

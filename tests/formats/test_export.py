@@ -77,8 +77,8 @@ def test_another_version_of_the_dataset_replaces_only_our_files(workspace, tmp_p
 
 def test_what_is_not_ours_is_never_overwritten(built, tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
-    for folder in (tmp_path, tmp_path / "thesis.tex"):
-        with pytest.raises(HocError, match="not by an export of hoc"):
+    for folder, message in ((tmp_path, "not by an export of hoc"), (tmp_path / "thesis.tex", "is a file")):
+        with pytest.raises(HocError, match=message):
             export(built, "poses", folder)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
@@ -110,8 +110,8 @@ def test_two_exports_cannot_share_a_folder(built, tmp_path):
         ({"format": "voc"}, "no export format"),
         ({"split": "dev"}, "no split"),
         ({"workers": 0}, "1 or more"),
-        ({"folder": "data/mine"}, "outside them"),
-        ({"folder": "generations/1/mine"}, "outside them"),
+        ({"folder": "data/mine"}, "builds own"),
+        ({"folder": "inputs/mine"}, "outside them"),
         ({"folder": "x" * 300}, "too long"),
         ({"folder": "params.yaml/out"}, "Not a directory"),
     ],

@@ -125,6 +125,7 @@ def test_scenery_is_known_by_its_name(inputs, name, mesh):
         (lambda: block(12, 12, -15, 0), "a stand"),
         (lambda: drum(10, -1, 0), "a stand"),
         (table, "a stand"),
+        (lambda: quad(9, z=11.01), "a floor"),  # or a foil lid
         (lambda: block(5, 5, 0, 8, x=15), "something that lies apart"),
     ],
 )
