@@ -1,9 +1,9 @@
-"""How a photo's camera draws: the colour of white, blur and grain."""
+"""How a photo's camera draws: the colour of white, contrast, edges and grain."""
 
 import cv2
 import numpy as np
 
-from hoc_pipeline.backgrounds.light_rig import LUMINANCE
+from hoc_pipeline.backgrounds.light_rig import CONTRAST_PIVOT, LUMINANCE
 from hoc_pipeline.pictures.images import linear_from_srgb
 
 # After a camera's own white balance, the light is within about this much of neutral, in log units: from warm to
@@ -22,21 +22,44 @@ USUAL_WHITE = 0.85
 BRIGHT_ALBEDO = 0.7
 BRIGHT_WEIGHT = 0.6
 BRIGHT_PERCENTILE = 97
+# A window across the room says nothing of the table's light, so nothing counts as much brighter than what is nearby.
+NEARBY_PERCENTILE, NEARBY_HEADROOM = 99.5, 1.3
+# A photo with nothing brighter than this was short of light, and automatic exposure did not reach its aim.
+DIM_BRIGHT = 0.25
+# Where this share of what is nearby is burnt out, white lies beyond the top of the scale by about this gain.
+BURNT_OUT, BURNT_OUT_SHARE, BURNT_OUT_GAIN = 0.9, 0.3, 1.6
 # The edge width that a sharp, anti-aliased render has already.
 RENDER_BLUR_PX = 0.45
 MAX_BLUR_PX = 2.5
 MIN_EDGE_PIXELS = 30
+# Shadows make soft edges in the sharpest photo, and thin lines seem sharper than any step. The things on the table,
+# which containers must match, are a little sharper than the median.
+EDGE_PERCENTILE = 65
+SHARPENING_PER_PX2 = 1.5  # for each square pixel by which edges are narrower than a render's
+# A scene's darkest parts are about this share of white, and a tone curve pushes them lower. Every camera has some
+# curve, though a plain scene shows nothing of it.
+DARK_PERCENTILE, USUAL_DARK = 3, 0.01
+CONTRAST_LIMITS = (1.25, 1.8)
 _BLOCK_PX = 12
 _CHROMA_EDGES = np.linspace(-0.82, 0.82, 42)
 
 
-def white_point(rgb: np.ndarray) -> np.ndarray:
-    """(3,) linear: the radiance that a white card on the surface would have in this photo."""
+def white_point(rgb: np.ndarray, nearby: np.ndarray | None = None) -> np.ndarray:
+    """(3,) linear: the radiance that a white card on the surface would have in this photo.
+
+    `nearby` is (H, W) bool: the surface and what is no farther off, which are in the same light.
+    """
     step = max(1, max(rgb.shape) // 160)
     linear = linear_from_srgb(cv2.blur(rgb, (step, step))[::step, ::step]).reshape(-1, 3)
-    bright = max(float(np.percentile(linear @ LUMINANCE, BRIGHT_PERCENTILE)), 0.01)
-    level = (bright / BRIGHT_ALBEDO) ** BRIGHT_WEIGHT * USUAL_WHITE ** (1 - BRIGHT_WEIGHT)
-    return level * _tint(linear, bright)
+    luminance = linear @ LUMINANCE
+    near = luminance if nearby is None else luminance[nearby[::step, ::step].ravel()]
+    near = near if near.size else luminance
+    ceiling = NEARBY_HEADROOM * np.percentile(near, NEARBY_PERCENTILE)
+    bright = max(float(min(np.percentile(luminance, BRIGHT_PERCENTILE), ceiling)), 0.01)
+    usual = USUAL_WHITE * min(bright / DIM_BRIGHT, 1)
+    level = (bright / BRIGHT_ALBEDO) ** BRIGHT_WEIGHT * usual ** (1 - BRIGHT_WEIGHT)
+    burnt_out = min(float(np.mean(near > BURNT_OUT)) / BURNT_OUT_SHARE, 1)
+    return level * BURNT_OUT_GAIN**burnt_out * _tint(linear, bright)
 
 
 def _tint(linear: np.ndarray, bright: float) -> np.ndarray:
@@ -57,8 +80,15 @@ def _tint(linear: np.ndarray, bright: float) -> np.ndarray:
     return tint / (tint @ LUMINANCE)
 
 
-def estimate_blur_px(rgb: np.ndarray) -> float:
-    """The Gaussian sigma that makes a sharp render's edges as wide as the photo's.
+def estimate_contrast(rgb: np.ndarray, white: np.ndarray) -> float:
+    """The exponent of the camera's tone curve, from how dark the darkest channel gets beside (3,) linear `white`."""
+    darkest = linear_from_srgb(cv2.blur(rgb, (3, 3))[::3, ::3].min(axis=2))
+    dark = max(float(np.percentile(darkest, DARK_PERCENTILE) / (white @ LUMINANCE)), 1e-4)
+    return float(np.clip(np.log(dark / CONTRAST_PIVOT) / np.log(USUAL_DARK / CONTRAST_PIVOT), *CONTRAST_LIMITS))
+
+
+def estimate_edges(rgb: np.ndarray) -> tuple[float, float]:
+    """The Gaussian sigma, or else the amount of sharpening, that makes a render's edges as wide as the photo's.
 
     A step of width s has a peak slope in proportion to 1 / s, so the slopes after two known blurs give s.
     """
@@ -67,12 +97,12 @@ def estimate_blur_px(rgb: np.ndarray) -> float:
     fine, coarse = (_slope(cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)) for sigma in (fine_px, coarse_px))
     edges = (cv2.Canny(cv2.GaussianBlur(grey, (0, 0), coarse_px), 25, 50, L2gradient=True) > 0) & (coarse > 3)
     if edges.sum() < MIN_EDGE_PIXELS:
-        return 0.0
-    # The median, since shadows make soft edges in the sharpest photo, and thin lines seem sharper than any step.
-    ratio = max(float(np.median(fine[edges] / coarse[edges])) ** 2, 1.01)
+        return 0.0, 0.0
+    ratio = max(float(np.percentile(fine[edges] / coarse[edges], EDGE_PERCENTILE)) ** 2, 1.01)
     # A central difference spreads an edge like a box two pixels wide, whose variance is a third.
     width_squared = (coarse_px**2 - ratio * fine_px**2) / (ratio - 1) - 1 / 3
-    return float(np.sqrt(np.clip(width_squared - RENDER_BLUR_PX**2, 0, MAX_BLUR_PX**2)))
+    excess = width_squared - RENDER_BLUR_PX**2
+    return float(np.sqrt(np.clip(excess, 0, MAX_BLUR_PX**2))), float(np.clip(-SHARPENING_PER_PX2 * excess, 0, 1))
 
 
 def _slope(grey: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ import numpy as np
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.storage.files import read_json, require_format, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no contrast or sharpening
+CONTRAST_PIVOT = 0.35
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 Vector = tuple[float, float, float]
@@ -37,6 +38,8 @@ class LightRig:
     estimated: bool  # False when the user gave the lights
     blur_px: float  # sigma of the Gaussian that makes a sharp render as soft as the photo
     grain: float  # the photo's noise, as a standard deviation in sRGB 0..1
+    contrast: float = 1.0  # the tone curve: an exponent on linear light, about a grey of CONTRAST_PIVOT x white
+    sharpening: float = 0.0  # the amount of an unsharp mask with a sigma of 1 pixel, on sRGB
 
 
 def as_vector(values: Any) -> Vector:
@@ -73,4 +76,5 @@ def load_light_rig(folder: Path) -> LightRig:
         fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in light.items()}
         lights.append(Light(**fields))
     ambient = as_vector(stored["ambient"])
-    return LightRig(tuple(lights), ambient, stored["estimated"], stored["blur_px"], stored["grain"])
+    look = {key: stored[key] for key in ("blur_px", "grain", "contrast", "sharpening") if key in stored}
+    return LightRig(tuple(lights), ambient, stored["estimated"], **look)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import Background
-from hoc_pipeline.backgrounds.camera_look import estimate_blur_px, estimate_grain, white_point
+from hoc_pipeline.backgrounds.camera_look import estimate_contrast, estimate_edges, estimate_grain, white_point
 from hoc_pipeline.backgrounds.light_rig import LUMINANCE, Light, LightRig, Vector, as_vector, incident
 from hoc_pipeline.backgrounds.lights_file import GivenLights, read_lights_file
 from hoc_pipeline.backgrounds.main_light import estimate_main_light
@@ -22,11 +22,14 @@ MIN_GIVEN_SHARE = 0.002
 _WORKING_HEIGHTS_M = (0.05, 0.3)
 # A light more than 10 degrees below the horizon is under the surface.
 _BELOW_SINE = -0.17
+# What is within this times the depth of the free area's far part is taken to be in its light.
+_NEARBY_FACTOR = 1.2
 
 
 def light_rig(background: Background, surface: Surface, lights_file: Path | None) -> LightRig:
     given = read_lights_file(lights_file) if lights_file else GivenLights()
-    white = white_point(background.rgb)
+    reach_m = _NEARBY_FACTOR * np.percentile(surface.scene_depth_m[surface.free_mask], 90)
+    white = white_point(background.rgb, surface.scene_depth_m < reach_m)
     if given.lights is None:
         lights, ambient = _estimated(background, surface, white)
     else:
@@ -38,12 +41,17 @@ def light_rig(background: Background, surface: Surface, lights_file: Path | None
                 "a strength of about 40. To light the photo by ambient light alone, set ambient."
             )
         ambient = as_vector(white * np.clip(1 - lit_share, *AMBIENT_SHARE_LIMITS))
+    blur_px, sharpening = estimate_edges(background.rgb) if given.blur_px is None else (given.blur_px, 0.0)
+    # Beside a user's lights there is no curve unless they ask for one, so that a strength means what it says.
+    contrast = estimate_contrast(background.rgb, white) if given.lights is None else 1.0
     return LightRig(
         lights=lights,
         ambient=given.ambient or ambient,
         estimated=given.lights is None,
-        blur_px=estimate_blur_px(background.rgb) if given.blur_px is None else given.blur_px,
+        blur_px=blur_px,
         grain=estimate_grain(background.rgb) if given.grain is None else given.grain,
+        contrast=given.contrast or contrast,
+        sharpening=sharpening if given.sharpening is None else given.sharpening,
     )
 
 

@@ -116,6 +116,8 @@ class _TypedFile(Settings):
     ambient: _Color = None
     blur_px: float | None = Field(None, ge=0, le=5)
     grain: float | None = Field(None, ge=0, le=0.2)
+    contrast: float | None = Field(None, ge=0.5, le=3)
+    sharpening: float | None = Field(None, ge=0, le=3)
 
     @model_validator(mode="before")
     @classmethod
@@ -133,12 +135,14 @@ class GivenLights:
     ambient: Vector | None = None
     blur_px: float | None = None
     grain: float | None = None
+    contrast: float | None = None
+    sharpening: float | None = None
 
 
 def read_lights_file(path: Path) -> GivenLights:
     typed = validated(_TypedFile, read_yaml(path), path)
     lights = None if typed.lights is None else tuple(entry.light() for entry in typed.lights)
-    return GivenLights(lights, typed.ambient, typed.blur_px, typed.grain)
+    return GivenLights(lights, typed.ambient, typed.blur_px, typed.grain, typed.contrast, typed.sharpening)
 
 
 def write_lights_file(lights: Sequence[Light], path: Path, ambient: Vector | None = None) -> None:

@@ -97,10 +97,6 @@ def read_capture(rgb_path: Path, depth_path: Path | None, calibration: Calibrati
     return Capture(rgb, depth_m, calibration, rgb_path, depth_path)
 
 
-def read_rgbd(rgb_path: Path, depth_path: Path | None, calibration: Calibration, long_side: int | None = None) -> Rgbd:
-    return read_capture(rgb_path, depth_path, calibration).rectified(long_side)
-
-
 def require_agreement(frame: Rgbd, calibration: Calibration, depth_source: Path) -> None:
     """`require_depth_fits` for a frame from files, with what its camera file says and leaves unsaid."""
     if frame.depth_m is None:

@@ -20,8 +20,8 @@ from hoc_pipeline.core.errors import HocError
 MAX_PITCH_DEG = 75.0
 MAX_ROLL_DEG = 45.0
 MAX_RANGE_M = 4.0  # a cup any farther away is about ten pixels wide
-# Tables are photographed from 0.35 to 1.1 m above them. An L515's depth, read as millimetres, is four times too far.
-_MAX_UNMARKED_HEIGHT_M = 1.35
+# Higher than a hand holds a camera over a floor. An L515's depth, read as millimetres, makes 0.4 m into this.
+_MAX_UNMARKED_HEIGHT_M = 1.6
 _PLANES_TRIED = 7
 _PARALLEL_COS = float(np.cos(np.radians(12)))
 _CLEARANCE_M = 0.01  # from edges and clutter, where the depth is least to be trusted

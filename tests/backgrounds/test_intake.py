@@ -16,7 +16,7 @@ from hoc_pipeline.backgrounds.discovery import photo_in
 from hoc_pipeline.backgrounds.image_files import read_depth, read_rgb
 from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.lens import Lens, source_pixels, undistorted_camera
-from hoc_pipeline.backgrounds.rgbd import read_rgbd
+from hoc_pipeline.backgrounds.rgbd import read_capture
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.pictures.images import write_image
@@ -165,7 +165,8 @@ def test_a_square_stays_where_the_new_camera_says(tmp_path, distortion, long_sid
     for found in (background.rgb[..., 0] > 150, background.depth_m < 1, background.surface_mask):
         assert found[square(x, y, -0.75 / CAMERA.fx)].all() and not found[~square(x, y, 0.75 / CAMERA.fx)].any()
 
-    frame = read_rgbd(tmp_path / "rgb.png", tmp_path / "depth.png", read_camera(tmp_path / "camera.json"), long_side)
+    capture = read_capture(tmp_path / "rgb.png", tmp_path / "depth.png", read_camera(tmp_path / "camera.json"))
+    frame = capture.rectified(long_side)
     assert frame.camera == background.camera and np.array_equal(frame.rgb, background.rgb)
 
 

@@ -1,5 +1,6 @@
 """The estimates, on a table with balls that is ray traced here in closed form."""
 
+import json
 from dataclasses import replace
 
 import cv2
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 
 from hoc_pipeline.backgrounds.background import Background
-from hoc_pipeline.backgrounds.camera_look import estimate_blur_px, estimate_grain, white_point
+from hoc_pipeline.backgrounds.camera_look import estimate_contrast, estimate_edges, estimate_grain, white_point
 from hoc_pipeline.backgrounds.light_preview import preview_lights
+from hoc_pipeline.backgrounds.light_rig import load_light_rig
 from hoc_pipeline.backgrounds.lighting import light_rig
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.core.errors import HocError
@@ -96,8 +98,34 @@ def test_blur_and_grain_are_measured(sigma_px):
     soft = cv2.GaussianBlur(large, (0, 0), 4 * np.hypot(sigma_px, 0.45))[::4, ::4]
     noise = np.random.default_rng(0).normal(0, sigma_px / 100, (240, 320, 1))
     rgb = to_bytes(soft / 255 + noise)
-    assert estimate_blur_px(rgb) == pytest.approx(sigma_px, abs=0.2)
+    assert estimate_edges(rgb) == pytest.approx((sigma_px, 0), abs=0.2)
     assert estimate_grain(rgb) == pytest.approx(sigma_px / 100, rel=0.15)
+
+
+def test_sharpening_and_a_steep_tone_curve_are_noticed():
+    rgb = np.full((120, 160, 3), 150, np.uint8)
+    rgb[30:90, 40:120] = 60
+    sharpened = cv2.addWeighted(rgb, 1.8, cv2.GaussianBlur(rgb, (0, 0), 1), -0.8, 0)
+    blur_px, sharpening = estimate_edges(sharpened)
+    assert blur_px == 0 and sharpening > estimate_edges(rgb)[1] + 0.2
+    crushed = np.where(rgb == 60, 3, rgb).astype(np.uint8)
+    assert estimate_contrast(crushed, np.ones(3)) > estimate_contrast(rgb, np.ones(3)) + 0.3
+
+
+def test_exposure_follows_the_table_and_not_a_window_behind_it():
+    rgb, nearby = np.full((120, 160, 3), 70, np.uint8), np.indices((120, 160))[0] > 60
+    dim = white_point(rgb, nearby)
+    rgb[:40, :60] = 255
+    assert dim[1] < 0.15 and white_point(rgb, nearby) == pytest.approx(dim, rel=0.35)
+    assert white_point(np.full_like(rgb, 255), nearby)[1] > 1.5
+
+
+def test_a_rig_of_the_first_release_loads(tmp_path):
+    sun = {"kind": "sun", "color": [1, 1, 1], "strength": 2, "direction": [0, 1, 0]}
+    stored = {"format": 1, "lights": [sun], "ambient": [0.3] * 3, "estimated": True, "blur_px": 0.5, "grain": 0.01}
+    (tmp_path / "lights.json").write_text(json.dumps(stored))
+    rig = load_light_rig(tmp_path)
+    assert (rig.blur_px, rig.contrast, rig.sharpening, rig.lights[0].strength) == (0.5, 1, 0, 2)
 
 
 def test_a_users_lights_win_and_the_strongest_comes_first(tmp_path):
@@ -109,7 +137,7 @@ grain: 0.03
 """
     rig = rig_from(tmp_path, text)
     assert [(light.kind, light.strength) for light in rig.lights] == [("sun", 2), ("point", 5)]
-    assert not rig.estimated and rig.grain == 0.03 and min(rig.ambient) > 0
+    assert not rig.estimated and rig.grain == 0.03 and min(rig.ambient) > 0 and rig.contrast == 1
 
 
 def test_a_file_may_give_the_ambient_light_alone(tmp_path):

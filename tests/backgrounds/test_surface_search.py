@@ -37,7 +37,7 @@ def photo_of(boxes, height_m=1.35, pitch_deg=35.0, roll_deg=0.0):
     depth_m = np.where(hit, 1 / (1 / depth_m + rng.normal(0, 0.002, hit.shape)), 0).astype(np.float32)
     rgb = (rng.integers(40, 200, (len(boxes), 3))[nearest] + rng.integers(0, 8, (*hit.shape, 3))).astype(np.uint8)
     pixels = {name: hit & (nearest == index) for index, name in enumerate(boxes)}
-    return Background("room", rgb, depth_m, CAMERA, True), pixels, world_from_camera[2]
+    return Background("room", rgb, depth_m, CAMERA, False), pixels, world_from_camera[2]
 
 
 @settings(max_examples=12)
