@@ -107,7 +107,9 @@ def arm_parts(
     def part(nails: bool, material: Material, colors: np.ndarray) -> Part:
         used, uv, faces = _layout(nails)
         wound = faces[:, ::-1].copy() if left else faces
-        return Part(vertices[used], wound, normals[used], material, uv, colors.astype(np.float32))
+        return Part(
+            vertices.take(used, axis=0), wound, normals.take(used, axis=0), material, uv, colors.astype(np.float32)
+        )
 
     colors = complexion.back + arm.palmar[:, None] * (complexion.palm - complexion.back)
     colors *= 1 + arm.flush[:, None] * (complexion.flush - 1)

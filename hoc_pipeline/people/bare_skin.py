@@ -41,7 +41,7 @@ class _Regions:
 @cache
 def _regions() -> _Regions:
     atlas = load_atlas()
-    on_arms = np.isin(atlas.faces, list(atlas.of_arm.values())).all(axis=1)
+    on_arms = np.isin(np.arange(len(atlas.faces)), [_join(0, side)[2] for side in SIDES])
     head, above_collar = ((measures()["crew"][atlas.faces] < depth_m).all(axis=1) for depth_m in (0.1, -0.045))
     uv = face_uv(atlas.points - atlas.eyes).astype(np.float32)
     return _Regions(head, ~head & ~on_arms, above_collar, forearm_sides(atlas.faces), uv)

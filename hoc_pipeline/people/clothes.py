@@ -70,7 +70,7 @@ def _layer(form: Form, motion: Motion, looseness: np.ndarray, lift_m: np.ndarray
 
 def top_layer(top: Top, bottom: Bottom, form: Form, motion: Motion, pattern: int) -> Layer:
     # A sleeve is drawn in near the hand, where it must keep within the room that the grasp was tested with.
-    free = 1 - (0.88 if top.gathered else 0.7) * _ramp("reach", 1.25, 1.72)
+    free = 1 - (0.95 if top.gathered else 0.82) * _ramp("reach", 1.2, 1.64)
     if top.sleeve > 1:
         free = np.minimum(free, 1 - 0.7 * _ramp("reach", top.sleeve - 0.3, top.sleeve - 0.12))
     # At its hem a top must clear what is worn below it.
@@ -79,6 +79,7 @@ def top_layer(top: Top, bottom: Bottom, form: Form, motion: Motion, pattern: int
     lift_m = top.thickness_m * free * (1 - 0.4 * _ramp("height", 0.3, 0.45)) + 0.005 * at_hem
     # Cloth lies smooth on the shoulders and at its openings.
     depth = _ramp("crew", 0.05, 0.17) * _ramp("reach", top.sleeve - 0.1, top.sleeve - 0.3)
+    depth *= 1 - 0.5 * _ramp("reach", 1.3, 1.6)
     depth *= (0.4 + 0.6 * min(top.looseness, 1)) * (0.25 + 0.75 * _ramp("height", top.hem_m + 0.04, top.hem_m + 0.12))
     return _layer(form, motion, looseness * free, lift_m, depth * _folds(pattern))
 
@@ -107,7 +108,7 @@ def _leg_bands(bottom: Bottom, hem_m: float) -> tuple[Band, ...]:
 
 def bare_faces(top: Top, bottom: Bottom) -> np.ndarray:
     """(F,) bool: the surface's faces that are not wholly under clothes."""
-    return ~(inside(top.covers) | inside(_leg_bands(bottom, top.hem_m)))[load_atlas().faces].all(axis=1)
+    return ~(inside(top.covers) | inside(_leg_bands(bottom, top.hem_m))).take(load_atlas().faces.T).all(axis=0)
 
 
 def bottom_part(bottom: Bottom, hem_m: float, form: Form, motion: Motion, under: np.ndarray, pattern: int) -> Part:

@@ -10,7 +10,7 @@ from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.hands.skin import Complexion, plain_skin
 from hoc_pipeline.people.builds import Build, baked_arrays
 from hoc_pipeline.people.hair import Hair
-from hoc_pipeline.people.meshing import rings_part
+from hoc_pipeline.people.meshing import joined, rings_part
 from hoc_pipeline.people.skeleton import MIRROR
 from hoc_pipeline.people.surface import FACE_HEIGHTS_M, FACE_PX, FACE_STRETCH, Form
 from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear
@@ -65,7 +65,8 @@ def _marks() -> dict[str, np.ndarray]:
         "goatee": jaw * cheek * _ramp(_X, 0.034, 0.025) * whiskers * 0.85,
         "full": jaw * cheek * whiskers * 0.92,
     }
-    return {name: mask.astype(np.float32) for name, mask in marks.items()}
+    # Rounding clears the tails, whose subnormal numbers are slow to multiply.
+    return {name: mask.round(4).astype(np.float32) for name, mask in marks.items()}
 
 
 def _brows(female: bool, rng: np.random.Generator) -> np.ndarray:
@@ -73,7 +74,9 @@ def _brows(female: bool, rng: np.random.Generator) -> np.ndarray:
     along = (_X - 0.009) / 0.054
     centre_m = rng.uniform(0.015, 0.019) + arch_m * np.sin(np.pi * np.clip(along, 0, 1) ** 1.3) - 0.003 * along**2
     width_m = half_m * np.interp(along, (-0.05, 0.1, 0.6, 1), (0, 1, 0.9, 0), left=0, right=0)
-    return _ramp(width_m - np.abs(_Z - centre_m), 0, 0.0015) * rng.uniform(0.65, 0.95)
+    return _ramp(width_m.astype(np.float32) - np.abs(_Z - centre_m.astype(np.float32)), 0, 0.0015) * rng.uniform(
+        0.65, 0.95
+    )
 
 
 def face_material(build: Build, complexion: Complexion, hair: Hair, rng: np.random.Generator) -> Material:
@@ -107,11 +110,17 @@ def face_material(build: Build, complexion: Complexion, hair: Hair, rng: np.rand
     return Material(texture=texture, roughness=complexion.roughness, ior=1.4)
 
 
-def eye_parts(form: Form, skin_tone: float, rng: np.random.Generator) -> list[Part]:
-    """In the head's frame, looking ahead."""
-    iris = _IRISES[rng.integers(len(_IRISES) if skin_tone < 0.4 else 2)]
-    tilts = np.radians([115, 75, 48, 25, 22.5, 10, 8.5, 0])[:, None]
+@cache
+def _eyes(form: Form, iris_index: int) -> Part:
+    iris, tilts = _IRISES[iris_index], np.radians([115, 75, 48, 25, 22.5, 10, 8.5, 0])[:, None]
     colors = np.array([*(np.outer((0.3, 0.6, 0.9, 1), _WHITE)), 0.6 * iris, iris, *np.full((2, 3), 0.004)])
     turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     ball = np.dstack(np.broadcast_arrays(np.sin(tilts) * np.sin(turns), np.cos(tilts), np.sin(tilts) * np.cos(turns)))
-    return [rings_part(form.eye * side + form.eye_radius_m * ball, colors[:, None], GLOSSY) for side in (MIRROR, 1)]
+    return joined(
+        [rings_part(form.eye * side + form.eye_radius_m * ball, colors[:, None], GLOSSY) for side in (MIRROR, 1)]
+    )[0]
+
+
+def eyes_part(form: Form, skin_tone: float, rng: np.random.Generator) -> Part:
+    """In the head's frame, looking ahead."""
+    return _eyes(form, int(rng.integers(len(_IRISES) if skin_tone < 0.4 else 2)))

@@ -13,7 +13,7 @@ from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.skin import Complexion, draw_complexion, skin_material
 from hoc_pipeline.people import accessories, bare_skin, clothes
 from hoc_pipeline.people.builds import load_builds
-from hoc_pipeline.people.face import eye_parts, face_material
+from hoc_pipeline.people.face import eyes_part, face_material
 from hoc_pipeline.people.hair import Hair, draw_hair, hair_parts, hat_part
 from hoc_pipeline.people.hand_shapes import bone_from_hand, free_hand, free_hand_vertices
 from hoc_pipeline.people.holding import grasp_from_wrist, grasp_side
@@ -50,7 +50,7 @@ class Looks:
 
 
 @lru_cache(maxsize=8)
-def draw_looks(build_index: int, seed: int, long_sleeved: bool = False) -> Looks:
+def draw_looks(build_index: int, seed: int, long_sleeved: bool) -> Looks:
     build, rng = load_builds()[build_index], derive_rng(seed, "looks")
     complexion = draw_complexion(rng, _VARNISHED_SHARES[build.female])
     hair = draw_hair(build, complexion.tone, rng)
@@ -78,7 +78,7 @@ def _bones(person: Person, holds: dict[Side, Hold]) -> np.ndarray:
 def _on_head(looks: Looks, form: Form, bones: np.ndarray, rng: np.random.Generator) -> list[Part]:
     head, chest = BONES["head"], BONES["chest"]
     unturned = bones[chest] @ invert_pose(form.bind[chest]) @ form.bind[head]
-    parts = eye_parts(form, looks.complexion.tone, rng)
+    parts = [eyes_part(form, looks.complexion.tone, rng)]
     parts += hair_parts(looks.hair, form, invert_pose(bones[head]) @ unturned, rng)
     if looks.hair.hat is not None:
         parts.append(hat_part(looks.hair.hat, form, rng))

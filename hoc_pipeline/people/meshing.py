@@ -44,7 +44,7 @@ def placed(part: Part, pose: np.ndarray) -> Part:
 
 def selected(part: Part, chosen: np.ndarray) -> Part:
     """The faces that an (F,) mask marks, with only the vertices that they use."""
-    faces, used = part.faces[chosen], np.zeros(len(part.vertices), bool)
+    faces, used = part.faces.compress(chosen, axis=0).astype(np.intp), np.zeros(len(part.vertices), bool)
     used[faces] = True
     kept = np.flatnonzero(used)
     uv, colors = (None if values is None else values.take(kept, axis=0) for values in (part.uv, part.colors))

@@ -104,7 +104,12 @@ class Patch:
         normals = vertex_normals(points, self.faces).astype(np.float32)
         colors = np.repeat((self.shade * blended[:, 3])[self.corners, None], 3, axis=1)
         return Part(
-            points[self.corners], self.corner_faces, normals[self.corners], fabric, self.flat_m / tile_m, colors
+            points.take(self.corners, 0),
+            self.corner_faces,
+            normals.take(self.corners, 0),
+            fabric,
+            self.flat_m / tile_m,
+            colors,
         )
 
 

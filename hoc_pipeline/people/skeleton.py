@@ -50,6 +50,8 @@ def _table() -> dict[str, tuple[str | None, np.ndarray]]:
 
 BONES = {name: index for index, name in enumerate(_table())}  # parents come before their children
 PARENTS = [-1 if parent is None else BONES[parent] for parent, _ in _table().values()]
+# Each bone's image on the other side of the body.
+OPPOSITES = [BONES[name.replace(*(SIDES if name.startswith("left") else SIDES[::-1]))] for name in BONES]
 LOWEST_RAD, HIGHEST_RAD = np.moveaxis(np.radians([ranges for _, ranges in _table().values()]), -1, 0)  # (bones, 3)
 
 

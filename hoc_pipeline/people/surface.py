@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from hoc_pipeline.geometry.pose import invert_pose, normalized, transform_points
+from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.triangles import vertex_normals
 from hoc_pipeline.people.builds import baked_arrays
-from hoc_pipeline.people.skeleton import BONES, MIRROR, SIDES, Side
+from hoc_pipeline.people.skeleton import BONES, MIRROR, OPPOSITES, SIDES, Side
 
 STORED_UNIT_M = 1e-4
 # The skull is a grid. Its first rows run from the crown to eye level, and the rest lie below the eyes by these
@@ -22,6 +22,8 @@ FACE_PX = (176, 128)
 FACE_HEIGHTS_M = (-0.17, 0.13)  # from eye level
 FACE_AXIS_M = -0.07
 FACE_STRETCH = 0.7  # u is the turn from the nose to this power, which gives the features most of the texels
+_ARM = ("upper_arm", "forearm", "hand")
+_ELBOW_M = 0.08  # the length of arm over which the upper arm becomes the forearm
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,41 +91,40 @@ def load_form(build: int) -> Form:
     return Form(skin, close, loose, bare, clothed, bind, eye[:3], float(eye[3]), stored["skull"], stored["shoe"])
 
 
+def _arm_coordinates(points: np.ndarray, on_arm: np.ndarray, bind: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`Atlas.reach` and `Atlas.around_arm`."""
+    right = np.c_[np.abs(points[:, 0]), points[:, 1:]]
+    chain = bind[[BONES[f"right_{name}"] for name in _ARM], :3, 3]
+    shoulder, elbow, wrist = chain
+    upper, lower = (
+        (right - start) @ span / (span @ span) for start, span in zip(chain[:2], np.diff(chain, axis=0), strict=True)
+    )
+    past_elbow = np.clip(0.5 + (right - elbow) @ normalized(wrist - shoulder) / _ELBOW_M, 0, 1)
+    off_trunk = np.interp(on_arm, (0, 0.5, 0.9, 1), (-0.3, 0.2, 1, 3))
+    reach = np.minimum(upper + past_elbow * (1 + lower - upper), off_trunk)
+    spokes = right - np.stack([np.interp(reach, (0, 1, 2), coordinate) for coordinate in chain.T], axis=1)
+    # The elbow's axis is square to both bones, so it marks the arm's top all the way down.
+    return reach, np.arccos(np.clip(normalized(spokes) @ bind[BONES["right_upper_arm"], :3, 0], -1, 1))
+
+
 @cache
 def load_atlas() -> Atlas:
     stored, (sided, images) = baked_arrays(), _images()
     skin, _, loose = _whole(stored["layers"].mean(axis=0) * STORED_UNIT_M)
-    bind = stored["bind"].mean(axis=0)
-    swap = dict(zip(SIDES, reversed(SIDES), strict=True))
-    opposite = [BONES[swap.get(side, side) + gap + rest] for side, gap, rest in (n.partition("_") for n in BONES)]  # type: ignore[call-overload]
-    weights = np.vstack([stored["weights"], stored["weights"][sided][:, opposite]]).astype(np.float32)
+    bind, of_arm = stored["bind"].mean(axis=0), stored["of_arm"].astype(int)
+    weights = np.vstack([stored["weights"], stored["weights"][sided][:, OPPOSITES]]).astype(np.float32)
     weights /= weights.sum(axis=1, keepdims=True)
-
-    arm_bones = [BONES[f"{side}_{name}"] for side in SIDES for name in ("upper_arm", "forearm", "hand")]
-    on_arm, right = weights[:, arm_bones].sum(axis=1), np.c_[np.abs(skin[:, 0]), skin[:, 1:]]
-    shoulder, elbow, wrist = bind[arm_bones[3:], :3, 3]
-    upper, lower = (
-        (right - start) @ (end - start) / np.square(end - start).sum()
-        for start, end in ((shoulder, elbow), (elbow, wrist))
-    )
-    beyond = np.clip(0.5 + (right - elbow) @ normalized(wrist - shoulder) / 0.08, 0, 1)
-    reach = upper + beyond * (1 + lower - upper)
-    reach = np.minimum(reach, np.interp(on_arm, (0, 0.5, 0.9, 1), (-0.3, 0.2, 1, 3)))
-    # The elbow's axis is square to both bones, so it tells the arm's top all the way down.
-    spokes = right - np.stack([np.interp(reach, (0, 1, 2), axis) for axis in bind[arm_bones[3:], :3, 3].T], axis=1)
-    around_arm = np.arccos(
-        np.clip(transform_points(invert_pose(bind[arm_bones[3]]), shoulder + normalized(spokes))[:, 0], -1, 1)
-    )
-    of_arm = stored["of_arm"].astype(int)
+    on_arm = weights[:, [BONES[f"{side}_{name}"] for side in SIDES for name in _ARM]].sum(axis=1)
+    reach, around_arm = _arm_coordinates(skin, on_arm, bind)
     return Atlas(
-        _faces(),
-        weights,
-        skin,
-        vertex_normals(skin + loose, _faces()),
-        {name: bind[bone, :3, 3] for name, bone in BONES.items()},
-        bind[BONES["head"], :3, 3] + stored["eyes"].mean(axis=0),
-        on_arm,
-        reach,
-        around_arm,
-        {"left": np.where(of_arm < 0, -1, images[of_arm]), "right": of_arm},
+        faces=_faces(),
+        weights=weights,
+        points=skin,
+        normals=vertex_normals(skin + loose, _faces()),
+        joints={name: bind[bone, :3, 3] for name, bone in BONES.items()},
+        eyes=bind[BONES["head"], :3, 3] + stored["eyes"].mean(axis=0),
+        on_arm=on_arm,
+        reach=reach,
+        around_arm=around_arm,
+        of_arm={"left": np.where(of_arm < 0, -1, images[of_arm]), "right": of_arm},
     )
