@@ -80,7 +80,7 @@ def main() -> None:
     )
     print(f"Deepest: {max(sunk_mm):.1f} mm")
     if args.sheet:
-        write_image(args.sheet, contact_sheet(views, 6))
+        write_image(args.sheet, contact_sheet(views, 6, (320, 320)))
 
 
 if __name__ == "__main__":

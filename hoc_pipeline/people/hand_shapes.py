@@ -28,31 +28,19 @@ HANDHELD_SIZES_M = {
     "pen": np.array([0.14, 0.01, 0.01]),
     "fruit": np.full(3, 2 * _FRUIT_RADIUS_M),
 }
-_TOGETHER_DEG = (-7, 4, 10, 10)  # the spread that lays the fingers side by side
 _CLOSING_STEPS = 20
-
-
-def _shape(thumb: tuple[float, ...], base: tuple[float, ...], mid: tuple[float, ...], fan: float) -> np.ndarray:
-    """`fan` is 0 for fingers side by side and 1 for the rest pose's spread."""
-    degrees = dict(zip((f"thumb_{h}" for h in ("oppose", "open", "twist", "mid", "tip")), thumb, strict=True))
-    for finger, at_base, at_mid, together in zip(hand.FINGERS, base, mid, _TOGETHER_DEG, strict=True):
-        degrees |= {f"{finger}_base": at_base, f"{finger}_spread": (1 - fan) * together}
-        degrees |= {f"{finger}_mid": at_mid, f"{finger}_tip": 0.6 * at_mid}
-    return hand.angles_from_degrees(degrees)
-
-
-_OPEN = _shape((18, 14, 10, -8, 0), (-16, -16, -14, -12), (4, 4, 4, 4), 0.5)
+_OPEN = hand.hand_shape((18, 14, 10, -8, 0), (-16, -16, -14, -12), (4, 4, 4, 4), 0.5)
 _SHAPES = {
-    "relaxed": _shape((8, -14, 8, 6, 8), (2, 6, 10, 12), (20, 26, 30, 32), 0),
-    "flat": _shape((-20, -6, -6, -8, -8), (-14, -14, -12, -10), (-2, -2, -2, -2), 0.5),
-    "pointing": _shape((24, -11, 18, 24, 30), (-8, 52, 58, 60), (-4, 78, 80, 78), 0.1),
-    "reaching": _shape((22, 12, 12, -4, 4), (-10, -8, -6, -4), (12, 16, 16, 14), 0.7),
-    "cupped": _shape((0, -16, 4, 0, 4), (2, 4, 6, 6), (14, 16, 16, 14), 0.1),
-    "fist": _shape((24, -7, 20, 26, 36), (50, 54, 58, 60), (76, 80, 80, 78), 0.1),
+    "relaxed": hand.hand_shape((8, -14, 8, 6, 8), (2, 6, 10, 12), (20, 26, 30, 32), 0),
+    "flat": hand.hand_shape((-20, -6, -6, -8, -8), (-14, -14, -12, -10), (-2, -2, -2, -2), 0.5),
+    "pointing": hand.hand_shape((24, -11, 18, 24, 30), (-8, 52, 58, 60), (-4, 78, 80, 78), 0.1),
+    "reaching": hand.hand_shape((22, 12, 12, -4, 4), (-10, -8, -6, -4), (12, 16, 16, 14), 0.7),
+    "cupped": hand.hand_shape((0, -16, 4, 0, 4), (2, 4, 6, 6), (14, 16, 16, 14), 0.1),
+    "fist": hand.hand_shape((24, -7, 20, 26, 36), (50, 54, 58, 60), (76, 80, 80, 78), 0.1),
     # These two close from `_OPEN` only as far as the thing in the hand lets them.
-    "phone": _shape((16, -14, 10, 10, 20), (0, 4, 8, 14), (80, 84, 84, 80), 0.4),
-    "fruit": _shape((36, -6, 22, 14, 24), (34, 36, 40, 44), (46, 48, 48, 46), 0.5),
-    "pen": _shape((28, -10, 22, 6, 10), (24, 36, 46, 50), (36, 44, 62, 66), 0.1),
+    "phone": hand.hand_shape((16, -14, 10, 10, 20), (0, 4, 8, 14), (80, 84, 84, 80), 0.4),
+    "fruit": hand.hand_shape((36, -6, 22, 14, 24), (34, 36, 40, 44), (46, 48, 48, 46), 0.5),
+    "pen": hand.hand_shape((28, -10, 22, 6, 10), (24, 36, 46, 50), (36, 44, 62, 66), 0.1),
 }
 HAND_SHAPES = tuple(_SHAPES)
 

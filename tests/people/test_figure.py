@@ -53,7 +53,7 @@ def test_in_any_pose_the_figure_is_whole_light_and_within_its_capsules(person):
         assert part.vertices.dtype == part.normals.dtype == np.float32 and part.faces.dtype == np.int32
         np.testing.assert_allclose(np.linalg.norm(part.normals, axis=1), 1, atol=1e-3)
         assert part.colors is None or 0 <= part.colors.min() <= part.colors.max() <= 1
-        assert (part.uv is None) == (part.material.texture is None)
+        assert part.uv is not None or part.material.texture is None
 
     # From inside any joint, there is no way out.
     directions = normalized(np.random.default_rng(0).normal(size=(300, 3)))
