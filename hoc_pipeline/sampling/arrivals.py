@@ -14,6 +14,8 @@ from hoc_pipeline.sampling.postures import Postures
 from hoc_pipeline.sampling.standing_room import StandingRoom
 from hoc_pipeline.sampling.stations import Manner, stool_of
 
+_MAIN_KEEPS = 0.6  # of what showed of the main container before this person came
+
 
 def arrives(
     standing: StandingRoom,
@@ -32,7 +34,7 @@ def arrives(
     settled = ~ARMS if holds is None else ~ARMS | arm_of(holds)
     holding = named(f"{holds}_forearm", f"{holds}_hand")  # the grasp's own mesh has hidden what these would
     body = (posture.balls.only(settled & ~holding) + stool_of(posture))[0].moved(camera_from_level)
-    sight, hands = draft.sight.past_balls(body), dict.fromkeys(SIDES, "relaxed")
+    sight, hands = draft.sight.keeping(_MAIN_KEEPS).past_balls(body), dict.fromkeys(SIDES, "relaxed")
     shown = holds is not None or standing.shows(posture.balls.only(settled).centres_m).any()
     for side in (side for side in SIDES[:: rng.choice((1, -1))] if side != holds):
         if not sight.enough:

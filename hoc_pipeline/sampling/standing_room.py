@@ -12,7 +12,7 @@ from hoc_pipeline.geometry.pose import normalized, transform_points
 from hoc_pipeline.sampling.balls import Balls
 from hoc_pipeline.sampling.room import CLUTTER_THICKNESS_M, Room
 
-TABLE_HEIGHTS_M = (0.55, 0.95)  # from a low table to a kitchen counter
+TABLE_HEIGHTS_M = (0.7, 0.95)  # from a desk to a kitchen counter
 _TABLE_TOP_M = 0.04  # its thickness: knees go under it
 _TABLE_MARGIN_M = 0.02
 _HEADINGS = np.array([(np.cos(turn), np.sin(turn)) for turn in np.arange(24) * np.pi / 12])

@@ -23,7 +23,7 @@ WEARER_SHARE = 0.2
 TRIES = 700
 _TESTED = 14
 _OFF_TABLE_M = 0.13  # the pelvis's least distance from the table's edge
-_NEAREST_TRUNK_M = 0.45  # to the lens, in view; any nearer and it is all that the image shows
+_NEAREST_TRUNK_M = 0.55  # to the lens, in view; any nearer and it is all that the image shows
 _SHOWN_WORTH = 1.3  # a try is e to this times likelier for each of the pelvis, the chest and the head that shows
 _LANDMARKS = [BONES["pelvis"], BONES["chest"], BONES["head"]]
 # The eyes from a camera on the head or the chest, as the wearer faces.
