@@ -8,7 +8,7 @@ from hoc_pipeline.people.builds import CAPSULES, Build, capsules
 from hoc_pipeline.people.skeleton import SIDES, Side
 from hoc_pipeline.sampling.balls import Balls
 
-_LONG = ("upper_arm", "forearm", "thigh", "shin")
+_LONG = ("upper_arm", "forearm", "thigh", "shin", "foot")
 _COUNTS = [4 if name.endswith(_LONG) else 2 for name in CAPSULES]
 _CAPSULE = np.repeat(np.arange(len(CAPSULES)), _COUNTS)
 _ALONG = np.concatenate([np.linspace(0, 1, count) for count in _COUNTS])
@@ -16,6 +16,7 @@ _NAMES = np.array(CAPSULES)[_CAPSULE]
 # A capsule is as thick as the loosest clothes at its thickest place. Those give where a body presses on itself.
 FLESH_SHARE = 0.75
 _WRIST_SHARE = 0.6  # of the forearm's capsule
+_SOLE_SCALE = 1.5  # a shoe is widest at the floor, where its capsule is narrowest
 
 
 @cache
@@ -29,13 +30,12 @@ def arm_of(side: Side) -> np.ndarray:
 
 
 ARMS = arm_of("left") | arm_of("right")
-LEGS = named("thigh", "shin", "foot")
-TRUNK = ~ARMS & ~LEGS
-_TAPER = np.where(named("forearm"), 1 - (1 - _WRIST_SHARE) * _ALONG, 1)
+_SCALES = np.select([named("forearm"), named("foot")], [1 - (1 - _WRIST_SHARE) * _ALONG, _SOLE_SCALE], 1)
 
 
 def _pairs_to_keep_apart() -> np.ndarray:
-    pairs = np.outer(named("left_shin", "left_foot"), named("right_shin", "right_foot"))
+    """The legs are posed apart, so only arms can stray."""
+    pairs = np.zeros((len(_NAMES),) * 2, bool)
     at_shoulder = named("upper_arm") & (_ALONG < 0.5)
     for side in SIDES:
         pairs |= np.outer(arm_of(side) & ~at_shoulder, ~arm_of(side))
@@ -49,7 +49,7 @@ def body_balls(build: Build, bones: np.ndarray) -> Balls:
     """For (K, bones, 4, 4) poses."""
     ends_m, radii_m = capsules(build, bones)
     first, last = ends_m[:, _CAPSULE, 0], ends_m[:, _CAPSULE, 1]
-    return Balls(first + _ALONG[:, None] * (last - first), radii_m[_CAPSULE] * _TAPER)
+    return Balls(first + _ALONG[:, None] * (last - first), radii_m[_CAPSULE] * _SCALES)
 
 
 def flesh_of(balls: Balls) -> Balls:

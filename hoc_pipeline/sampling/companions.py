@@ -15,6 +15,7 @@ from hoc_pipeline.sampling.shape import Shape
 _WAYS = {"stacked": 0.15, "touching": 0.25, "near": 0.3, "anywhere": 0.3}
 _NEAR_M = (0.01, 0.15)
 _TOUCHING_M = 0.0005
+_STACKED_GAP_M = 0.0001  # two faces in one plane would flicker through glass
 _TRIES = 10  # of each way
 _FIRST_POINTS = 24  # of a shape's, which rule out most tries
 _MAIN_KEEPS = 0.45  # of what showed of the main container before the others came
@@ -88,7 +89,7 @@ def _on_top_of(base: _Standing, hull: np.ndarray, rng: np.random.Generator) -> n
     object_from_level = invert_pose(base.level_from_object)
     above = transform_points(object_from_level, middles[:, None] + feet - _FLAT_M * _DOWN)
     drops_m = base.shape.triangles.cast(above, object_from_level[:3, :3] @ _DOWN)["t_hit"]
-    return middles[(drops_m < 2 * _FLAT_M).all(axis=1)] + lowest_m * _DOWN
+    return middles[(drops_m < 2 * _FLAT_M).all(axis=1)] + (lowest_m - _STACKED_GAP_M) * _DOWN
 
 
 def _first_that_fits(draft: Draft, room: Room, shape: Shape, level_from_object: np.ndarray) -> np.ndarray | None:

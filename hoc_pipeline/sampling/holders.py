@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hoc_pipeline.geometry.pose import invert_pose, rotation_about, transform_points
+from hoc_pipeline.geometry.pose import box_corners, invert_pose, rotation_about, transform_points
 from hoc_pipeline.people.builds import builds_for
 from hoc_pipeline.people.skeleton import BONES
 from hoc_pipeline.sampling import proposals, stations
@@ -19,6 +19,7 @@ from hoc_pipeline.sampling.stations import TRIES, WEARER_SHARE, Manner
 _MANNERS: tuple[Manner, ...] = ("on_floor", "on_floor", "arm_only", "wearer", "arm_only")
 _TILTS_TRIED = 12
 _FINISHED = 3  # of the tries that pass, before new ones are drawn
+_CORE = np.array([0.7, 0.7, 0.9])  # of its box: if that is in view and above the surface, a container nearly is
 # A try is e to this times less likely with its container at the image's edge than in the middle, for each metre that
 # it is beyond the table, and at these distances from the camera.
 _EDGE_COST, _OFF_TABLE_COST = 3.0, 3.0
@@ -45,14 +46,16 @@ def _holder(
         return None
     picks = rng.choice(np.flatnonzero(free), TRIES)
     poses = _stations(standing, postures, picks, ground_from_grasp[picks, :3, 3], max_height_m, manner, rng)
-    centres_m = transform_points(poses, ground_from_grasp[picks, None, :3, 3])[:, 0]
-    scores = _scores(standing, centres_m, grip.container.size, max_height_m)
+    level_from_grasp = poses @ ground_from_grasp[picks]
+    scores = _scores(standing, level_from_grasp, grip.container.size, max_height_m)
     chosen = stations.likeliest(standing, postures, picks, poses, scores, manner, rng)
     if not len(chosen):
         return None
 
-    camera_from_grasp = room.camera_from_level @ poses[chosen] @ ground_from_grasp[picks[chosen]]
-    tries = stations.looking(standing, postures[picks[chosen]].moved(poses[chosen]), centres_m[chosen], rng)
+    camera_from_grasp = room.camera_from_level @ level_from_grasp[chosen]
+    tries = stations.looking(
+        standing, postures[picks[chosen]].moved(poses[chosen]), level_from_grasp[chosen, :3, 3], rng
+    )
     fits = stations.fitting(standing, tries, (~ARMS | arm_of(grip.side)) & ~named("hand"), manner)
     fits[fits] = grip.clear_of_photo(room, camera_from_grasp[fits], np.full(fits.sum(), turn_rad), grip.hand_points_m)
     for index in np.flatnonzero(fits)[:_FINISHED]:
@@ -98,18 +101,18 @@ def _stations(
     return stations.stationed(standing, headings, origins_m, manner)
 
 
-def _scores(standing: StandingRoom, centres_m: np.ndarray, size: np.ndarray, max_height_m: float) -> np.ndarray:
-    """(K,) for containers at these points of the level frame; -inf for one that is out of view or out of range."""
-    camera, heights_m = standing.room.camera, centres_m[:, 2]
-    in_camera = transform_points(standing.room.camera_from_level, centres_m)
-    in_camera[:, 2] = np.maximum(in_camera[:, 2], 1e-3)
-    half_px, distances_m = np.array([camera.width, camera.height]) / 2, np.linalg.norm(in_camera, axis=1)
-    reach_px = np.median(size) / 2 * camera.fx / in_camera[:, 2:]
-    to_edge = ((np.abs(camera.project(in_camera) - half_px) + reach_px) / half_px).max(axis=1)
-    allowed = (to_edge < 1) & standing.shows(centres_m) & (distances_m <= standing.room.max_distance_m)
-    allowed &= (heights_m > size.min() / 2) & (heights_m < max_height_m + size[2] / 2)
-    off_table_m = np.maximum(standing.beyond_table_m(centres_m), 0)
-    costs = (
-        _EDGE_COST * to_edge**2 + _OFF_TABLE_COST * off_table_m + np.interp(distances_m, _DISTANCES_M, _DISTANCE_COSTS)
-    )
-    return np.where(allowed, -costs, -np.inf)
+def _scores(standing: StandingRoom, level_from_grasp: np.ndarray, size: np.ndarray, max_height_m: float) -> np.ndarray:
+    """(K,) for containers at these poses; -inf for one that is plainly out of view, too low, too high or too far."""
+    room, scores = standing.room, np.full(len(level_from_grasp), -np.inf)
+    centres_m = level_from_grasp[:, :3, 3]
+    distances_m = np.linalg.norm(centres_m - room.level_from_camera[:3, 3], axis=1)
+    in_range = (centres_m[:, 2] < max_height_m + size[2] / 2) & (distances_m <= room.max_distance_m)
+    left = np.flatnonzero(in_range & standing.shows(centres_m))
+
+    corners_m = transform_points(level_from_grasp[left], box_corners(size * _CORE))
+    (rows, columns), in_view = room.pixels_of(transform_points(room.camera_from_level, corners_m))
+    to_edge = np.maximum(np.abs(2 * rows / room.camera.height - 1), np.abs(2 * columns / room.camera.width - 1))
+    costs = _EDGE_COST * to_edge.max(axis=1) ** 2 + np.interp(distances_m[left], _DISTANCES_M, _DISTANCE_COSTS)
+    costs += _OFF_TABLE_COST * np.maximum(standing.beyond_table_m(centres_m[left]), 0)
+    scores[left] = np.where((in_view & (corners_m[..., 2] > 0)).all(axis=1), -costs, -np.inf)
+    return scores

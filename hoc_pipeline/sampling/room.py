@@ -24,16 +24,16 @@ class Room:
         self.camera_from_level = pose_matrix(frame_with_z(surface.normal), -surface.camera_height_m * surface.normal)
         self.level_from_camera = invert_pose(self.camera_from_level)
         spots = camera.backproject(surface.scene_depth_m)[surface.free_mask].astype(float)
-        self.spots = spots[np.linalg.norm(spots, axis=1) <= max_distance_m]
+        self._spots = spots[np.linalg.norm(spots, axis=1) <= max_distance_m]
         # A pixel's patch of a plane grows as z cubed, and spots must be uniform over the surface, not the image.
-        self._cumulative_area = np.cumsum(self.spots[:, 2] ** 3)
-        self._cumulative_depth = np.cumsum(self.spots[:, 2])
+        self._cumulative_area = np.cumsum(self._spots[:, 2] ** 3)
+        self._cumulative_depth = np.cumsum(self._spots[:, 2])
         kernel = np.ones((2 * round(camera.fx * _POINT_SPACING_OF_FOCAL / 2) + 1,) * 2, np.uint8)
         self._clutter_front_m = cv2.erode(np.where(surface.mask, np.float32(1e6), surface.scene_depth_m), kernel)
 
     @property
     def has_spots(self) -> bool:
-        return len(self.spots) > 0
+        return len(self._spots) > 0
 
     def draw_spots(self, rng: np.random.Generator, count: int, nearer: bool = False) -> np.ndarray:
         """(count, 3) camera-frame points exactly on the plane, uniform over the free area.
@@ -41,18 +41,23 @@ class Room:
         Most of a long table's area is far away and a few pixels high, so `nearer` ones are more even over the image.
         """
         totals = self._cumulative_depth if nearer else self._cumulative_area
-        spots = self.spots[np.searchsorted(totals, rng.random(count) * totals[-1])]
+        spots = self._spots[np.searchsorted(totals, rng.random(count) * totals[-1])]
         return self._dropped(spots)
 
     def draw_in_air(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """(count, 3) camera-frame points, uniform over the image and in front of the photo, most of them well back."""
         camera = self.camera
         columns, rows = rng.integers(camera.width, size=count), rng.integers(camera.height, size=count)
-        rays = np.column_stack([(columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy, np.ones(count)])
+        rays = self.rays_through(columns, rows)
         far_m = np.minimum(
             self.surface.scene_depth_m[rows, columns], self.max_distance_m / np.linalg.norm(rays, axis=1)
         )
         return rays * (far_m * rng.uniform(_NEAREST_SHARE**3, 1, count) ** (1 / 3))[:, None]
+
+    def rays_through(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(..., 3) with z = 1."""
+        x, y = (columns - self.camera.cx) / self.camera.fx, (rows - self.camera.cy) / self.camera.fy
+        return np.stack([x, y, np.ones_like(x)], axis=-1)
 
     def pixels_of(self, points_m: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
         """The (rows, columns) nearest to (..., 3) points, held inside the image, and which points are in view."""

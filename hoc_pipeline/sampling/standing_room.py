@@ -5,6 +5,7 @@ to carry on upwards, and a floor that is not seen may be at any height that a ta
 Points are in the level frame (see `Room`) unless their names say otherwise.
 """
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -37,11 +38,12 @@ class StandingRoom:
         self.room, camera = room, room.camera
         self._step = step = max(1, round(max(camera.shape) / _GRID_COLUMNS))
         depth_m, on_surface = room.surface.scene_depth_m[::step, ::step], room.surface.mask[::step, ::step]
-        points = transform_points(room.level_from_camera, camera.rays()[::step, ::step] * depth_m[..., None])
+        rays = room.rays_through(*np.meshgrid(np.arange(0, camera.width, step), np.arange(0, camera.height, step)))
+        points = transform_points(room.level_from_camera, rays * depth_m[..., None])
         self._heights_m, seen = points[..., 2], depth_m < _SEEN_M
 
         # The table's outline is convex: how far it reaches towards each heading.
-        top = np.vstack([points[on_surface & seen], transform_points(room.level_from_camera, room.spots[:: step**2])])
+        top = transform_points(room.level_from_camera, _outline_m(room))
         self._reaches_m = (top[:, :2] @ _HEADINGS.T).max(axis=0) + _TABLE_MARGIN_M
         width_m = (self._reaches_m + np.roll(self._reaches_m, len(_HEADINGS) // 2)).min()
         drop_m = -float(np.quantile(self._heights_m * seen, _FLOOR_SHARE))  # to the lowest that is seen
@@ -57,8 +59,7 @@ class StandingRoom:
         self._thickness_m = np.where(np.logical_and.accumulate(self._solid & unbroken), np.inf, CLUTTER_THICKNESS_M)
         self._obstacles = KDTree(np.vstack([points[self._solid], self._carried_upwards(points)]), balanced_tree=False)
 
-        corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0)]) * (camera.width, camera.height)
-        edges = np.column_stack([(corners - (camera.cx, camera.cy)) / (camera.fx, camera.fy), np.ones(4)])
+        edges = room.rays_through(np.array([0, 0, 1, 1]) * camera.width, np.array([0, 1, 1, 0]) * camera.height)
         self._inwards = normalized(np.cross(np.roll(edges, -1, axis=0), edges))
 
     def beyond_table_m(self, points_m: np.ndarray) -> np.ndarray:
@@ -109,6 +110,15 @@ class StandingRoom:
         border[1:-1, 1:-1] = False
         raised = (points[border & self._solid & (self._heights_m > _FLOOR_BAND_M)][::2] + _RISES_M).reshape(-1, 3)
         return np.asarray(raised[np.isnan(self._behind_m(raised)[1])])
+
+
+def _outline_m(room: Room) -> np.ndarray:
+    """(N, 3) camera-frame corners of the surface's convex hull, which is the hull of its pixels."""
+    depth_m = room.surface.scene_depth_m
+    seen = room.surface.mask & (depth_m < max(_SEEN_M, room.max_distance_m))
+    contours = cv2.findContours(seen.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    columns, rows = cv2.convexHull(np.vstack(contours))[:, 0].T
+    return room.rays_through(columns, rows) * depth_m[rows, columns, None]
 
 
 def _floor_height_m(points: np.ndarray, seen: np.ndarray) -> float | None:

@@ -111,8 +111,9 @@ def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manne
     else:
         fits &= np.isinf(depths_m[:, ~ARMS]).all(axis=1) & np.isinf(standing.depth_in_view_m(stool_of(postures))).all(1)
     if not _on_the_surface(standing, manner):
-        # Thighs are far thinner from above than their capsules, and must get under the table.
-        fits &= standing.clear_of_table(balls.only(posed & ~named("thigh")) + flesh_of(balls).only(named("thigh")))
+        # A seated thigh is far thinner from above than its capsule, and must get under the table.
+        thin = named("thigh") & (postures.seat_m is not None)
+        fits &= standing.clear_of_table(balls.only(posed & ~thin) + flesh_of(balls).only(thin))
     fits[fits] = standing.clear_of_things((balls.only(posed) + stool_of(postures))[fits])
     return np.asarray(fits)
 
