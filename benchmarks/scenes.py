@@ -22,7 +22,7 @@ from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.people.person import Person
 from hoc_pipeline.people.skeleton import BONES
 from hoc_pipeline.sampling.params import PoseParams, SceneParams
-from hoc_pipeline.sampling.poses import Recipe, sample_scenes
+from hoc_pipeline.sampling.poses import Recipe, sample_shard
 from hoc_pipeline.sampling.proposals import NEAR_UPRIGHT_DEG
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.scene import Scene
@@ -54,7 +54,7 @@ def row(data: Path, pairs: Iterable[tuple[str, str]], recipe: Recipe) -> list[st
         container, grasps = load_container(data / "objects" / name), load_grasps(data / "grasps" / name).grasps
         start = time.process_time()
         room = Room(camera, surface, recipe.poses.max_distance_m)
-        sampled = sample_scenes(room, background, container, grasps, recipe)
+        sampled = sample_shard(room, background, container, grasps, recipe)
         seconds += time.process_time() - start
         counts["lost"] += len(sampled.no_room)
         for scene in sampled.scenes:
@@ -78,7 +78,9 @@ def main() -> None:
     cv2.setNumThreads(1)
     threadpool_limits(1)
     data, poses = arguments.workspace / "data", PoseParams(max_distance_m=arguments.max_distance_m)
-    backgrounds, objects = (sorted(path.name for path in (data / kind).glob("[!.]*/")) for kind in ("surfaces", "grasps"))
+    backgrounds, objects = (
+        sorted(path.name for path in (data / kind).glob("[!.]*/")) for kind in ("surfaces", "grasps")
+    )
     pairs = [
         (background, name)
         for background in backgrounds

@@ -16,6 +16,7 @@ _WAYS = {"stacked": 0.15, "touching": 0.25, "near": 0.3, "anywhere": 0.3}
 _NEAR_M = (0.01, 0.15)
 _TOUCHING_M = 0.0005
 _STACKED_GAP_M = 0.0001  # two faces in one plane would flicker through glass
+_FROM_PEOPLE_M = 0.012  # a cuff can hang this far outside a body's balls
 _TRIES = 10  # of each way
 _FIRST_POINTS = 24  # of a shape's, which rule out most tries
 _MAIN_KEEPS = 0.45  # of what showed of the main container before the others came
@@ -110,7 +111,7 @@ def _clear_of_people(draft: Draft, shape: Shape, pose: np.ndarray) -> bool:
     """And of what they hold. Either of two containers could be inside the other's box, so both ways are tested."""
     main, its_pose = draft.placed[0][0], draft.main.camera_from_object
     pairs = () if draft.main.hold is None else ((shape, pose, main, its_pose), (main, its_pose, shape, pose))
-    return bool(draft.around_people.clear_of_box(pose, shape.size)) and all(
+    return bool(draft.around_people.clear_of_box(pose, shape.size + 2 * _FROM_PEOPLE_M)) and all(
         Balls.around(one.points, POINT_RADIUS_M).moved(at).clear_of_box(other_at, other.size)
         for one, at, other, other_at in pairs
     )

@@ -10,7 +10,7 @@ from hoc_pipeline.people.skeleton import BONES, Side, rotations_of
 from hoc_pipeline.sampling.balls import NO_BALLS, Balls
 from hoc_pipeline.sampling.bulk import arm_of, clear_of_itself, flesh_of, named
 from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
-from hoc_pipeline.sampling.gestures import Aim, FreeArm, gestures_in_turn, in_lap, on_container
+from hoc_pipeline.sampling.gestures import Aim, FreeArm, gestures_in_turn, in_lap, on_container, on_table
 from hoc_pipeline.sampling.limbs import ELBOW, angles_between, bent_limb, held_to_limits, within_limits
 from hoc_pipeline.sampling.postures import Postures, for_side
 from hoc_pipeline.sampling.standing_room import StandingRoom
@@ -53,7 +53,7 @@ def with_gesture(
         hands = Balls.around(points_m, POINT_RADIUS_M).moved(tries.bones[:, BONES[f"{side}_hand"]])
         avoided = settled & ~(named("thigh") & (gesture is in_lap))
         fits = clear_of_itself(tries.balls, arm_of(side), avoided)
-        fits &= standing.clear_of_table(flesh_of(limbs) + Balls.around(hands.centres_m, 0))
+        fits &= standing.clear_of_table(flesh_of(limbs) if gesture is on_table else limbs + hands)
         for index in np.flatnonzero(fits):
             limb, hand = limbs[index], hands[index]
             whole = (limb + hand).moved(room.camera_from_level)

@@ -8,7 +8,7 @@ import numpy as np
 from hoc_pipeline.geometry.pose import normalized, pose_matrix, rotation_about, transform_points
 from hoc_pipeline.people.skeleton import BONES
 from hoc_pipeline.sampling.balls import Balls
-from hoc_pipeline.sampling.bulk import ARMS, flesh_of, named
+from hoc_pipeline.sampling.bulk import ARMS
 from hoc_pipeline.sampling.free_arms import NEAREST_ARM_M
 from hoc_pipeline.sampling.limbs import held_to_limits, rotation_through
 from hoc_pipeline.sampling.postures import SPINE, Postures
@@ -111,9 +111,7 @@ def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manne
     else:
         fits &= np.isinf(depths_m[:, ~ARMS]).all(axis=1) & np.isinf(standing.depth_in_view_m(stool_of(postures))).all(1)
     if not _on_the_surface(standing, manner):
-        # A seated thigh is far thinner from above than its capsule, and must get under the table.
-        thin = named("thigh") & (postures.seat_m is not None)
-        fits &= standing.clear_of_table(balls.only(posed & ~thin) + flesh_of(balls).only(thin))
+        fits &= standing.clear_of_table(balls.only(posed))
     fits[fits] = standing.clear_of_things((balls.only(posed) + stool_of(postures))[fits])
     return np.asarray(fits)
 
