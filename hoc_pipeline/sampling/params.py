@@ -11,12 +11,17 @@ class PoseParams(Settings):
     per_grasp: int = Field(
         default=1, ge=0, le=1000, description="Hand-held frames for each background, object and grasp."
     )
-    on_table: int = Field(default=1, ge=0, le=1000, description="Frames in which nobody holds it, for each background and object.")
+    on_table: int = Field(
+        default=1, ge=0, le=1000, description="Frames in which nobody holds it, for each background and object."
+    )
     max_height_m: float = Field(
         default=0.4, ge=0.05, le=2, description="How far above the surface a container is held."
     )
     max_tilt_deg: float = Field(
-        default=45, ge=0, le=90, description="With a forearm alone, the limit of the container's pitch, and of its roll."
+        default=45,
+        ge=0,
+        le=90,
+        description="With a forearm alone, the limit of the container's pitch, and of its roll.",
     )
     max_yaw_deg: float = Field(
         default=45, ge=0, le=180, description="How far a forearm alone may point away from the camera."

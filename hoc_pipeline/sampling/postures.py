@@ -31,7 +31,7 @@ _STANDING_LEAN = np.radians(62), np.array([0.6, 0.25, 0.15])
 _SEATED_LEAN = np.radians(45), np.array([0, 0.6, 0.4])
 # For the right arm: the shoulder's angles and the pronation at ease, and how far from there starts to be a strain.
 _EASY_RAD, _STRAIN_RAD = np.radians([(25, -12, 15, 10), (55, 38, 45, 65)])
-_FOREARM_HEADING_RAD = np.radians([12, 32])  # mean and spread, from straight ahead towards the midline
+_INWARDS_RAD, _INWARDS_SPREAD_RAD = np.radians(12), np.radians(32)  # the forearm's heading, from straight ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def holding_postures(
     roots, angles = _trunks(seated, _ARMS_TRIED, rng)
     tilted = rotation_about(0, tilt_rad) @ rotation_about(2, rng.uniform(0, 2 * np.pi, _ARMS_TRIED))
     tilted = tilted @ grasp_from_wrist[:3, :3]
-    heading = np.pi / 2 + outwards(side)[0] * rng.normal(*_FOREARM_HEADING_RAD, _ARMS_TRIED)
+    heading = np.pi / 2 + outwards(side)[0] * rng.normal(_INWARDS_RAD, _INWARDS_SPREAD_RAD, _ARMS_TRIED)
     forearms = rotation_about(2, heading - heading_of(-tilted[..., 2])) @ tilted
 
     angles[:, forearm] = np.radians(rng.uniform((8, 0, -85), (125, 0, 85), (_ARMS_TRIED, 3)))

@@ -57,20 +57,21 @@ def _flattened(fields: list[tuple[str, Any]]) -> _Row:
 
 
 def _scene(row: _Row) -> Scene:
-    placed = {key: tuple(map(_placed, row[key])) for key in ("containers", "things")}
-    return Scene(**row | placed | {"people": tuple(map(_person, row["people"]))})
+    for key, read in (("containers", _placed), ("things", _placed), ("people", _person)):
+        row[key] = tuple(map(read, row[key]))
+    return Scene(**row)
 
 
 def _placed(row: _Row) -> Placed:
-    pose = np.reshape(row["camera_from_object"], (4, 4))
-    return Placed(**row | {"camera_from_object": pose, "hold": row["hold"] and Hold(**row["hold"])})
+    pose, hold = np.reshape(row["camera_from_object"], (4, 4)), row["hold"] and Hold(**row["hold"])
+    return Placed(row["object"], pose, hold, row.get("spilled", False))
 
 
 def _person(row: _Row) -> Person | Forearm:
     if row.get("build") is None:
         return Forearm(row["seed"])
     pose, angles = np.reshape(row["camera_from_body"], (4, 4)), np.reshape(row["angles"], (-1, 3))
-    return Person(**row | {"camera_from_body": pose, "angles": angles, "hands": tuple(row["hands"])})
+    return Person(row["build"], row["seed"], pose, angles, tuple(row["hands"]), row["wearer"], row["seat_m"])
 
 
 def _upgraded(row: _Row) -> _Row:

@@ -57,6 +57,7 @@ def furnished(view):
         "across": lambda: photographed(dining, 0.75, (0, 0, 1.4), 18),
         "on its side": lambda: photographed(dining, 0.75, (0, -0.2, 1.4), 18, roll_deg=90),
         "close-up": lambda: photographed(dining, 0.75, (0, 1.05, 1.15), 70),
+        "only table": lambda: photographed(dining[:2], 0.75, (0, 1.25, 1.2), 90),
         "floor": lambda: photographed((FLOOR, FAR_WALL), 0, (0, 0, 0.9), 15),
     }[view]()
 

@@ -173,6 +173,18 @@ def test_the_main_container_is_a_tenth_visible_past_everything(view):
         assert shown.mean() >= 0.1, scene.id
 
 
+def test_a_user_s_own_hand_mesh_gets_a_body_in_a_photo_of_nothing_but_table():
+    room, cast = furnished("only table").room, cast_of("stem")
+    assert room.surface.mask.all()
+    fitted = cast.grasps["left_natural"]
+    grasps = {fitted.name: replace(fitted, arm=None, grasp_from_forearm=None, joints=np.full((21, 3), np.nan))}
+    scenes = sample_shard(room, "table", cast.main, grasps, replace(RECIPE, poses=PoseParams(on_table=0))).scenes
+    (scene,) = scenes
+    wrist_m = scene.main.camera_from_grasp @ (*fitted.joints[0], 1)
+    assert scene.people[0].bones[BONES["left_hand"], :, 3] == pytest.approx(wrist_m, abs=0.05)
+    assert replace(cast, grasps=grasps).figures(scene)[0].holding
+
+
 def test_people_and_tilts_are_varied():
     known = furnished("across")
     scenes = sample("across", Recipe(PoseParams(per_grasp=16, on_table=12), SceneParams(people="body"), 1)).scenes
