@@ -1,44 +1,133 @@
-# Outputs persist, so each command redoes only what its own fingerprints say is stale.
+# Builds keep the deps, params and outs of the stages dataset, train and evaluate true. The rest is yours to edit.
 stages:
   dataset:
     cmd: ./run build dataset
     deps:
       - inputs
       - splits.yaml
-    params: [seed, generation, source, backgrounds, objects, poses, render.quality, split]
+    params:
+      - seed
+      - generation
+      - source
+      - backgrounds.starter
+      - backgrounds.long_side
+      - objects.categories
+      - objects.generated_per_category
+      - scene.people
+      - scene.companions
+      - poses.per_grasp
+      - poses.on_table
+      - poses.max_height_m
+      - poses.max_tilt_deg
+      - poses.max_yaw_deg
+      - poses.max_distance_m
+      - render.quality
+      - split.val_per_category
+      - split.test_per_category
+      - split.test_backgrounds
     outs:
-      - data/backgrounds: {persist: true}
-      - data/surfaces: {persist: true}
-      - data/lights: {persist: true}
-      - data/objects: {persist: true}
-      - data/grasps: {persist: true}
-      - data/grasp_quality.parquet: {persist: true}
-      - data/grasp_quality.parquet.stamp: {persist: true}
-      - data/poses: {persist: true}
-      - data/renders: {persist: true}
-      - data/manifest.parquet: {persist: true}
-      - data/manifest.parquet.stamp: {persist: true}
-      - data/splits.parquet: {persist: true}
-      - data/splits.parquet.stamp: {persist: true}
+      - data/objects:
+          persist: true
+      - data/grasps:
+          persist: true
+      - data/grasp_quality.parquet:
+          persist: true
+      - data/grasp_quality.parquet.stamp:
+          persist: true
+      - data/backgrounds:
+          persist: true
+      - data/surfaces:
+          persist: true
+      - data/lights:
+          persist: true
+      - data/poses:
+          persist: true
+      - data/renders:
+          persist: true
+      - data/manifest.parquet:
+          persist: true
+      - data/manifest.parquet.stamp:
+          persist: true
+      - data/splits.parquet:
+          persist: true
+      - data/splits.parquet.stamp:
+          persist: true
   train:
     cmd: ./run build train
     deps:
+      - data/splits.parquet
       - data/splits.parquet.stamp
-    params: [seed, train]
+    params:
+      - seed
+      - train.model
+      - train.steps
+      - train.batch
+      - train.pretrained
+      - train.start_from
+      - train.rcnn_backbone
+      - train.rcnn_long_side
+      - train.rcnn_channels
+      - train.rcnn_learning_rate
+      - train.coco
+      - train.open_images
     outs:
-      - data/model: {persist: true}
+      - data/model:
+          persist: true
   evaluate:
     cmd: ./run build evaluate
     deps:
+      - data/grasp_quality.parquet
+      - data/grasp_quality.parquet.stamp
+      - data/lights
       - data/model
-    params: [evaluate]
+      - data/objects
+      - data/splits.parquet
+      - data/splits.parquet.stamp
+    params:
+      - seed
+      - generation
+      - source
+      - backgrounds.starter
+      - backgrounds.long_side
+      - objects.categories
+      - objects.generated_per_category
+      - scene.people
+      - scene.companions
+      - poses.per_grasp
+      - poses.on_table
+      - poses.max_height_m
+      - poses.max_tilt_deg
+      - poses.max_yaw_deg
+      - poses.max_distance_m
+      - render.quality
+      - split.val_per_category
+      - split.test_per_category
+      - split.test_backgrounds
+      - train.model
+      - train.steps
+      - train.batch
+      - train.pretrained
+      - train.start_from
+      - train.rcnn_backbone
+      - train.rcnn_long_side
+      - train.rcnn_channels
+      - train.rcnn_learning_rate
+      - train.coco
+      - train.open_images
+      - evaluate.ccm
     outs:
-      - data/predictions: {persist: true}
-      - data/evaluation: {persist: true}
-      - data/ccm: {persist: true}
-      - data/report: {persist: true}
+      - data/predictions:
+          persist: true
+      - data/ccm:
+          persist: true
+      - data/evaluation:
+          persist: true
+      - data/report:
+          persist: true
     metrics:
-      - metrics.json: {cache: false, persist: true}
+      - metrics.json:
+          cache: false
+          persist: true
 plots:
   - data/model/curves.csv:
       x: step
@@ -48,4 +137,5 @@ plots:
       y: {data/model/curves.csv: val_score}
   - data/evaluation/curve_iou.csv: {x: threshold, y: sensor_exact_umeyama}
   - data/evaluation/curve_rotation.csv: {x: threshold, y: sensor_exact_umeyama}
-  - data/evaluation/curve_translation.csv: {x: threshold, y: sensor_exact_umeyama}
+  - data/evaluation/curve_translation.csv: {x: threshold, y: 
+        sensor_exact_umeyama}

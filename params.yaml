@@ -7,7 +7,12 @@ backgrounds:
   long_side: 640  # Larger photos are scaled down to this many pixels on their long side.
 
 objects:
-  generated_per_category: 6  # Generated containers added to your meshes in each category; 0 for none.
+  categories: ["box", "nonstem", "stem", "bottle", "bowl"]  # Those that get generated containers, of box, nonstem, stem, bottle, bowl. Your meshes are always used.
+  generated_per_category: 6  # Generated containers added to your meshes in each of those categories; 0 for none.
+
+scene:
+  people: "body"  # `body` for whole people; `forearm` for the paper's hand and forearm alone.
+  companions: 3  # The most other containers in a frame. Above 0, things that are no containers stand among them.
 
 poses:
   per_grasp: 1  # Hand-held frames for each background, object and grasp.
@@ -15,7 +20,7 @@ poses:
   max_height_m: 0.4  # How far above the surface a container is held.
   max_tilt_deg: 45.0  # The limit of a held container's pitch, and of its roll.
   max_yaw_deg: 45.0  # How far the forearm may point away from the camera.
-  max_distance_m: 1.6  # The farthest part of the surface that is used.
+  max_distance_m: 2.5  # The farthest part of the surface that is used.
 
 render:
   quality: "default"  # `high` takes more samples and a larger denoiser, and several times as long.
@@ -31,6 +36,7 @@ train:
   steps: 1000  # Optimiser steps
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
+  start_from: null  # A weights file of the same model to fine-tune, in place of pretrained
   workers: null  # Processes that prepare batches; null picks by device. Changes no result
   rcnn_backbone: "resnet101"  # The backbone of nocs_rcnn
   rcnn_long_side: 640  # The long side, in pixels, of what nocs_rcnn sees
@@ -45,6 +51,9 @@ evaluate:
 cluster:
   workers: null  # Local worker processes; empty for one per core.
   scheduler: null  # A Dask scheduler's address, to use its workers in place of local ones.
+
+keep:
+  gigabytes: 20.0  # Room for replaced work, which undoing an edit brings back. The oldest goes first.
 
 schedule:
   cron: "0 2 * * 6"  # When the schedule, once on, makes a generation.

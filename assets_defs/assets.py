@@ -1,102 +1,88 @@
-"""The asset graph. The work is in `hoc_pipeline.stages`; the planner decides what of it is needed."""
+"""The asset graph, from the stages' declarations."""
+
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
-from assets_defs.partitions import per_background
-from assets_defs.resources import WorkspaceResource
-from assets_defs.results import expectations_of, materialized
-from hoc_pipeline.running.session import publish_metrics
+from assets_defs.partitions import background_of, per_background
+from assets_defs.records import Record, expectations_of, source_assets, upstream_of, version_of
+from assets_defs.report_server import page_url
+from assets_defs.runs import Runs, user_errors_as_failures
+from hoc_pipeline.building.session import publish_metrics
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.graph.stage import Stage
+from hoc_pipeline.stages.graph import ASSETS
+from hoc_pipeline.storage.workspace import Workspace
+
+EXPECTATIONS = "expectations"
 
 
-@dg.asset(partitions_def=per_background, group_name="scenes")
-def backgrounds(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """One RGB-D photo, undistorted and at the working size: the user's own, or a synthetic starter scene."""
-    return materialized(context, workspace)
+def stage_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
+    return [_asset(workspace, name, stages) for name, stages in ASSETS.items()]
 
 
-@dg.asset(partitions_def=per_background, deps=[backgrounds], group_name="scenes")
-def plane_normals(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """The surface that containers stand on: one plane, its free area and the things to ignore, per background."""
-    return materialized(context, workspace)
+def source_specs() -> list[dg.AssetSpec]:
+    return [
+        dg.AssetSpec(
+            name,
+            description=source.description,
+            group_name="params" if name.startswith("params/") else "inputs",
+            partitions_def=per_background if source.partitioned else None,
+        )
+        for name, source in source_assets().items()
+    ]
 
 
-@dg.asset(partitions_def=per_background, deps=[plane_normals], group_name="scenes")
-def light_rigs(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """Each background's lights, from its lights.yaml or estimated from the photo, with its blur and grain."""
-    return materialized(context, workspace)
+def _asset(workspace: Workspace, name: str, stages: Sequence[Stage]) -> dg.AssetsDefinition:
+    checks = [stage.check for stage in stages if stage.check]
+    links = [f"[Open it]({page_url(workspace, stage)})" for stage in stages if stage.page]
+
+    @dg.asset(
+        name=name,
+        description=" ".join([*links, *(stage.description for stage in stages)]),
+        group_name=stages[0].group,
+        partitions_def=per_background if stages[0].per.partitioned else None,
+        deps=[dg.AssetKey.from_user_string(other) for other in upstream_of(name)],
+        code_version=version_of(name),
+        check_specs=[dg.AssetCheckSpec(EXPECTATIONS, asset=name, blocking=True, description=text) for text in checks],
+        required_resource_keys={"workspace"},
+        output_required=False,
+    )
+    def asset(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+        with user_errors_as_failures():
+            runs: Runs = context.resources.workspace.open(context.op_execution_context)
+            with runs.step(context.run.run_id):
+                yield from _materialize(context, runs, name)
+
+    return asset
 
 
-@dg.asset(group_name="containers")
-def objects(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """The user's meshes and the generated containers, upright and in metres. Only changed ones are redone."""
-    return materialized(context, workspace)
+def _materialize(
+    context: dg.AssetExecutionContext, runs: Runs, asset: str
+) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+    """Records the asset, or each of the run's partitions of it, once all of its outputs are current."""
+    build, plan = runs.build, runs.build.plan
+    is_partitioned = context.assets_def.partitions_def is not None
+    backgrounds = [background_of(key) for key in context.partition_keys] if is_partitioned else [None]
+    if gone := [name for name in backgrounds if name is not None and name not in plan.backgrounds]:
+        raise HocError(f"There is no background {gone[0]!r} to make any more.")
+    units = [unit for background in backgrounds for unit in plan.of_asset(asset, background)]
+    runs.make_upstream(units)
 
-
-@dg.asset(
-    deps=[objects],
-    group_name="containers",
-    check_specs=expectations_of("grasp_sets", "Fitted grasps touch, oppose and hold, and go through nothing."),
-)
-def grasp_sets(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """Six grasps per object: top, bottom and natural, for each hand."""
-    return materialized(context, workspace)
-
-
-@dg.asset(partitions_def=per_background, deps=[plane_normals, grasp_sets], group_name="dataset")
-def sampled_poses(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """One row per frame: a container on the table or in a hand, clear of the scene and in view."""
-    return materialized(context, workspace)
-
-
-@dg.asset(partitions_def=per_background, deps=[sampled_poses, light_rigs], group_name="dataset")
-def render_shards(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """Rendered and labelled frames: one Parquet file, and one Dask task, per background and object."""
-    return materialized(context, workspace)
-
-
-@dg.asset(
-    deps=[render_shards],
-    group_name="dataset",
-    check_specs=expectations_of("manifest", "The counts that params.yaml implies, valid poses, no empty masks."),
-)
-def manifest(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """One row per frame: its labels, and the shard that holds its pixels."""
-    return materialized(context, workspace)
-
-
-@dg.asset(deps=[manifest], group_name="dataset", check_specs=expectations_of("splits", "No object is in two splits."))
-def splits(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """One row per frame: train, val or test, by its object's place in splits.yaml."""
-    return materialized(context, workspace)
-
-
-@dg.asset(deps=[splits], group_name="model")
-def trained_weights(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """The weights that did best on the validation objects, as safetensors, and the loss curves."""
-    return materialized(context, workspace)
-
-
-@dg.asset(deps=[trained_weights], group_name="model")
-def predictions(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """One pose record per container found in the test frames, for each depth input and solver."""
-    return materialized(context, workspace)
-
-
-@dg.asset(deps=[predictions], group_name="scores")
-def metric_tables(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """Average precision per category on the unseen test objects. Also written to metrics.json."""
-    result = materialized(context, workspace)
-    publish_metrics(workspace.builder.plan)
-    return result
-
-
-@dg.asset(deps=[trained_weights], group_name="scores")
-def ccm_metrics(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """Average precision on CCM's real videos. Empty unless `evaluate.ccm` names their folder."""
-    return materialized(context, workspace)
-
-
-@dg.asset(deps=[metric_tables], group_name="scores")
-def report(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """One offline HTML page: gallery, distributions, checks, curves, scores, failures and the data card."""
-    return materialized(context, workspace)
+    ended = build.make(sorted(units, key=lambda unit: ASSETS[asset].index(unit.stage)))
+    for background in backgrounds:
+        own = plan.of_asset(asset, background)
+        while not all(unit in build.stamps or unit in build.errors for unit in own) and next(ended, None):
+            pass
+        if all(unit in build.stamps for unit in own):
+            record = Record(plan, build.stamps, asset, background)
+            if len(backgrounds) > 1:  # one result would give every partition the same version
+                context.log_event(record.materialization(context.instance, build))
+            else:
+                publish_metrics(build)
+                yield record.result(context.instance, build)
+    for _ in ended:
+        pass
+    if context.selected_asset_check_keys and all(unit in build.stamps for unit in units):
+        yield expectations_of(EXPECTATIONS, [build.stamps[unit] for unit in units])
+    build.require(units)

@@ -1,12 +1,15 @@
 """The workspace's own Dagster instance."""
 
+import json
+import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
+from pathlib import Path
 
 import dagster as dg
-from dagster._core.instance.ref import InstanceRef
 
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.storage.files import read_yaml
 from hoc_pipeline.storage.workspace import Workspace
 
 # Capturing a step's output starts four processes, and the user is watching that output anyway.
@@ -20,7 +23,9 @@ def workspace_instance(workspace: Workspace) -> Iterator[dg.DagsterInstance]:
     """Works in the workspace's folder meanwhile, because the paths in dagster.yaml are relative to it."""
     if not (workspace.root / "dagster.yaml").is_file():
         raise HocError(f"{workspace.root}: dagster.yaml is missing. Copy one from a workspace made by `hoc init`.")
-    with chdir(workspace.root):
-        reference = InstanceRef.from_dir(str(workspace.root), overrides=_NO_CAPTURE)
-        with dg.DagsterInstance.from_ref(reference) as instance:
+    with chdir(workspace.root), tempfile.TemporaryDirectory() as home:
+        Path(home, "dagster.yaml").write_text(
+            json.dumps((read_yaml(workspace.root / "dagster.yaml") or {}) | _NO_CAPTURE)
+        )
+        with dg.DagsterInstance.from_config(home) as instance:
             yield instance

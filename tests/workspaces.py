@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from hoc_pipeline.backgrounds.background import depth_to_stored
+from hoc_pipeline.building.session import building
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.pictures.images import write_image
-from hoc_pipeline.running.session import building
 from hoc_pipeline.settings.params_file import update_params_file
 from hoc_pipeline.setup.init import init_workspace
 from hoc_pipeline.storage.stamps import checksum
@@ -60,6 +60,9 @@ def tiny_workspace(folder):
         "backgrounds.starter": 1,
         "backgrounds.long_side": 256,
         "objects.generated_per_category": 1,
+        "objects.categories": ["box", "nonstem", "stem"],
+        "scene.companions": 2,
+        "poses.max_distance_m": 1.6,
         "train.steps": 2,
         "train.batch": 4,
         "train.pretrained": "none",
@@ -86,9 +89,9 @@ def hoc(workspace, *args, check=True):
 
 def build(workspace, target="dataset"):
     """Builds without Dagster, which saves seconds. Returns the (stage, name) of all that was made."""
-    with building(workspace) as builder:
-        builder.ensure(builder.plan.for_target(target))
-    return set(builder.seconds)
+    with building(workspace) as running:
+        running.ensure(running.plan.for_target(target))
+    return {unit.key for unit in running.made}
 
 
 def dataset_bytes(workspace):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from hoc_pipeline.planning.stages import TARGETS
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.settings.presets import PRESETS
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -32,50 +32,65 @@ def init(folder: Path, preset: str, settings: tuple[str, ...]) -> None:
     click.echo(f"Made {workspace.root}. Put any photos and meshes of your own in inputs/, then run `hoc build` there.")
 
 
-@click.command(epilog=f"Targets: {', '.join(TARGETS)}.")
-@click.argument("target", metavar="[TARGET]", required=False, type=click.Choice(list(TARGETS), case_sensitive=False))
+def _known_target(context: click.Context, parameter: click.Parameter, value: str | tuple[str, ...] | None) -> object:
+    """Not a `click.Choice`, which would load every stage for `hoc --help`."""
+    from hoc_pipeline.stages.graph import TARGETS
+
+    choice = click.Choice(list(TARGETS), case_sensitive=False)
+    if isinstance(value, tuple):
+        return [choice.convert(each, parameter, context) for each in value]
+    return value and choice.convert(value, parameter, context)
+
+
+@click.command()
+@click.argument("target", required=False, callback=_known_target)
+@click.option(
+    "--force",
+    metavar="ASSET",
+    multiple=True,
+    callback=_known_target,
+    help="Make it again from nothing, and all that follows it.",
+)
 @click.pass_obj
-def build(folder: Path, target: str | None) -> None:
-    """Bring a target up to date; by default, everything."""
+def build(folder: Path, target: str | None, force: list[str]) -> None:
+    """Bring everything up to date, or only TARGET: dataset, train, evaluate, or an asset that `hoc status` lists."""
+    from hoc_pipeline.building.session import building
     from hoc_pipeline.cli.closing import print_closing, print_notes
     from hoc_pipeline.planning.estimates import Timings, in_words
-    from hoc_pipeline.planning.staleness import pending, require_feasible
-    from hoc_pipeline.running.session import building
+    from hoc_pipeline.planning.staleness import require_feasible
 
     workspace = Workspace.at(folder)
-    with building(workspace) as builder:
-        stale = pending(builder.plan, target)
-        if stale:
+    with building(workspace) as build:
+        build.force(build.plan.named(force))
+        if stale := build.pending(target):
             require_feasible(stale)
-            seconds = Timings(workspace).total_seconds(stale, builder.plan.params)
             outputs = "1 output" if len(stale) == 1 else f"{len(stale):,} outputs"
-            click.echo(f"Building {outputs}, in about {in_words(seconds)}.")
-            builder.start_ungated(stale)  # the workers need not wait for Dagster to load
+            click.echo(f"Building {outputs}, in about {in_words(Timings(workspace).total_seconds(build.plan, stale))}.")
 
-            from assets_defs.instance import workspace_instance
-            from assets_defs.rebuild import run_pending
+            from assets_defs.jobs import run_here
 
             try:
-                with workspace_instance(workspace) as instance:
-                    run_pending(instance, builder, stale)
-            finally:
-                print_notes(builder.notes())
+                run_here(build, target)
+            except HocError:
+                print_notes(build)
+                raise
         else:
             click.echo("Nothing is stale.")
-            print_notes(builder.notes())
-    print_closing(builder, target)
+    print_closing(build, target)
 
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print every stale output, as JSON.")
 @click.pass_obj
 def status(folder: Path, as_json: bool) -> None:
-    """Say what is stale, why, and how long it will take."""
+    """Say what is stale, why, and how long it will take. It fails if an input is bad."""
     from hoc_pipeline.planning import status as planning
     from hoc_pipeline.planning.plan import plan_workspace
 
     report = planning.status(plan_workspace(Workspace.at(folder)))
     click.echo(json.dumps(report, indent=1) if as_json else planning.status_text(report))
+    if report["problems"]:
+        raise HocError("\n".join(report["problems"]))
 
 
 @click.command()
@@ -83,12 +98,9 @@ def status(folder: Path, as_json: bool) -> None:
 @click.pass_obj
 def ui(folder: Path, port: int) -> None:
     """Run Dagster's UI and daemon on this workspace, on loopback."""
-    from assets_defs.automation import new_generation
-    from hoc_pipeline.planning.plan import plan_workspace
     from hoc_pipeline.storage.files import read_text, write_text
 
     workspace = Workspace.at(folder)
-    new_generation(plan_workspace(workspace).params.schedule)  # a mistake in params.yaml is clearer here
     os.chdir(workspace.root)
     # Not the workspace itself: even with telemetry off, the web server uploads any files in its home's `logs` folder.
     home = workspace.state / "dagster"
@@ -102,7 +114,7 @@ def ui(folder: Path, port: int) -> None:
 @click.pass_obj
 def verify(folder: Path) -> None:
     """Check stored files against their checksums, and labels against geometry."""
-    from hoc_pipeline.running.verify import verify
+    from hoc_pipeline.building.verify import verify
 
     checked = verify(Workspace.at(folder))
     click.echo(f"{checked.files:,} files match their checksums, and {checked.frames:,} frames match their meshes.")
@@ -112,29 +124,30 @@ def verify(folder: Path) -> None:
 @click.pass_obj
 def train(folder: Path) -> None:
     """Train on the stored dataset, without Dagster. Works under torchrun."""
-    _build_from_stored_dataset(folder, "trained_weights")
+    _build_from_stored_dataset(folder, "train")
 
 
 @click.command()
 @click.pass_obj
 def evaluate(folder: Path) -> None:
     """Score the model on the stored dataset, without Dagster, training it first if need be."""
-    _build_from_stored_dataset(folder, "metric_tables", "ccm_metrics")
+    _build_from_stored_dataset(folder, "evaluate")
 
 
-def _build_from_stored_dataset(folder: Path, *assets: str) -> None:
+def _build_from_stored_dataset(folder: Path, target: str) -> None:
+    from hoc_pipeline.building.session import building
+    from hoc_pipeline.building.torchrun import assist_training
     from hoc_pipeline.cli.closing import print_closing
-    from hoc_pipeline.planning.plan import plan_from_stored_dataset
-    from hoc_pipeline.running.produce import assist_training
-    from hoc_pipeline.running.session import building
+    from hoc_pipeline.planning.staleness import plan_from_current_dataset, require_feasible
 
     workspace = Workspace.at(folder)
     if int(os.environ.get("RANK", 0)) > 0:
-        assist_training(plan_from_stored_dataset(workspace))
+        assist_training(plan_from_current_dataset(workspace))
         return
-    with building(workspace, plan_from_stored_dataset) as builder:
-        builder.ensure(unit for asset in assets for unit in builder.plan.of_asset(asset))
-    print_closing(builder, assets[0])
+    with building(workspace, plan_from_current_dataset) as build:
+        require_feasible(build.pending(target))
+        build.ensure(build.plan.for_target(target))
+    print_closing(build, target)
 
 
 COMMANDS = (init, build, status, ui, verify, train, evaluate)

@@ -5,38 +5,47 @@ from collections.abc import Sequence
 
 import click
 
+from hoc_pipeline.building.build import Build
 from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.evaluation.printing import HEADLINE, format_table, table_title
-from hoc_pipeline.planning.units import Unit
-from hoc_pipeline.running.builder import Builder
+from hoc_pipeline.planning.plan import Unit
 from hoc_pipeline.storage.files import read_json
 
 _NOTES_SHOWN = 25
 
 
-def print_notes(notes: Sequence[str]) -> None:
+def print_notes(build: Build) -> None:
+    notes = build.notes()
     for note in notes[:_NOTES_SHOWN]:
         click.echo(f"Note: {note}")
     if len(notes) > _NOTES_SHOWN:
         click.echo(f"{len(notes) - _NOTES_SHOWN:,} more notes are in the assets' metadata in `hoc ui`.")
+    if build.restored:
+        assets = Counter(unit.stage.asset for unit in build.plan.units.values() if unit in build.restored)
+        click.echo(f"Brought back from kept work: {_counts(assets)}.")
+    if build.set_aside:
+        click.echo(f"Set aside in {build.kept.folder}, in case you undo this: {_counts(build.set_aside)}.")
+    if build.deleted:
+        click.echo(f"Deleted the {build.deleted:,} oldest pieces of kept work, to stay within keep.gigabytes.")
 
 
-def print_closing(builder: Builder, target: str | None) -> None:
-    plan, workspace = builder.plan, builder.plan.workspace
+def print_closing(build: Build, target: str | None) -> None:
+    print_notes(build)
+    plan, workspace = build.plan, build.plan.workspace
     units = plan.for_target(target)
     stages = {unit.stage.name for unit in units}
     if ("manifest", "") in plan.units and "splits" in stages:
-        manifest, splits = (builder.stamp(plan.units[stage, ""]).summary for stage in ("manifest", "splits"))
+        manifest, splits = (build.stamps[plan.units[stage, ""]].summary for stage in ("manifest", "splits"))
         click.echo(
             f"Dataset: {manifest['frames']:,} frames ({_counts({split: splits[split] for split in SPLITS})}), "
             f"{manifest['on_synthetic_backgrounds']:,} of them on synthetic backgrounds."
         )
     elif "poses" in stages:
-        _print_planned(builder, [unit for unit in units if unit.stage.name == "poses"])
+        _print_planned(build, [unit for unit in units if unit.stage.name == "poses"])
     if "model" in stages:
         click.echo(f"Weights: {workspace.weights_file}")
     for stage, title in (("ccm", "CCM's real videos"), ("evaluation", "Unseen test objects")):
-        if stage in stages and (stage != "ccm" or plan.params.evaluate.ccm):
+        if stage in stages:
             depth, protocol, solver = HEADLINE
             table = read_json(workspace.path(stage) / "metrics.json")[depth][protocol][solver]
             click.echo(f"\n{title}. {table_title(*HEADLINE)}\n{format_table(table)}")
@@ -44,14 +53,13 @@ def print_closing(builder: Builder, target: str | None) -> None:
         click.echo(f"\nReport: {workspace.path('report') / 'index.html'}")
 
 
-def _print_planned(builder: Builder, poses: Sequence[Unit]) -> None:
-    assert builder.plan.assignment is not None
+def _print_planned(build: Build, poses: Sequence[Unit]) -> None:
     by_grasp: Counter[str] = Counter()
     by_split: Counter[str] = Counter(dict.fromkeys(SPLITS, 0))
     for unit in poses:
-        summary = builder.stamp(unit).summary
+        summary = build.stamps[unit].summary
         by_grasp.update(summary["by_grasp"])
-        by_split.update(dict.fromkeys(builder.plan.assignment.splits_of(*unit.name.split("/")), summary["frames"]))
+        by_split.update(dict.fromkeys(build.plan.inventory.shards[unit.name], summary["frames"]))
     click.echo(f"Planned: {by_grasp.total():,} frames ({_counts(by_split)}; {_counts(by_grasp)}).")
 
 

@@ -40,8 +40,8 @@ def photo(folder: Path, source: Path, **choices: Any) -> None:
 @click.pass_obj
 def choc(folder: Path, release: Path) -> None:
     """Take in the CHOC release: its inputs, its frames, or both."""
+    from hoc_pipeline.building.session import locked
     from hoc_pipeline.formats.choc.importer import import_choc
-    from hoc_pipeline.running.session import locked
 
     workspace = Workspace.at(folder)
     with locked(workspace):
@@ -71,8 +71,9 @@ def export(
     if weights:
         raise click.UsageError("--weights is for `predictor`.")
     from hoc_pipeline.formats.export import export
+    from hoc_pipeline.planning.staleness import plan_from_current_dataset
 
-    summary = export(Workspace.at(folder), layout, destination, split, workers)
+    summary = export(plan_from_current_dataset(Workspace.at(folder)).workspace, layout, destination, split, workers)
     click.echo("\n".join([*summary["notes"], f"{summary['frames']:,} frames are in {destination}."]))
 
 

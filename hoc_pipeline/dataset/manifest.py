@@ -35,9 +35,9 @@ class BackdropFiles:
         return Backdrop(photo.rgb, photo.depth_m, ignore, photo.camera, photo.synthetic)
 
     def version(self, root: Path) -> str:
-        """The photo's fingerprint. An imported one has none, and gets a checksum."""
+        """A checksum of the photo: its stamp's, or for an imported one, which has no stamp, a new one."""
         if stamp := read_stamp(root / self.photo):
-            return stamp.fingerprint
+            return stamp.content
         with reading(root / self.photo):
             return digest([checksum(root / self.photo / name) for name in ("rgb.png", "depth.png", "camera.json")])
 

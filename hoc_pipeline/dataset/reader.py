@@ -126,7 +126,7 @@ def dataset_stamp(workspace: Workspace) -> Stamp:
     manifest, splits = (_stamp_if_whole(workspace.path(stage)) for stage in ("manifest", "splits"))
     if manifest is not None:
         require_passed(workspace.path("manifest"), manifest)
-    if manifest is None or splits is None or splits.inputs["manifest"] != manifest.fingerprint:
+    if manifest is None or splits is None or splits.used.get("manifest") != manifest.content:
         raise HocError(f"{workspace.root}: holds no finished dataset. Run `hoc build dataset`, or `dvc pull`.")
     require_passed(workspace.path("splits"), splits)
     return splits

@@ -1,27 +1,87 @@
-"""The one planner: every unit that a workspace should hold, worked out without making any."""
+"""The plan: every output that a workspace should hold, worked out from the stages' declarations without making any."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from hoc_pipeline.dataset.assignment import Assignment
-from hoc_pipeline.planning.dataset_units import dataset_units
-from hoc_pipeline.planning.model_units import model_units, report_unit
-from hoc_pipeline.planning.stages import STAGES, TARGETS
-from hoc_pipeline.planning.units import Key, Unit
-from hoc_pipeline.settings.params import Params, read_params
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.graph.inventory import Inventory
+from hoc_pipeline.graph.stage import Found, Source, Stage
+from hoc_pipeline.settings.params import Params, affects_outputs, flattened, read_params
+from hoc_pipeline.stages.graph import STAGES, TARGETS
+from hoc_pipeline.storage.files import visible_entries
+from hoc_pipeline.storage.stamps import Stamp, digest, read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 
-_ORDER = {name: index for index, name in enumerate(STAGES)}
+Key = tuple[str, str]  # (stage, name)
+PARAM, FILE, READER = "param:", "file:", "reader:"  # what a label in `inputs` starts with
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """One output, and all that decides it."""
+
+    stage: Stage
+    name: str
+    values: dict[str, Any]  # of the params that it reads, by dotted key
+    found: dict[Source, Found]
+    by_source: dict[str, dict[str, str]]  # `inputs`, by the source asset that they come from
+    needs: dict[str, list["Unit"]]  # by stage
+    after: list["Unit"]
+    problems: tuple[str, ...]  # why it cannot be made
+    work: int
+
+    @property
+    def key(self) -> Key:
+        return self.stage.name, self.name
+
+    @property
+    def background(self) -> str | None:
+        return self.name.split("/")[0] if self.stage.per.partitioned else None
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        """Params and contents; never a path or a time."""
+        return dict(sorted(item for labels in self.by_source.values() for item in labels.items()))
+
+    @cached_property
+    def upstream(self) -> list["Unit"]:
+        return [*(need for needs in self.needs.values() for need in needs), *self.after]
+
+    def used(self, stamps: Mapping["Unit", Stamp]) -> dict[str, str]:
+        """The content of what it needs, by stage."""
+        return {
+            stage: stamps[needs[0]].content if len(needs) == 1 else digest(sorted(stamps[n].content for n in needs))
+            for stage, needs in self.needs.items()
+        }
+
+    def fingerprint(self, used: Mapping[str, str]) -> str:
+        return digest([*self.key, self.inputs, used])
+
+    def output(self, workspace: Workspace) -> Path:
+        return workspace.path(*self.key)
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    workspace: Workspace
-    params: Params
-    units: dict[Key, Unit]
-    assignment: Assignment | None = None  # what splits.yaml should hold; None if the plan takes the dataset as it is
-    notes: tuple[str, ...] = ()
+    inventory: Inventory
+    units: dict[Key, Unit]  # in an order in which they can be made
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.inventory.workspace
+
+    @property
+    def params(self) -> Params:
+        return self.inventory.params
+
+    @property
+    def is_whole(self) -> bool:
+        """False if it takes the stored dataset as it is."""
+        return self.inventory.stored_splits is None
 
     @cached_property
     def _by_asset(self) -> dict[tuple[str, str | None], list[Unit]]:
@@ -33,42 +93,114 @@ class Plan:
 
     @property
     def backgrounds(self) -> list[str]:
+        """Those that are made here."""
         return [unit.name for unit in self.of_asset("backgrounds")]
 
     def of_asset(self, asset: str, background: str | None = None) -> list[Unit]:
         return self._by_asset.get((asset, background), [])
 
+    def named(self, targets: Iterable[str]) -> list[Unit]:
+        """The units of these names from `TARGETS`."""
+        stages = {stage for target in targets for stage in TARGETS[target]}
+        return [unit for unit in self.units.values() if unit.stage in stages]
+
     def for_target(self, target: str | None) -> list[Unit]:
         """All that a name from `TARGETS` takes; with None, everything."""
-        if target is None:
-            return self.with_upstream(self.units.values())
-        return self.with_upstream(unit for asset in TARGETS[target] for unit in self.of_asset(asset))
+        return self.with_upstream(self.named([target])) if target else list(self.units.values())
 
-    def with_upstream(self, units: Iterable[Unit], through_gates: bool = True) -> list[Unit]:
-        """The units and all that they depend on, in an order in which they can be made."""
-        found: dict[Key, Unit] = {}
-        waiting = [unit.key for unit in units]
+    def with_upstream(self, units: Iterable[Unit]) -> list[Unit]:
+        found, waiting = set(), list(units)
         while waiting:
-            if (key := waiting.pop()) not in found:
-                found[key] = self.units[key]
-                waiting += [*found[key].needs, *(found[key].gates if through_gates else ())]
-        return sorted(found.values(), key=lambda unit: (_ORDER[unit.stage.name], unit.name))
+            if (unit := waiting.pop()) not in found:
+                found.add(unit)
+                waiting += unit.upstream
+        return [unit for unit in self.units.values() if unit in found]
+
+    def with_downstream(self, units: Iterable[Unit]) -> set[Unit]:
+        found = set(units)
+        for unit in self.units.values():
+            if any(need in found for needs in unit.needs.values() for need in needs):
+                found.add(unit)
+        return found
 
 
-def plan_workspace(workspace: Workspace) -> Plan:
-    params = read_params(workspace)
-    dataset = dataset_units(workspace, params)
-    splits = dataset.units[-1]
-    learning = model_units(workspace, params, splits, dataset.test_frames)
-    units = [*dataset.units, *learning, report_unit(params, learning)]
-    return Plan(workspace, params, {unit.key: unit for unit in units}, dataset.assignment, dataset.notes)
+def plan_workspace(workspace: Workspace, params: Params | None = None) -> Plan:
+    for stage in ("backgrounds", "objects"):
+        if inputs_are_absent(workspace, stage):
+            raise HocError(
+                f"{workspace.inputs / stage}: not there, and a build would drop all that was made from it. Bring it "
+                "back, or use `hoc train` and `hoc evaluate`, which do not need it. If you meant to empty it, make "
+                "the folder again."
+            )
+    return _planned(Inventory(workspace, params or read_params(workspace)), list(STAGES.values()), {})
 
 
 def plan_from_stored_dataset(workspace: Workspace) -> Plan:
     """Training and scoring alone, with the fingerprints that the whole plan gives. `inputs/` need not be there."""
     from hoc_pipeline.dataset.reader import dataset_stamp
 
-    params, stamp = read_params(workspace), dataset_stamp(workspace)
-    splits = Unit(STAGES["splits"], "", stamp.inputs, stamp.fingerprint)
-    units = [splits, *model_units(workspace, params, splits, stamp.summary["test"])]
-    return Plan(workspace, params, {unit.key: unit for unit in units})
+    stamp, stages = dataset_stamp(workspace), [STAGES["splits"]]
+    for stage in STAGES.values():
+        if stage.target != "dataset" and set(stage.needs) <= set(stages):
+            stages.append(stage)
+    splits = Unit(stages[0], "", {}, {}, {}, {}, [], (), 1)
+    return _planned(Inventory(workspace, read_params(workspace), stamp), stages[1:], {splits.key: splits})
+
+
+def inputs_are_absent(workspace: Workspace, stage: str) -> bool:
+    """An unmounted drive, or inputs that were not pulled, must not read as "every input was removed"."""
+    folder = workspace.inputs / stage
+    if folder.exists():
+        return False
+    stamps = filter(None, map(read_stamp, visible_entries(workspace.data / stage)))
+    made_from_files = (label.startswith(FILE) for stamp in stamps for label in stamp.inputs)
+    return folder.is_symlink() or workspace.inputs.is_symlink() or any(made_from_files)
+
+
+def params_source(key: str) -> str:
+    return f"params/{key.partition('.')[0]}"
+
+
+def _planned(inventory: Inventory, stages: Sequence[Stage], units: dict[Key, Unit]) -> Plan:
+    params = flattened(inventory.params)
+    by_stage = {stage: {name: unit} for (stage, name), unit in units.items()}
+    for stage in stages:
+        declared = {key: value for key, value in params.items() if {key, key.partition(".")[0]} & set(stage.params)}
+        by_stage[stage.name] = {
+            name: _unit(inventory, stage, name, declared, by_stage) for name in stage.per.names(inventory)
+        }
+        units |= {unit.key: unit for unit in by_stage[stage.name].values()}
+    inventory.checksums.save()
+    return Plan(inventory, units)
+
+
+def _unit(
+    inventory: Inventory, stage: Stage, name: str, values: dict[str, Any], earlier: Mapping[str, Mapping[str, Unit]]
+) -> Unit:
+    values = stage.narrow(inventory, name, values) if stage.narrow else values
+    found = {source: source.find(inventory, name) for source in stage.reads}
+    problems = [*stage.problems(inventory), *(problem for each in found.values() for problem in each.problems)]
+    by_source: dict[str, dict[str, str]] = {}
+    for key in filter(affects_outputs, values):
+        by_source.setdefault(params_source(key), {})[PARAM + key] = json.dumps(values[key])
+    for source, each in found.items():
+        labels = by_source[source.asset] = dict(each.facts)
+        for label, path in each.files.items():
+            try:
+                labels[FILE + label] = inventory.checksums.of(path)
+            except OSError as error:
+                problems.append(f"{path}: {error.strerror}.")
+        if each.files and source.version > 1:
+            labels[READER + source.asset] = str(source.version)
+
+    parts = dict(zip(stage.per.parts, name.split("/"), strict=False))
+
+    def matching(other: Stage) -> list[Unit]:
+        candidates = earlier[other.name]
+        if other.per.parts and set(other.per.parts) <= parts.keys():
+            return [candidates["/".join(parts[part] for part in other.per.parts)]]
+        return list(candidates.values())
+
+    needs = {need.name: matched for need in stage.needs if (matched := matching(need))}
+    after = [unit for other in stage.after for unit in matching(other)]
+    return Unit(stage, name, values, found, by_source, needs, after, tuple(problems), stage.work(inventory, name))

@@ -1,42 +1,79 @@
 """Comparing a plan with what is on disk."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.planning.plan import Plan
-from hoc_pipeline.planning.units import Unit, what_changed
-from hoc_pipeline.storage.stamps import damaged_files, read_stamp, stamp_path
-from hoc_pipeline.storage.workspace import NAMED_STAGES, Workspace
+from hoc_pipeline.graph.stage import Stage
+from hoc_pipeline.planning.kept import KeptWork
+from hoc_pipeline.planning.plan import (
+    FILE,
+    PARAM,
+    READER,
+    Plan,
+    Unit,
+    inputs_are_absent,
+    plan_from_stored_dataset,
+    plan_workspace,
+)
+from hoc_pipeline.planning.upgrade import stored_stamps
+from hoc_pipeline.settings.params import flattened, read_params
+from hoc_pipeline.stages.graph import STAGES, TARGETS
+from hoc_pipeline.storage.stamps import Stamp, damaged_files, read_stamp
+from hoc_pipeline.storage.workspace import Workspace, is_table
 
 
-def why_stale(workspace: Workspace, unit: Unit) -> str | None:
-    """None if the unit's output is there and current."""
+@dataclass(frozen=True)
+class Verdict:
+    reason: str | None  # why the output is stale; None if it is current
+    stamp: Stamp | None = None  # of the right output, if that is in place or kept
+    kept: Path | None = None  # where it is kept
+    fingerprint: str | None = None  # unknown until all that it needs is
+
+
+def judge(plan: Plan, kept: KeptWork, unit: Unit, stored: Stamp | None, upstream: Mapping[Unit, Stamp]) -> Verdict:
+    """`upstream` has the stamps of the outputs that are known to be right, and passed their checks."""
     if unit.problems:
-        return " ".join(unit.problems)
-    output = unit.output(workspace)
-    stamp = read_stamp(output)
-    if stamp is None:
-        return "unfinished or damaged" if output.exists() else "not built yet"
-    if stamp.fingerprint != unit.fingerprint:
-        return what_changed(stamp, unit)
-    if damaged := damaged_files(output, stamp.files):
-        return f"{damaged[0].name} is missing or damaged"
-    return None
+        return Verdict(" ".join(unit.problems))
+    if unit.stage.target == "dataset" and not plan.is_whole:
+        return Verdict(None, stored)
+    output = unit.output(plan.workspace)
+    missing = "unfinished or damaged" if stored is None and output.exists() else "not built yet"
+    if unknown := [need for needs in unit.needs.values() for need in needs if need not in upstream]:
+        own = _changes(stored, unit, stored.used) if stored else missing
+        return Verdict(own or f"follows {unknown[-1].stage.asset}")
+    used = unit.used(upstream)
+    fingerprint = unit.fingerprint(used)
+    reason = _changes(stored, unit, used) if stored else missing
+    if stored and not reason:
+        if not (damaged := damaged_files(output, stored.files)):
+            return Verdict(None, stored, fingerprint=fingerprint)
+        reason = f"{damaged[0].name} is missing or damaged"
+    path, stamp = kept.find(unit, fingerprint) or (None, None)
+    return Verdict(reason, stamp, path, fingerprint)
 
 
-def why_pending(workspace: Workspace, unit: Unit) -> str | None:
-    """As `why_stale`, but a current output that failed its expectations is not done either."""
-    if (reason := why_stale(workspace, unit)) or not unit.stage.checked:
-        return reason
-    stamp = read_stamp(unit.output(workspace))
-    failed = [result["expectation"] for result in stamp.failed_expectations] if stamp else []
-    return f"failed the expectation that {'; and that '.join(failed)}" if failed else None
+def survey(plan: Plan) -> dict[Unit, Verdict]:
+    """What a build would find at each output, given that kept work comes back."""
+    stored, kept = stored_stamps(plan), KeptWork(plan.workspace)
+    verdicts: dict[Unit, Verdict] = {}
+    right: dict[Unit, Stamp] = {}
+    for unit in plan.units.values():
+        verdict = judge(plan, kept, unit, stored.get(unit), right)
+        if verdict.stamp and (failed := [result["expectation"] for result in verdict.stamp.failed_expectations]):
+            verdict = replace(verdict, reason=f"failed the expectation that {'; and that '.join(failed)}")
+        elif verdict.stamp:
+            right[unit] = verdict.stamp
+        verdicts[unit] = verdict
+    return verdicts
 
 
-def pending(plan: Plan, target: str | None = None) -> dict[Unit, str]:
-    """What a build of `target` has to see to, in order, each with its reason."""
-    return {unit: reason for unit in plan.for_target(target) if (reason := why_pending(plan.workspace, unit))}
+def pending(plan: Plan, target: str | None = None) -> dict[Unit, Verdict]:
+    """What a build of `target` has to see to, in order."""
+    verdicts = survey(plan)
+    return {unit: verdicts[unit] for unit in plan.for_target(target) if verdicts[unit].reason}
 
 
 def require_feasible(units: Collection[Unit]) -> None:
@@ -45,18 +82,71 @@ def require_feasible(units: Collection[Unit]) -> None:
         raise HocError("\n".join(problem for unit in units for problem in unit.problems))
 
 
-def orphans(plan: Plan) -> list[Path]:
-    """Outputs whose inputs are gone. Rendered data is left alone while the workspace uses imported frames."""
-    workspace = plan.workspace
-    if plan.params.source == "imported":
-        return []
-    outputs = [unit.output(workspace) for unit in plan.units.values() if unit.stage.name in NAMED_STAGES]
-    folders = {workspace.data / stage for stage in NAMED_STAGES} | {output.parent for output in outputs}
-    wanted = {str(path).casefold(): path for path in (*folders, *outputs, *map(stamp_path, outputs))}
+def plan_from_current_dataset(workspace: Workspace) -> Plan:
+    """For commands that take the stored dataset, which must not be stale. Without its inputs, only params can tell."""
+    plan = plan_from_stored_dataset(workspace)
+    if workspace.inputs.exists() and not any(inputs_are_absent(workspace, name) for name in ("backgrounds", "objects")):
+        stale = pending(plan_workspace(workspace), "dataset")
+        reasons = [f"{unit.stage.asset}: {verdict.reason}" for unit, verdict in stale.items()]
+    else:
+        stored: dict[str, set[str]] = {}
+        for stage in TARGETS["dataset"]:
+            for stamp in filter(None, map(read_stamp, _outputs_on_disk(workspace, stage))):
+                for label, value in stamp.inputs.items():
+                    stored.setdefault(label, set()).add(value)
+        now = {key: json.dumps(value) for key, value in flattened(read_params(workspace)).items()}
+        reasons = [f"{key} changed" for key, value in now.items() if value not in stored.get(PARAM + key, {value})]
+    if reasons:
+        raise HocError(
+            f"{workspace.root}: the dataset is out of date ({reasons[0]}). Run `hoc build dataset`, or undo the edit."
+        )
+    return plan
 
-    def is_wanted(entry: Path) -> bool:
+
+def orphans(plan: Plan) -> list[tuple[Stage, Path]]:
+    """Outputs that the plan no longer has. Rendered data is left alone while the workspace uses imported frames."""
+    wanted = {
+        str(output).casefold(): output for output in (unit.output(plan.workspace) for unit in plan.units.values())
+    }
+
+    def is_wanted(output: Path) -> bool:
         # Where the disk ignores letter case, a renamed photo's new outputs lie under its old spelling.
-        match = wanted.get(str(entry).casefold())
-        return match is not None and (match == entry or (match.exists() and match.samefile(entry)))
+        match = wanted.get(str(output).casefold())
+        return match is not None and (match == output or (match.exists() and match.samefile(output)))
 
-    return sorted(entry for folder in folders if folder.is_dir() for entry in folder.iterdir() if not is_wanted(entry))
+    stages = [stage for stage in STAGES.values() if plan.inventory.rendered or stage.target != "dataset"]
+    found = (
+        (stage, output)
+        for stage in stages
+        for output in _outputs_on_disk(plan.workspace, stage)
+        if not is_wanted(output)
+    )
+    return [
+        (stage, output) for stage, output in found if output.is_file() or read_stamp(output)
+    ]  # any other folder is the user's
+
+
+def _outputs_on_disk(workspace: Workspace, stage: Stage) -> list[Path]:
+    pattern = workspace.path(stage.name, "/".join("*" * len(stage.per.parts))).relative_to(workspace.data)
+    return sorted(path for path in workspace.data.glob(str(pattern)) if path.is_dir() != is_table(stage.name))
+
+
+def _changes(stamp: Stamp, unit: Unit, used: Mapping[str, str]) -> str:
+    """The difference between what an output was made from and what it should be made from, in words."""
+    changes = [] if unit.stage.accepts(stamp.version) else ["this release of hoc makes it differently"]
+    for label in sorted(stamp.inputs.keys() | unit.inputs.keys()) if stamp.inputs != unit.inputs else ():
+        old, new = stamp.inputs.get(label), unit.inputs.get(label)
+        if old == new:
+            continue
+        if label.startswith(READER):
+            changes += ["this release of hoc reads its files differently"] if new else []
+        elif label.startswith(PARAM):
+            changes.append(f"{label.removeprefix(PARAM)} changed from {old or 'unset'} to {new or 'unset'}")
+        else:
+            verb = "was added" if old is None else "was removed" if new is None else "changed"
+            changes.append(f"{label.removeprefix(FILE)} {verb}")
+    remade = (stage for stage in STAGES.values() if stamp.used.get(stage.name) != used.get(stage.name))
+    changes += [f"{asset} changed" for asset in dict.fromkeys(stage.asset for stage in remade)]
+    if not changes and stamp.fingerprint != unit.fingerprint(used):
+        return "its stamp belongs to another output"
+    return "; ".join(changes)

@@ -1,21 +1,27 @@
 """A cheap sign that something which a user edits has changed, or is still being copied."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from hoc_pipeline.storage.checksums import file_state
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
 
 
-def inputs_signature(workspace: Workspace) -> str:
-    """Covers names, sizes and times, hidden files too: rsync and browsers copy under a hidden name."""
-    paths = [workspace.params_file, workspace.splits_file]
-    for folder, _, names in os.walk(workspace.inputs, followlinks=True):
-        paths += [Path(folder, name) for name in names]
+def signature(workspace: Workspace, *others: Path) -> str:
+    """Covers inputs, params, splits and `others`. Hidden files count too: rsync and browsers copy under such names."""
     entries = []
-    for path in sorted(paths):
+    for path in sorted(_files([workspace.params_file, workspace.splits_file, workspace.inputs, *others])):
         with suppress(OSError):
-            status = path.stat()
-            entries.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            entries.append((str(path), file_state(path)))
     return digest(entries)
+
+
+def _files(places: Iterable[Path]) -> Iterable[Path]:
+    for place in places:
+        if not place.is_dir():
+            yield place
+        for folder, _, names in os.walk(place, followlinks=True):
+            yield from (Path(folder, name) for name in names)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 
-from hoc_pipeline.settings.params import Params, deciding, flattened
+from hoc_pipeline.settings.params import Params, affects_outputs, flattened
 from hoc_pipeline.storage.stamps import read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -21,7 +21,7 @@ class DataCard:
 
 
 def data_card(workspace: Workspace, params: Params) -> DataCard:
-    values = deciding(params)
+    values = {key: value for key, value in flattened(params).items() if affects_outputs(key)}
     defaults = flattened(Params())
     stages = {"dataset": "splits", "model": "model", "scores": "evaluation"}
     stamps = {title: read_stamp(workspace.path(stage)) for title, stage in stages.items()}

@@ -1,6 +1,7 @@
 """params.yaml: every setting of a workspace."""
 
 import zoneinfo
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -12,8 +13,9 @@ from hoc_pipeline.evaluation.params import EvaluateParams
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.objects.params import ObjectParams
 from hoc_pipeline.rendering.params import RenderParams
-from hoc_pipeline.sampling.params import PoseParams
-from hoc_pipeline.storage.files import Settings, read_yaml, validated
+from hoc_pipeline.sampling.params import PoseParams, SceneParams
+from hoc_pipeline.settings.params_file import with_values
+from hoc_pipeline.storage.files import S, Settings, read_yaml, validated
 from hoc_pipeline.storage.workspace import Workspace
 
 
@@ -23,6 +25,14 @@ class ClusterParams(Settings):
     )
     scheduler: str | None = Field(
         default=None, min_length=1, description="A Dask scheduler's address, to use its workers in place of local ones."
+    )
+
+
+class KeepParams(Settings):
+    gigabytes: float = Field(
+        default=20,
+        ge=0,
+        description="Room for replaced work, which undoing an edit brings back. The oldest goes first.",
     )
 
 
@@ -56,12 +66,14 @@ class Params(Settings):
     )
     backgrounds: BackgroundParams = BackgroundParams()
     objects: ObjectParams = ObjectParams()
+    scene: SceneParams = SceneParams()
     poses: PoseParams = PoseParams()
     render: RenderParams = RenderParams()
     split: SplitParams = SplitParams()
     train: TrainParams = TrainParams()
     evaluate: EvaluateParams = EvaluateParams()
     cluster: ClusterParams = ClusterParams()
+    keep: KeepParams = KeepParams()
     schedule: ScheduleParams = ScheduleParams()
 
     @model_validator(mode="before")
@@ -81,10 +93,23 @@ def read_params(workspace: Workspace) -> Params:
     return validated(Params, typed, workspace.params_file)
 
 
-def deciding(params: Params) -> dict[str, Any]:
-    """By dotted key, without those that only say where or when the work is done."""
-    how = ("cluster.", "schedule.", "render.device", "train.workers")
-    return {key: value for key, value in flattened(params).items() if not key.startswith(how)}
+def affects_outputs(key: str) -> bool:
+    """False for the dotted keys that only say where or when the work is done."""
+    return not key.startswith(("cluster.", "keep.", "schedule.", "render.device", "train.workers"))
+
+
+def narrowed(values: Mapping[str, Any]) -> Params:
+    """Params that hold these dotted keys alone. Reading any other is an AttributeError."""
+    return _without_defaults(Params.model_validate(with_values({}, values)))
+
+
+def _without_defaults(settings: S) -> S:
+    for name, value in list(vars(settings).items()):
+        if name not in settings.model_fields_set:
+            del vars(settings)[name]
+        elif isinstance(value, Settings):
+            _without_defaults(value)
+    return settings
 
 
 def flattened(settings: Settings, prefix: str = "") -> dict[str, Any]:

@@ -2,11 +2,17 @@
 
 from typing import Any
 
-_PAPER_OBJECTS = {"objects.generated_per_category": 16, "split.val_per_category": 2, "split.test_per_category": 2}
+_WHOLE_SCENES = {
+    "objects.categories": ["box", "nonstem", "stem", "bottle", "bowl"],
+    "scene.people": "body",
+    "scene.companions": 3,
+    "poses.max_distance_m": 2.5,
+}
 PRESETS: dict[str, dict[str, Any]] = {
-    "quick": {"backgrounds.starter": 4, "objects.generated_per_category": 6, "train.steps": 1000},
-    "standard": _PAPER_OBJECTS
-    | {"backgrounds.starter": 24, "poses.per_grasp": 1, "poses.on_table": 1, "train.steps": 9000},
-    "paper": _PAPER_OBJECTS
-    | {"backgrounds.starter": 30, "poses.per_grasp": 15, "poses.on_table": 6, "train.steps": 100_000},
+    "quick": _WHOLE_SCENES | {"backgrounds.starter": 4, "objects.generated_per_category": 6, "train.steps": 1000},
+    "standard": _WHOLE_SCENES
+    | {"backgrounds.starter": 12, "objects.generated_per_category": 24, "train.steps": 9000}
+    | {"split.val_per_category": 2, "split.test_per_category": 4},
+    "paper": {"backgrounds.starter": 30, "objects.generated_per_category": 16, "train.steps": 100_000}
+    | {"poses.per_grasp": 15, "poses.on_table": 6, "split.val_per_category": 2, "split.test_per_category": 2},
 }

@@ -1,1 +1,1 @@
-"""How each stage makes one output. Each function takes a `Job` and returns its stamp's summary."""
+"""One declaration for each stage, beside the function that makes its output. `graph.py` lists them."""

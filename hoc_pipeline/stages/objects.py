@@ -1,23 +1,44 @@
-"""An object's mesh and its grasps."""
+"""A container's mesh."""
 
-from hoc_pipeline.hands.grasp_set import fit_grasps
-from hoc_pipeline.hands.preview import preview_grasps
-from hoc_pipeline.hands.store import save_grasps
+from collections.abc import Collection
+from pathlib import Path
+
+from hoc_pipeline.graph.inventory import Inventory
+from hoc_pipeline.graph.job import Job
+from hoc_pipeline.graph.previews import stored_preview
+from hoc_pipeline.graph.stage import OBJECT, Found, Source, Stage, Summary
 from hoc_pipeline.objects.discovery import ObjectFiles
-from hoc_pipeline.objects.generate import generate_container
-from hoc_pipeline.objects.intake import read_container, read_grasp_mesh
-from hoc_pipeline.objects.preview import preview_container
-from hoc_pipeline.objects.store import load_container, save_container
-from hoc_pipeline.rendering.mesh_import import convert_with_blender
-from hoc_pipeline.stages.job import Job, Summary
+
+
+def labelled(inventory: Inventory, paths: Collection[Path]) -> dict[str, Path]:
+    """By their place under inputs/objects, which holds the category and is the same wherever the workspace is."""
+    folder = inventory.workspace.inputs / "objects"
+    return {(path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name): path for path in paths}
+
+
+def _find_mesh(inventory: Inventory, name: str) -> Found:
+    """A generated container has only its category, which its name holds."""
+    if (mesh := inventory.meshes.get(name)) is None:
+        return Found(inventory.categories[name])
+    return Found(mesh, labelled(inventory, mesh.files), problems=mesh.problems)
+
+
+MESHES = Source(
+    "meshes", "Your containers, under inputs/objects/, with their textures and settings.", _find_mesh, version=2
+)
 
 
 def make_object(job: Job) -> Summary:
-    subject = job.unit.subject
-    if isinstance(subject, ObjectFiles):
-        container = read_container(subject, job.params.seed, convert_with_blender)
+    from hoc_pipeline.objects.generate import generate_container
+    from hoc_pipeline.objects.intake import read_container
+    from hoc_pipeline.objects.preview import preview_container
+    from hoc_pipeline.objects.store import save_container
+    from hoc_pipeline.rendering.mesh_import import convert_with_blender
+
+    if isinstance(found := job.read(MESHES), ObjectFiles):
+        container = read_container(found, job.params.seed, convert_with_blender)
     else:
-        container = generate_container(job.unit.name, subject, job.params.seed)
+        container = generate_container(job.name, found, job.params.seed)
     save_container(container, job.out)
     job.write_preview(preview_container(container))
     return {
@@ -28,13 +49,19 @@ def make_object(job: Job) -> Summary:
     }
 
 
-def make_grasps(job: Job) -> Summary:
-    container = load_container(job.workspace.path("objects", job.unit.name))
-    meshes = {name: read_grasp_mesh(path, container, convert_with_blender) for name, path in job.unit.subject.items()}
-    grasp_set = fit_grasps(container, job.params.seed, meshes)
-    save_grasps(grasp_set, job.out)
-    job.write_preview(preview_grasps(container, grasp_set))
-    return {
-        "grasps": sorted(grasp_set.grasps),
-        "notes": [f"no {name} grasp, so no such frames: {reason}" for name, reason in grasp_set.failed.items()],
-    }
+objects = Stage(
+    name="objects",
+    asset="objects",
+    description="Your meshes and the generated containers, upright and in metres.",
+    group="containers",
+    target="dataset",
+    per=OBJECT,
+    reads=[MESHES],
+    params=["seed"],
+    make=make_object,
+    preview=stored_preview("objects", "Each container as it was stood up and scaled.", columns=6),
+    version=2,
+    valid_since=1,
+    on_workers=True,
+    seconds=0.5,
+)

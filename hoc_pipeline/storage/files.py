@@ -1,6 +1,7 @@
 """Reading the files that people type, and writing ours atomically."""
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -90,6 +91,21 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def link_tree(source: Path, destination: Path) -> None:
+    """A copy of a file or folder that takes no space. It is safe because ours are replaced, never written in place."""
+    if source.is_dir():
+        shutil.copytree(source, destination, copy_function=_link)
+    else:
+        _link(source, destination)
+
+
+def _link(source: str | Path, destination: str | Path) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:  # another drive, or one with no links
+        shutil.copy2(source, destination)
 
 
 @contextmanager

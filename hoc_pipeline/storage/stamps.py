@@ -3,23 +3,27 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.storage.files import read_json, require_format, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _INSIDE_A_FOLDER = "stamp.json"
 
 
 @dataclass(frozen=True)
 class Stamp:
-    fingerprint: str
-    inputs: dict[str, str]  # what the fingerprint covers, by a name that a user would know
+    fingerprint: str  # of `inputs` and `used`: equal for outputs that can stand in for each other
+    inputs: dict[str, str]  # params and the user's files, by a name that a user would know
     files: dict[str, tuple[int, str]]  # bytes and SHA-256, by path within the output; "." if it is one file
     summary: dict[str, Any] = field(default_factory=dict)  # counts, `notes` for the user, and `expectations`
+    used: dict[str, str] = field(default_factory=dict)  # the `content` of the upstream outputs, by stage
+    content: str = ""  # a checksum of what this output holds
+    version: int = 1  # of its stage
+    format: int = FORMAT_VERSION
 
     @property
     def failed_expectations(self) -> list[dict[str, Any]]:
@@ -47,7 +51,7 @@ def stamp_path(output: Path) -> Path:
 
 
 def write_stamp(output: Path, stamp: Stamp) -> None:
-    write_json(stamp_path(output), {"format": FORMAT_VERSION, **asdict(stamp)})
+    write_json(stamp_path(output), vars(stamp))
 
 
 def read_stamp(output: Path) -> Stamp | None:
@@ -55,11 +59,27 @@ def read_stamp(output: Path) -> Stamp | None:
     path = stamp_path(output)
     try:
         data = read_json(path)
-        version = data.pop("format")
-    except (HocError, KeyError, TypeError, AttributeError):
+        found = data["format"]
+    except (HocError, KeyError, TypeError):
         return None
-    require_format(path, version, FORMAT_VERSION)
-    return Stamp(**data) if data.keys() == {known.name for known in fields(Stamp)} else None
+    require_format(path, found, FORMAT_VERSION)
+    try:
+        return Stamp(**_from_format_1(data) if found == 1 else data)
+    except (KeyError, TypeError):
+        return None
+
+
+def _from_format_1(data: dict[str, Any]) -> dict[str, Any]:
+    """Its consumers knew it by its fingerprint, and its `inputs` held its version and its upstream too."""
+    inputs = dict(data["inputs"])
+    stages = "backgrounds surfaces lights objects grasps poses renders manifest splits model predictions evaluation ccm"
+    used = {stage: inputs.pop(stage) for stage in stages.split() if stage in inputs}
+    return data | {
+        "version": int(inputs.pop("version", 1)),
+        "inputs": inputs,
+        "used": used,
+        "content": data["fingerprint"],
+    }
 
 
 def damaged_files(output: Path, files: Mapping[str, tuple[int, str]], by_content: bool = False) -> list[Path]:

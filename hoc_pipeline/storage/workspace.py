@@ -5,31 +5,13 @@ from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError
 
-# Under data/, by stage. A name is a background, an object, or "<background>/<object>".
-_LAYOUT = {
-    "backgrounds": "backgrounds/{}",
-    "surfaces": "surfaces/{}",
-    "lights": "lights/{}",
-    "objects": "objects/{}",
-    "grasps": "grasps/{}",
-    "grasp_quality": "grasp_quality.parquet",
-    "poses": "poses/{}.parquet",
-    "renders": "renders/{}.parquet",
-    "manifest": "manifest.parquet",
-    "splits": "splits.parquet",
-    "model": "model",
-    "predictions": "predictions",
-    "evaluation": "evaluation",
-    "ccm": "ccm",
-    "report": "report",
-}
-NAMED_STAGES = tuple(stage for stage, place in _LAYOUT.items() if "{}" in place)
+# A stage's output is the folder data/<stage>/<name>. These few are one Parquet file instead.
+_TABLES = ("grasp_quality", "poses", "renders", "manifest", "splits")
 PREVIEW = "preview.jpg"
 
 
-def is_folder_stage(stage: str) -> bool:
-    """Whether the stage's output is a folder, and not one Parquet file."""
-    return not _LAYOUT[stage].endswith(".parquet")
+def is_table(stage: str) -> bool:
+    return stage in _TABLES
 
 
 @dataclass(frozen=True)
@@ -46,8 +28,9 @@ class Workspace:
         return workspace
 
     def path(self, stage: str, name: str = "") -> Path:
-        """The file or folder that a stage makes."""
-        return self.data / _LAYOUT[stage].format(name)
+        """The file or folder that a stage makes. A name is a background, an object, or "<background>/<object>"."""
+        place = f"{stage}/{name}" if name else stage
+        return self.data / (f"{place}.parquet" if is_table(stage) else place)
 
     def locate(self, typed: str) -> Path:
         """A path from params.yaml. A kept generation reads it as the workspace that it came from does."""
@@ -89,7 +72,7 @@ class Workspace:
 
     @property
     def state(self) -> Path:
-        """What belongs to this machine and is never versioned: locks, timings, checkpoints, Dagster's records."""
+        """What belongs to this machine and is never versioned: locks, timings, kept work, Dagster's records."""
         return self.root / ".hoc"
 
     def kept_generations(self) -> dict[int, "Workspace"]:

@@ -65,7 +65,7 @@ def test_it_works_in_a_dataloader(built):
 
 def test_reading_and_planning_import_nothing_heavy(built):
     program = f"""
-import sys, hoc_pipeline, hoc_pipeline.cli.main, hoc_pipeline.running.session
+import sys, hoc_pipeline, hoc_pipeline.cli.main, hoc_pipeline.building.session
 hoc_pipeline.open_dataset({str(built.root)!r})[0].nocs
 heavy = {{"bpy", "open3d", "trimesh", "torch", "dagster", "distributed", "dvc", "great_expectations"}}
 print(*heavy & set(sys.modules))

@@ -1,7 +1,7 @@
 import pytest
 
 from hoc_pipeline import HocError, open_dataset
-from hoc_pipeline.running.generations import make_next_generation
+from hoc_pipeline.building.generations import make_next_generation
 from hoc_pipeline.settings.params import read_params
 from tests.workspaces import build, dataset_bytes, set_params
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from hoc_pipeline.building.session import locked
 from hoc_pipeline.planning.plan import plan_workspace
-from hoc_pipeline.running.session import locked
 from hoc_pipeline.storage.stamps import stamp_path
 from tests.workspaces import dataset_bytes, hoc, wait_for
 

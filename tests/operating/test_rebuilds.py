@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from hoc_pipeline import HocError, open_dataset
+from hoc_pipeline.building.verify import verify
 from hoc_pipeline.dataset import shards
 from hoc_pipeline.pictures.images import write_image
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
-from hoc_pipeline.running.verify import verify
 from hoc_pipeline.storage.stamps import describe_files, read_stamp, write_stamp
 from hoc_pipeline.storage.workspace import Workspace
 from tests.workspaces import CAMERA, HOSTILE, PHOTO, add_box, add_photo, build, dataset_bytes, hoc, set_params

@@ -114,7 +114,7 @@ def test_without_blender_rendering_says_so(workspace):
 import sys
 sys.modules["bpy"] = None  # what `import bpy` meets on a Python that has no such wheel
 from hoc_pipeline.planning.plan import Workspace, plan_workspace
-from hoc_pipeline.running.produce import produce
+from hoc_pipeline.building.produce import produce
 plan = plan_workspace(Workspace.at({str(workspace.root)!r}))
 produce(plan.workspace, plan.params, plan.of_asset("render_shards")[0])
 """

@@ -8,13 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from hoc_pipeline.backgrounds.surface import load_surface
+from hoc_pipeline.building.session import locked
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset import imported
 from hoc_pipeline.dataset.geometry_check import label_faults
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.planning.plan import plan_workspace
-from hoc_pipeline.running.session import locked
 from hoc_pipeline.storage.stamps import checksum, damaged_files, read_stamp, stamp_path
 from hoc_pipeline.storage.workspace import Workspace
 

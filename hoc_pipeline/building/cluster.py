@@ -6,20 +6,20 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from functools import cache
 from unittest.mock import patch
 
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
+from distributed import Client, Future, KilledWorker, LocalCluster, as_completed, get_worker
 from distributed.comm import CommClosedError
 
+from hoc_pipeline.building.produce import Made, Order, produce
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.estimates import local_workers
-from hoc_pipeline.planning.units import Unit
-from hoc_pipeline.running.produce import produce
+from hoc_pipeline.planning.plan import Unit
 from hoc_pipeline.settings.params import Params
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -49,15 +49,16 @@ class Workers:
         with ExitStack() as stack:
             self._client = stack.enter_context(self._connect(stack))
             self._stack = stack.pop_all()
-        self._submitted = 0
 
-    def submit(self, unit: Unit, after: Sequence[Future]) -> Future:
-        """Earlier units go first, so backgrounds finish one by one while no worker waits."""
-        self._submitted += 1
-        key = f"{unit.stage.name}-{unit.fingerprint}-{self._client.id}"
-        return self._client.submit(
-            _produce, self._workspace, self._params, unit, *after, key=key, priority=-self._submitted
-        )
+    def produce(self, orders: Mapping[Unit, Order]) -> Iterator[tuple[Unit, Made | HocError]]:
+        """Each result as it comes. Earlier orders go first, so that backgrounds finish one by one."""
+        units = {}
+        for place, (unit, order) in enumerate(orders.items()):
+            key = f"{order.stage}-{order.stamp.fingerprint}-{self._client.id}"
+            units[self._client.submit(_produce, order, key=key, priority=-place)] = unit
+        for future in as_completed(units, loop=self._client.loop, raise_errors=False):
+            yield units[future], _result_of(future)
+            future.release()  # or Dask would make it again if its worker died
 
     def close(self) -> None:
         self._stack.close()
@@ -93,17 +94,17 @@ class Workers:
         return Client(stack.enter_context(cluster), set_as_default=False)
 
 
-def result_of(future: Future) -> float | None:
+def _result_of(future: Future) -> Made | HocError:
     try:
         return future.result()
+    except HocError as error:
+        return error
     except (CancelledError, CommClosedError):
-        raise HocError("The Dask scheduler went away. Finished work is kept; build again.") from None
+        return HocError("The Dask scheduler went away. Finished work is kept; build again.")
     except ImportError as error:
-        raise HocError(f"Dask could not load its task ({error}). Install hoc for the scheduler and workers.") from None
+        return HocError(f"Dask could not load its task ({error}). Install hoc for the scheduler and workers.")
     except KilledWorker as error:
-        raise HocError(
-            f"Workers died on {error.task} again and again. If memory ran out, lower cluster.workers."
-        ) from None
+        return HocError(f"Workers died on {error.task} again and again. If memory ran out, lower cluster.workers.")
 
 
 @cache
@@ -112,8 +113,8 @@ def _skip_teardown() -> None:
     atexit.register(os._exit, 0)
 
 
-def _produce(workspace: Workspace, params: Params, unit: Unit, *_finished: object) -> float | None:
-    worker = get_worker()
+def _produce(order: Order) -> Made:
+    worker, workspace = get_worker(), order.job.workspace
     _skip_teardown()
     if worker.state.nthreads != 1:
         raise HocError(f"Dask worker {worker.name} has several threads, but Blender allows one. Use `--nthreads 1`.")
@@ -121,4 +122,4 @@ def _produce(workspace: Workspace, params: Params, unit: Unit, *_finished: objec
         raise HocError(f"Dask worker {worker.name} cannot see {workspace.root}. Share it under the same path.")
     # Workers that are started together are named 0, 1, ... or NAME-0, NAME-1, ...: that number picks the GPU.
     number = re.search(r"(?:^|-)(\d+)$", str(worker.name))
-    return produce(workspace, params, unit, int(number[1]) if number else 0)
+    return produce(order, int(number[1]) if number else 0)

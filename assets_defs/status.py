@@ -1,0 +1,156 @@
+"""Keeps what Dagster shows in step with the workspace, whoever changed it: an editor, `hoc train` or `dvc pull`."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+import dagster as dg
+
+from assets_defs.partitions import partition_key, per_background, sync_partitions
+from assets_defs.records import DATA_VERSION, Record, is_partitioned, latest, source_assets, tags_of, upstream_of
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.planning.plan import Plan, Unit, plan_workspace
+from hoc_pipeline.planning.staleness import Verdict, survey
+from hoc_pipeline.stages.graph import ASSETS
+from hoc_pipeline.storage.stamps import digest
+from hoc_pipeline.storage.workspace import Workspace
+
+UP_TO_DATE = "up_to_date"
+_ROWS_SHOWN = 200
+_COLUMNS = dg.TableSchema([dg.TableColumn("output"), dg.TableColumn("why")])
+
+
+@dg.multi_asset_check(
+    name=UP_TO_DATE,
+    specs=[dg.AssetCheckSpec(UP_TO_DATE, asset=asset, description="What `hoc status` says of it.") for asset in ASSETS],
+    can_subset=True,
+)
+def up_to_date(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+    plan = plan_workspace(Workspace.at("."))
+    verdicts = survey(plan)
+    for key in context.selected_asset_check_keys:
+        yield _check(plan, verdicts, key.asset_key.to_user_string())
+
+
+def show_workspace(
+    instance: dg.DagsterInstance, workspace: Workspace, only: str | None = None, seconds: float = 1e9
+) -> bool:
+    try:
+        return show_plan(instance, plan_workspace(workspace), only, seconds)
+    except HocError as error:
+        for asset in ASSETS:
+            _report(instance, dg.AssetCheckResult(passed=False, asset_key=asset, description=str(error)))
+        return True
+
+
+def show_plan(instance: dg.DagsterInstance, plan: Plan, only: str | None = None, seconds: float = 1e9) -> bool:
+    """`only` is the one background to see to. Returns False if the time ran out before all was recorded."""
+    deadline, verdicts = time.monotonic() + seconds, survey(plan)
+    current = {unit: verdict.stamp for unit, verdict in verdicts.items() if verdict.stamp and not verdict.reason}
+    backgrounds = [name for name in plan.backgrounds if only in (None, name)]
+    sync_partitions(instance, plan)
+    _record_sources(instance, plan, backgrounds)
+    for asset in ASSETS:
+        failed = _failed(instance, asset, backgrounds)
+        for background in backgrounds if is_partitioned(asset) else [None]:
+            record = Record(plan, current, asset, background)
+            if time.monotonic() > deadline:
+                return False
+            if not all(unit in current for unit in record.units):
+                _observe(instance, asset, background, _reasons(verdicts, record.units))
+            elif (record.units or latest(instance, asset)) and (
+                background in failed or _misremembered(instance, record)
+            ):
+                instance.report_runless_asset_event(record.materialization(instance, None))
+        _report(instance, _check(plan, verdicts, asset))
+    return True
+
+
+def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[str]) -> None:
+    """A source's version covers what the stages take from it, so that Dagster marks its readers as unsynced."""
+    taken: dict[tuple[str, str | None], set[tuple[str, str]]] = {}
+    for unit in plan.units.values():
+        for source, labels in unit.by_source.items():
+            taken.setdefault((source, unit.background if is_partitioned(source) else None), set()).update(
+                labels.items()
+            )
+    for source in source_assets():
+        for background in backgrounds if is_partitioned(source) else [None]:
+            labels = sorted(taken.get((source, background), ()))
+            if tags_of(latest(instance, source, background)).get(DATA_VERSION) != digest(labels):
+                event = dg.AssetMaterialization(
+                    dg.AssetKey.from_user_string(source),
+                    "Seen in the workspace.",
+                    {"holds": [f"{label.rpartition(':')[2]} = {value[:32]}" for label, value in labels[:_ROWS_SHOWN]]},
+                    background and partition_key(background),
+                    {DATA_VERSION: digest(labels)},
+                )
+                instance.report_runless_asset_event(event)
+
+
+def _misremembered(instance: dg.DagsterInstance, record: Record) -> bool:
+    """Whether Dagster's last record is of other bytes, or would have it call this current output unsynced."""
+    last = latest(instance, record.asset, record.background)
+    if last is None:
+        return True
+    tags = tags_of(last)
+    # To Dagster, a whole asset depends on every partition. If one of those has other bytes, this has too, or is stale.
+    whole = [f"/{other}" for other in upstream_of(record.asset) if record.background is None and is_partitioned(other)]
+    wanted = record.tags(instance).items()
+    return any(tags.get(k) != value for k, value in wanted if "event_pointer" not in k and not k.endswith(tuple(whole)))
+
+
+def _failed(instance: dg.DagsterInstance, asset: str, backgrounds: list[str]) -> set[str | None]:
+    """What Dagster shows as failed. Undoing the edit makes it current again with no run."""
+    key = dg.AssetKey(asset)
+    if is_partitioned(asset):
+        keys = {partition_key(name): name for name in backgrounds}
+        statuses = instance.get_status_by_partition(key, list(keys), per_background) or {}
+        return {keys[partition] for partition, status in statuses.items() if status and status.name == "FAILED"}
+    entries, last = [record.asset_entry for record in instance.get_asset_records([key])], latest(instance, asset)
+    run = instance.get_run_record_by_id(entries[0].last_run_id) if entries and entries[0].last_run_id else None
+    failed = run and run.dagster_run.is_failure and last and last.run_id != run.dagster_run.run_id
+    return {None} if failed and run and last and last.timestamp < (run.end_time or 0) else set()
+
+
+def _reasons(verdicts: Mapping[Unit, Verdict], units: list[Unit]) -> dict[str, str]:
+    return {unit.name or unit.stage.name: reason for unit in units if (reason := verdicts[unit].reason)}
+
+
+def _check(plan: Plan, verdicts: Mapping[Unit, Verdict], asset: str) -> dg.AssetCheckResult:
+    units = plan.of_asset(asset)
+    reasons = _reasons(verdicts, units)
+    rows = [dg.TableRecord({"output": name, "why": why}) for name, why in list(reasons.items())[:_ROWS_SHOWN]]
+    partitions = sorted({unit.background for unit in units if unit.background and verdicts[unit].reason})
+    metadata = {"stale": dg.MetadataValue.table(rows, _COLUMNS)} | ({"partitions": partitions} if partitions else {})
+    stale = f"{len(reasons):,} of {len(units):,} out of date: {next(iter(reasons.values()), '')}"
+    return dg.AssetCheckResult(
+        passed=not reasons,
+        asset_key=asset,
+        check_name=UP_TO_DATE,
+        severity=dg.AssetCheckSeverity.ERROR if any(unit.problems for unit in units) else dg.AssetCheckSeverity.WARN,
+        description=stale if reasons else "Up to date" if units else "This workspace has nothing for it to make",
+        metadata=metadata if reasons else {},
+    )
+
+
+def _report(instance: dg.DagsterInstance, result: dg.AssetCheckResult) -> None:
+    """Unless Dagster shows just that already. It forgets a check's result at each materialization."""
+    key, made = result.asset_key, latest(instance, result.asset_key.to_user_string())
+    last = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, UP_TO_DATE))
+    shown = last.evaluation if last and last.status.name != "PLANNED" else None
+    same = shown and (shown.description, shown.metadata) == (result.description, result.metadata)
+    if not (last and same and (made is None or last.create_timestamp > made.timestamp)):
+        fields = {name: getattr(result, name) for name in ("passed", "metadata", "severity", "description")}
+        instance.report_runless_asset_event(dg.AssetCheckEvaluation(key, UP_TO_DATE, **fields))
+
+
+def _observe(instance: dg.DagsterInstance, asset: str, background: str | None, reasons: Mapping[str, str]) -> None:
+    """Says on a stale partition's own page why it is, once for each reason and materialization."""
+    partition, made = background and partition_key(background), latest(instance, asset, background)
+    if partition is None or made is None:
+        return
+    why = f"Out of date: {'; '.join(dict.fromkeys(reasons.values()))}"[:1000]
+    since = dg.AssetRecordsFilter(dg.AssetKey(asset), asset_partitions=[partition], after_storage_id=made.storage_id)
+    said = [record.asset_observation for record in instance.fetch_observations(since, limit=1).records]
+    if not any(observation and observation.description == why for observation in said):
+        instance.report_runless_asset_event(dg.AssetObservation(asset, why, {"status": why}, partition))

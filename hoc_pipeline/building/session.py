@@ -1,0 +1,116 @@
+"""One build at a time in a workspace, and the tidying before and after it."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from filelock import FileLock, Timeout
+
+from hoc_pipeline.building.build import Build
+from hoc_pipeline.building.produce import set_aside
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.planning.plan import Plan, plan_workspace
+from hoc_pipeline.planning.staleness import orphans
+from hoc_pipeline.planning.upgrade import stored_stamps
+from hoc_pipeline.setup.dvc_file import write_dvc_stages
+from hoc_pipeline.setup.init import add_rules
+from hoc_pipeline.stages.graph import STAGES
+from hoc_pipeline.storage.files import PARTIAL_SUFFIX, remove, write_text
+from hoc_pipeline.storage.stamps import FORMAT_VERSION, read_stamp, stamp_path
+from hoc_pipeline.storage.workspace import Workspace, is_table
+
+_SILENT_WAIT_SECONDS = 3  # the UI's status sensor takes the lock for a moment
+
+
+@contextmanager
+def locked(workspace: Workspace) -> Iterator[None]:
+    """Waits for any other process's build. The system frees the lock however that process ends."""
+    lock = _lock(workspace)
+    try:
+        lock.acquire(timeout=_SILENT_WAIT_SECONDS)
+    except Timeout:
+        print(f"Another build is running in {workspace.root}. Waiting for it to end.", file=sys.stderr, flush=True)
+        lock.acquire(poll_interval=0.5)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def unless_building(workspace: Workspace) -> Iterator[bool]:
+    """Holds the lock and yields True, or yields False at once."""
+    lock = _lock(workspace)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+@contextmanager
+def building(workspace: Workspace, planner: Callable[[Workspace], Plan] = plan_workspace) -> Iterator[Build]:
+    with locked(workspace):
+        plan = planner(workspace)
+        _prepare(plan)
+        build = Build(plan)
+        began = build.kept.now()
+        try:
+            yield build
+        finally:
+            build.close()
+        _tidy(build)
+        build.deleted = build.kept.prune(plan.params.keep.gigabytes, began)
+
+
+def publish_metrics(build: Build) -> None:
+    """Copies current scores to metrics.json, which git tracks, from data/, which DVC does."""
+    workspace = build.plan.workspace
+    for unit in build.stamps:
+        if unit.stage.metrics:
+            scores = (unit.output(workspace) / unit.stage.metrics).read_bytes()
+            if not workspace.metrics_file.exists() or workspace.metrics_file.read_bytes() != scores:
+                write_text(workspace.metrics_file, scores.decode())
+
+
+def _lock(workspace: Workspace) -> FileLock:
+    return FileLock(workspace.state / "build.lock", is_singleton=True)
+
+
+def _prepare(plan: Plan) -> None:
+    workspace = plan.workspace
+    for pattern in ("", "data/", "data/*/", "data/*/*/", "generations/", ".hoc/kept/"):
+        for leftover in workspace.root.glob(f"{pattern}.*{PARTIAL_SUFFIX}"):
+            remove(leftover)
+    if not plan.is_whole:
+        return
+    add_rules(workspace)
+    write_dvc_stages(plan)
+    for generation in workspace.kept_generations().values():
+        if (stamp := read_stamp(generation.path("splits"))) and stamp.format < FORMAT_VERSION:
+            with suppress(HocError):
+                stored_stamps(plan_workspace(generation), save=True)
+
+
+def _tidy(build: Build) -> None:
+    plan, workspace = build.plan, build.plan.workspace
+    build.to_make(plan.units.values())
+    publish_metrics(build)
+    splits = plan.units["splits", ""]
+    if not plan.is_whole or splits not in build.stamps:  # until the new dataset is whole, the old one needs its orphans
+        return
+    build.record_splits()
+    for stage, orphan in orphans(plan):
+        set_aside(workspace, orphan)
+        remove(stamp_path(orphan))
+        remove(orphan)
+        build.set_aside[stage.asset] += 1
+        if orphan.parent != workspace.data and not any(orphan.parent.iterdir()):
+            orphan.parent.rmdir()
+    for stage in STAGES.values():  # DVC wants every folder that dvc.yaml lists, used or not
+        if stage.per.parts or not (is_table(stage.name) or (stage.name, "") in plan.units):
+            (workspace.data / stage.name).mkdir(parents=True, exist_ok=True)

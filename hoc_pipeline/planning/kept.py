@@ -1,0 +1,72 @@
+"""Work that was replaced, dropped or interrupted. It is kept by fingerprint, so that undoing an edit brings it back.
+
+.hoc/kept/<fingerprint>/output[.stamp]     a finished output
+.hoc/kept/<fingerprint>.unfinished/        a stage's scratch folder, such as a training's checkpoint
+.hoc/kept/<fingerprint>.failed             why the last try failed
+"""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from hoc_pipeline.planning.plan import Unit
+from hoc_pipeline.storage.files import link_tree, remove, replacing, visible_entries
+from hoc_pipeline.storage.stamps import Stamp, damaged_files, read_stamp, stamp_path
+from hoc_pipeline.storage.workspace import Workspace
+
+
+class KeptWork:
+    def __init__(self, workspace: Workspace) -> None:
+        self.folder = workspace.state / "kept"
+        self._generations = list(workspace.kept_generations().values())
+
+    def find(self, unit: Unit, fingerprint: str) -> tuple[Path, Stamp] | None:
+        """Here, or in a kept generation."""
+        for path in (self.folder / fingerprint / "output", *map(unit.output, self._generations)):
+            stamp = read_stamp(path)
+            same = stamp is not None and stamp.fingerprint == fingerprint and unit.stage.accepts(stamp.version)
+            if stamp and same and not damaged_files(path, stamp.files):
+                return path, stamp
+        return None
+
+    def scratch(self, unit: Unit, fingerprint: str) -> Path:
+        return self.folder / f"{fingerprint}-{unit.stage.version}.unfinished"
+
+    def failure(self, fingerprint: str) -> Path:
+        return self.folder / f"{fingerprint}.failed"
+
+    def keep(self, output: Path, name: str) -> None:
+        """Links it in, so that it stays where it is until it is replaced. Only a fingerprint's name is looked for."""
+        with replacing(self.folder / name) as entry:
+            entry.mkdir()
+            link_tree(output, entry / "output")
+            if output.is_file() and stamp_path(output).exists():
+                link_tree(stamp_path(output), stamp_path(entry / "output"))
+
+    def forget(self, path: Path) -> None:
+        """For what `find` gave, once it is back in place. Deleting the output then means making it again."""
+        if path.is_relative_to(self.folder):
+            remove(path.parent)
+
+    def prune(self, gigabytes: float, since: float) -> int:
+        """Deletes the oldest until the rest fit, but nothing kept after the time `since`. Returns how many went."""
+        entries = sorted((entry.stat().st_mtime, _bytes(entry), entry) for entry in visible_entries(self.folder))
+        excess, count = sum(size for _, size, _ in entries) - gigabytes * 1e9, 0
+        for kept_at, size, entry in entries:
+            if excess > 0 and kept_at < since:
+                remove(entry)
+                excess, count = excess - size, count + 1
+        return count
+
+    def now(self) -> float:
+        """By the clock of the file system, which on a share is another machine's."""
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            os.utime(self.folder)
+            return self.folder.stat().st_mtime
+        return time.time()
+
+
+def _bytes(entry: Path) -> int:
+    return sum(Path(folder, name).stat().st_size for folder, _, names in os.walk(entry) for name in names)

@@ -1,1 +1,0 @@
-"""Making stale outputs, here and on Dask workers."""

@@ -1,0 +1,82 @@
+"""The stages of dvc.yaml, from the declarations. Outputs persist, so each command redoes only what is stale."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from ruamel.yaml import YAML
+
+from hoc_pipeline.graph.stage import Stage, Target
+from hoc_pipeline.planning.plan import Plan
+from hoc_pipeline.settings.params import affects_outputs, flattened
+from hoc_pipeline.stages.graph import TARGETS
+from hoc_pipeline.storage.files import read_text, read_yaml, write_text
+from hoc_pipeline.storage.workspace import is_table
+
+
+def write_dvc_stages(plan: Plan) -> None:
+    """Leaves their commands, any other stage and the user's comments alone, and the file too if it is right."""
+    path = plan.workspace.root / "dvc.yaml"
+    if not path.exists():
+        return
+    wanted, present = dvc_stages(plan), (read_yaml(path) or {}).get("stages") or {}
+    if all(present.get(name, {}).get(key) == value for name, stage in wanted.items() for key, value in stage.items()):
+        return
+    yaml, text = YAML(), io.StringIO()
+    yaml.indent(sequence=4, offset=2)
+    document = yaml.load(read_text(path)) or {}
+    if not present:
+        document["stages"] = {}
+    for name, stage in wanted.items():
+        document["stages"].setdefault(name, {"cmd": f"hoc build {name}"}).update(stage)
+    yaml.dump(document, text)
+    write_text(path, text.getvalue())
+
+
+def dvc_stages(plan: Plan) -> dict[str, dict[str, Any]]:
+    return {target: _dvc_stage(plan, TARGETS[target]) for target in get_args(Target)}
+
+
+def _dvc_stage(plan: Plan, stages: Sequence[Stage]) -> dict[str, Any]:
+    deps = {path for stage in stages for source in stage.reads for path in source.paths}
+    deps |= {path for stage in stages for need in stage.needs if need not in stages for path in _outs(plan, need)}
+    for unit in plan.units.values():
+        for found in unit.found.values() if unit.stage in stages else ():
+            paths = (path for path in (*found.files.values(), *found.paths) if path.exists())
+            deps |= {_typed(plan, path) for path in paths if not (_in_inputs(plan, path) and "inputs" in deps)}
+    metrics = {"metrics": [{"metrics.json": {"cache": False, "persist": True}}]}
+    return {
+        "deps": sorted(deps),
+        "params": _params(plan, stages),
+        "outs": [{path: {"persist": True}} for stage in stages for path in _outs(plan, stage)],
+        **(metrics if any(stage.metrics for stage in stages) else {}),
+    }
+
+
+def _outs(plan: Plan, stage: Stage) -> list[str]:
+    if stage.per.parts or not is_table(stage.name):
+        return [f"data/{stage.name}"]
+    table = _typed(plan, plan.workspace.path(stage.name))
+    return [table, f"{table}.stamp"] if stage.per.names(plan.inventory) else []
+
+
+def _params(plan: Plan, stages: Sequence[Stage]) -> list[Any]:
+    """DVC refuses a key that params.yaml leaves out, so then it watches the whole file."""
+    watched = {key for stage in stages for part in (stage, stage.per, *stage.reads) for key in part.params}
+    keys = [key for key in flattened(plan.params) if affects_outputs(key) and {key, key.partition(".")[0]} & watched]
+    typed = read_yaml(plan.workspace.params_file)
+    for section, _, key in (key.partition(".") for key in keys):
+        if section not in typed or (key and key not in (typed[section] or {})):
+            return [{"params.yaml": None}]
+    return keys
+
+
+def _in_inputs(plan: Plan, path: Path) -> bool:
+    return Path(os.path.normpath(path)).is_relative_to(plan.workspace.inputs)
+
+
+def _typed(plan: Plan, path: Path) -> str:
+    root = plan.workspace.root
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

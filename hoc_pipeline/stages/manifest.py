@@ -1,0 +1,150 @@
+"""The manifest, and its expectation suite."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hoc_pipeline.core.errors import Problems
+from hoc_pipeline.core.vocabulary import ON_TABLE
+from hoc_pipeline.dataset import imported
+from hoc_pipeline.graph.inventory import Inventory
+from hoc_pipeline.graph.job import Job
+from hoc_pipeline.graph.previews import Preview
+from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
+from hoc_pipeline.stages.backgrounds import backgrounds
+from hoc_pipeline.stages.grasps import grasps
+from hoc_pipeline.stages.poses import poses
+from hoc_pipeline.stages.renders import frames_preview, renders
+from hoc_pipeline.stages.surfaces import surfaces
+from hoc_pipeline.storage.files import visible_entries
+from hoc_pipeline.storage.stamps import digest
+from hoc_pipeline.storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hoc_pipeline.dataset.manifest import BackdropFiles
+    from hoc_pipeline.dataset.suites import Counts
+
+_Sources = tuple[list[Path], dict[str, "BackdropFiles"], "Counts"]
+
+
+def _find_imported(inventory: Inventory, name: str) -> Found:
+    if inventory.rendered:
+        return Found()
+    folder = inventory.workspace.imported
+    shards = [shard for shard in inventory.imported if f"{shard.background}/{shard.object}" in inventory.shards]
+    photos = [imported.background_path(folder, name) for name in sorted({shard.background for shard in shards})]
+    facts = {
+        "imported frames": digest([asdict(shard) for shard in shards]),
+        "imported photos": digest([list(map(inventory.checksums.of, visible_entries(photo))) for photo in photos]),
+    }
+    return Found((folder, shards), facts=facts)
+
+
+def _why_empty(inventory: Inventory) -> list[str]:
+    if not inventory.rendered:
+        return []
+    counts = inventory.params.poses
+    fixes = {
+        "no backgrounds. Add photos to inputs/backgrounds, or raise backgrounds.starter": not inventory.backgrounds,
+        "no objects. Add meshes to inputs/objects, or raise objects.generated_per_category": not inventory.categories,
+        "no frames. Raise poses.per_grasp or poses.on_table": counts.per_grasp + counts.on_table == 0,
+    }
+    return [f"{inventory.workspace.params_file}: there would be {fix}." for fix, applies in fixes.items() if applies]
+
+
+IMPORTED = Source("imported_frames", "What `hoc import` took in, under inputs/imported/.", _find_imported)
+
+
+def _only_for_renders(inventory: Inventory, name: str, values: dict[str, Any]) -> dict[str, Any]:
+    return values if inventory.rendered else {"generation": 0}
+
+
+def make_manifest(job: Job) -> Summary:
+    from hoc_pipeline.dataset.manifest import gather_manifest, write_manifest
+    from hoc_pipeline.dataset.suites import check_manifest
+
+    shards, backdrops, expected = _rendered(job) if job.read(IMPORTED) is None else _imported(job)
+    gathered = gather_manifest(job.workspace.root, shards, backdrops)
+    write_manifest(gathered, job.out)
+    table = gathered.table
+    return {
+        "frames": len(table),
+        "generation": job.params.generation,
+        "on_synthetic_backgrounds": table["synthetic"].to_pylist().count(True),
+        "by_grasp": dict(sorted(Counter(table["grasp"].fill_null(ON_TABLE).to_pylist()).items())),
+        "bytes_per_frame": sum(path.stat().st_size for path in shards) // max(len(table), 1),
+        "expectations": check_manifest(table, expected),
+    }
+
+
+def _rendered(job: Job) -> _Sources:
+    """The expected counts are those of params.yaml, less the grasps that failed and the places with no room."""
+    from hoc_pipeline.dataset.manifest import BackdropFiles
+
+    counts, held = job.params.poses, {name: job.summary(grasps, name)["grasps"] for name in job.names(grasps)}
+    expected: Counts = {}
+    for shard in job.names(renders):
+        background, name = shard.split("/")
+        ways = {ON_TABLE: counts.on_table} | dict.fromkeys(held[name], counts.per_grasp)
+        no_room = job.summary(poses, shard)["no_room"]
+        expected |= {(background, name, way): count for way, count in ways.items() if count and way not in no_room}
+
+    used, problems = sorted({shard.split("/")[0] for shard in job.names(renders)}), Problems()
+    for background in sorted(set(used) - {key[0] for key in expected}):
+        problems.add(
+            f"Background {background!r} has no room for any container in view. "
+            "Clear the table, step back, mark the surface in surface.png, or remove the photo."
+        )
+    problems.raise_if_any()
+    backdrops = {
+        name: BackdropFiles(
+            _from_root(job, job.path(backgrounds, name)), _from_root(job, job.path(surfaces, name) / "ignore_mask.png")
+        )
+        for name in used
+    }
+    return [job.path(renders, shard) for shard in job.names(renders)], backdrops, expected
+
+
+def _imported(job: Job) -> _Sources:
+    from hoc_pipeline.dataset.manifest import BackdropFiles
+
+    folder, shards = job.read(IMPORTED)
+    backdrops = {
+        shard.background: BackdropFiles(_from_root(job, imported.background_path(folder, shard.background)), None)
+        for shard in shards
+    }
+    expected = {(s.background, s.object, way): count for s in shards for way, count in s.frames.items()}
+    return [imported.shard_path(folder, shard.background, shard.object) for shard in shards], backdrops, expected
+
+
+def _from_root(job: Job, path: Path) -> str:
+    return path.relative_to(job.workspace.root).as_posix()
+
+
+def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
+    from hoc_pipeline.dataset.manifest import read_manifest
+
+    return frames_preview(workspace, read_manifest(workspace.path("manifest")))
+
+
+manifest = Stage(
+    name="manifest",
+    asset="manifest",
+    description="One row per frame: its labels, and the shard that holds its pixels.",
+    group="dataset",
+    target="dataset",
+    needs=[backgrounds, surfaces, grasps, poses, renders],
+    reads=[IMPORTED],
+    params=["generation", "poses.per_grasp", "poses.on_table", "scene"],
+    narrow=_only_for_renders,
+    problems=_why_empty,
+    make=make_manifest,
+    preview=_preview,
+    version=2,
+    valid_since=1,
+    check="The counts that params.yaml implies, valid poses, no empty masks.",
+    is_index=True,
+    seconds=2,
+)
