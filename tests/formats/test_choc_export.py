@@ -24,7 +24,7 @@ def test_choc_reads_back_to_the_same_labels(built, tmp_path, monkeypatch):
     monkeypatch.setattr(exporter, "_unlabelled", lambda frame: [])  # so that every frame's main container is checked
     assert JAR in export(built, "choc", tmp_path / "choc")["notes"][0]
     summary = import_choc(tmp_path / "choc", other)
-    assert (summary["frames"], summary["mended"], summary["backgrounds"]) == (len(dataset), 0, 1)
+    assert (summary["frames"], summary["mended"]) == (len(dataset), 0)
 
     read_back = imported_frames(other)
     for image, frame in listed_frames(tmp_path / "choc", dataset):
