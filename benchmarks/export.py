@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 import cv2
 
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.formats.choc.importer import import_choc
 from hoc_pipeline.formats.export import export
@@ -39,9 +40,13 @@ def main(folder: Path, split: str | None) -> None:
             print_rate(export_format, frames, start_s, scratch / export_format)
 
         start_s = time.process_time()
-        summary = import_choc(scratch / "choc", Workspace(scratch), workers=1)
-        print_rate("import choc", summary["frames"], start_s, Workspace(scratch).imported)
-        print(f"of which {summary['mended']} were mended, and {summary['left_out']} more were left out")
+        try:
+            summary = import_choc(scratch / "choc", Workspace(scratch), workers=1)
+        except HocError as error:  # as when every frame shows more than CHOC's layout labels
+            print(f"import choc: {error}")
+        else:
+            print_rate("import choc", summary["frames"], start_s, Workspace(scratch).imported)
+            print(f"of which {summary['mended']} were mended, and {summary['left_out']} more were left out")
 
         start_s = time.process_time()
         write_report(workspace, scratch)

@@ -35,6 +35,11 @@ class YoloExporter(Exporter):
     def split_files(self, split: Split, records: Mapping[Slot, Any]) -> Files:
         return frame_list(split, {slot: image_path(slot) for slot in records})
 
+    def notes(self) -> list[str]:
+        if any(self.dataset.backdrop(name).ignore_mask.any() for name in self.backgrounds):
+            return ["The photos' own things have no labels, so they are painted grey. The coco export leaves them."]
+        return []
+
     def common_files(self, records: Mapping[ExportedObject, Any]) -> Files:
         # With no `path`, the folders are found beside this file, wherever it is moved to.
         lines = [*(f"{split}: images/{split}" for split in SPLITS), "names:"]

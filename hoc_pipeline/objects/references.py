@@ -19,6 +19,7 @@ EXPORT_AGAIN = "Copy or export it again."
 GRASPS_FOLDER = "grasps"
 BLENDER_SUFFIXES = (".blend", ".fbx", ".usdz", ".usd", ".usdc", ".usda", ".dae", ".abc")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tga", ".bmp", ".tif", ".tiff")
+_LAYERED = ((".usd", ".usda", ".usdc", ".usdz"), (".blend",))
 _BLENDER_LEAVES = (*IMAGE_SUFFIXES, ".exr", ".hdr", ".dds", ".psd", ".mtlx")  # side files that name no others
 _MAX_DEPTH = 4  # of sub-folders, which also ends a loop of links
 # The MTL statements whose pictures are read.
@@ -171,13 +172,15 @@ def _blender_side_files(mesh: Path) -> list[Path]:
     """Layers, linked libraries and pictures, however deeply they are nested."""
     # Blender looks for a missing picture anywhere under the mesh's folder.
     found = {path.resolve(): path for path in files_under(mesh.parent) if path.suffix.lower() in IMAGE_SUFFIXES}
+    # Layers are of the mesh's own kind. An FBX only names the .blend that it was exported from.
+    layers = next((suffixes for suffixes in _LAYERED if mesh.suffix.lower() in suffixes), ())
     pending = [mesh]
     while pending:
         layer = pending.pop()
-        for name in written_names(read_bytes(layer), BLENDER_SUFFIXES + _BLENDER_LEAVES):
+        for name in written_names(read_bytes(layer), layers + _BLENDER_LEAVES):
             pattern = "[0-9]*".join(map(glob.escape, PureWindowsPath(name).as_posix().split(ANY_TILE)))
             for path in (layer.parent / match for match in glob.glob(pattern, root_dir=layer.parent)):  # noqa: PTH207
                 if path.is_file() and path.resolve() not in found and not path.samefile(mesh):
                     found[path.resolve()] = path
-                    pending += [path] if path.suffix.lower() in BLENDER_SUFFIXES else []
+                    pending += [path] if path.suffix.lower() in layers else []
     return sorted(found.values())
