@@ -16,11 +16,11 @@ scene:
 
 poses:
   per_grasp: 1  # Hand-held frames for each background, object and grasp.
-  on_table: 1  # Frames with no hand for each background and object.
-  max_height_m: 0.4  # How far above the surface a container is held.
-  max_tilt_deg: 45.0  # The limit of a held container's pitch, and of its roll.
-  max_yaw_deg: 45.0  # How far the forearm may point away from the camera.
-  max_distance_m: 2.5  # The farthest part of the surface that is used.
+  on_table: 1  # Frames in which nobody holds it, for each background and object.
+  max_height_m: 0.6  # How far above the surface a container is held.
+  max_tilt_deg: 45.0  # With a forearm alone, the limit of the container's pitch, and of its roll.
+  max_yaw_deg: 45.0  # How far a forearm alone may point away from the camera.
+  max_distance_m: 2.5  # How far from the camera a container may be put down or held.
 
 render:
   quality: "default"  # `high` takes more samples and a larger denoiser, and several times as long.

@@ -6,6 +6,7 @@ _WHOLE_SCENES = {
     "objects.categories": ["box", "nonstem", "stem", "bottle", "bowl"],
     "scene.people": "body",
     "scene.companions": 3,
+    "poses.max_height_m": 0.6,
     "poses.max_distance_m": 2.5,
 }
 PRESETS: dict[str, dict[str, Any]] = {
