@@ -63,4 +63,4 @@ def _stations(
     origins_m -= distances_m[:, None] * rotation_about(2, headings + rng.normal(0, _TURN_RAD, len(picks)))[..., 1]
     origins_m[:, 2] = rng.uniform(*standing.floor_range_m, len(picks))
     costs = _DISTANCE_COST * (distances_m + np.maximum(standing.beyond_table_m(origins_m), 0))
-    return stations.stationed(standing, headings, origins_m, manner), -costs
+    return stations.stationed(standing, postures, headings, origins_m, manner), -costs

@@ -98,7 +98,7 @@ def _stations(
     targets_m[:, 2] = np.minimum(targets_m[:, 2], rng.uniform(0.5, 1, len(picks)) * max_height_m)
     headings = rng.uniform(0, 2 * np.pi, len(picks))
     origins_m = targets_m - np.einsum("kij,kj->ki", rotation_about(2, headings), containers_m)
-    return stations.stationed(standing, headings, origins_m, manner)
+    return stations.stationed(standing, postures, headings, origins_m, manner)
 
 
 def _scores(standing: StandingRoom, level_from_grasp: np.ndarray, size: np.ndarray, max_height_m: float) -> np.ndarray:

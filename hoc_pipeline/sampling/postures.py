@@ -138,9 +138,12 @@ def _on_its_feet(
     seat_m = float((lengths_m[1] + ankle_m) * rng.uniform(*_SEAT_OF_KNEE)) if seated else None
     # Someone who bends over pushes their hips back, and keeps their weight over their feet.
     ahead_m = lengths_m[0] * (0.95 if seated else 0.5 * roots[:, 1, 2])
+    apart = 0.0 if seated and load_builds()[build_index].female else 1.0  # a skirt keeps the knees together
     stride_m = rng.normal(0, 0.06, count)
     feet = {
-        side: np.column_stack([rng.uniform(0, 0.08, count) * x, ahead_m + stride_m * x, np.zeros(count)])
+        side: np.column_stack(
+            [(rng.uniform(0, 0.08, count) * apart - 0.03 * (1 - apart)) * x, ahead_m + stride_m * x, np.zeros(count)]
+        )
         for side, x in zip(SIDES, (-1, 1), strict=True)
     }
     if seat_m is None:
@@ -151,7 +154,7 @@ def _on_its_feet(
 
     for side in SIDES:
         thigh, shin, foot = (BONES[f"{side}_{name}"] for name in ("thigh", "shin", "foot"))
-        splay = rotation_about(2, -outwards(side)[0] * rng.uniform(0, 0.2, count))
+        splay = rotation_about(2, -outwards(side)[0] * rng.uniform(0, 0.2, count) * apart)
         pole = splay[..., 1] + (0, 0, 1.0 * seated)
         thighs, angles[:, shin] = bent_limb(feet[side] - np.outer(drop_m, (0, 0, 1)), pole, lengths_m, KNEE)
         angles[:, thigh] = angles_between(roots, thighs)

@@ -31,13 +31,19 @@ _WEARER_EYES_M = (-0.1, -0.22, 0.0), (0.1, -0.03, 0.28)
 _WEARER_TURN_RAD = 0.35
 _GAZES = (0.55, 0.3, 0.15)  # at the container, at the camera, ahead
 _NECK = [BONES["neck"], BONES["head"]]
+_HIGHEST_SEATED_TABLE_M = 0.78  # at a higher one, a stool of ours would leave only the head above it
 _STOOL_RADIUS_M = 0.21
 
 
-def stationed(standing: StandingRoom, headings_rad: np.ndarray, origins_m: np.ndarray, manner: Manner) -> np.ndarray:
+def stationed(
+    standing: StandingRoom, postures: Postures, headings_rad: np.ndarray, origins_m: np.ndarray, manner: Manner
+) -> np.ndarray:
     """(K, 4, 4) level_from_ground: each turn and (K, 3) shift, but on the floor if the manner asks for that."""
     if manner == "on_floor":
-        origins_m = np.column_stack([origins_m[:, :2], np.clip(origins_m[:, 2], *standing.floor_range_m)])
+        lowest_m, highest_m = standing.floor_range_m
+        if postures.seat_m is not None:
+            lowest_m = min(max(lowest_m, -_HIGHEST_SEATED_TABLE_M), highest_m)
+        origins_m = np.column_stack([origins_m[:, :2], np.clip(origins_m[:, 2], lowest_m, highest_m)])
     return pose_matrix(rotation_about(2, headings_rad), origins_m)
 
 
