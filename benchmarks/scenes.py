@@ -27,7 +27,7 @@ from hoc_pipeline.sampling.proposals import NEAR_UPRIGHT_DEG
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.scene import Scene
 
-SCENES = (SceneParams(), SceneParams(people="body"), SceneParams(people="body", companions=4))
+SCENES = (SceneParams(), SceneParams(people="body"), SceneParams(people="body", companions=3))
 COLUMNS = ("Scene", "Frames", "Given up", "CPU ms", "Held upright", "Head in view", "People", "Companions", "Things")
 
 
@@ -73,11 +73,10 @@ def main() -> None:
     parser.add_argument("workspace", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--objects", type=int, default=4, help="for each background")
-    parser.add_argument("--max-distance-m", type=float, default=2.5)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    data, poses = arguments.workspace / "data", PoseParams(max_distance_m=arguments.max_distance_m)
+    data, poses = arguments.workspace / "data", PoseParams(max_distance_m=2.5, max_height_m=0.6)  # the presets'
     backgrounds, objects = (
         sorted(path.name for path in (data / kind).glob("[!.]*/")) for kind in ("surfaces", "grasps")
     )

@@ -51,18 +51,6 @@ class Sampled:
     no_room: list[str]  # grasp names, or `ON_TABLE`, for which the photo has no room; they get no scenes
 
 
-def sample_scenes(
-    room: Room,
-    background: str,
-    container: Container,
-    grasps: Mapping[str, Grasp],
-    params: PoseParams,
-    seed: int,
-    generation: int = 0,
-) -> Sampled:
-    return sample_shard(room, background, container, grasps, Recipe(params, SceneParams(), seed, generation))
-
-
 def sample_shard(
     room: Room, background: str, container: Container, grasps: Mapping[str, Grasp], recipe: Recipe
 ) -> Sampled:

@@ -13,6 +13,7 @@ from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.previews import SHOWN, Preview, spread
 from hoc_pipeline.graph.stage import SHARD, Found, Source, Stage, Summary
 from hoc_pipeline.pictures.drawing import category_color, draw_pose
+from hoc_pipeline.sampling.pool import companion_categories
 from hoc_pipeline.stages.backgrounds import backgrounds
 from hoc_pipeline.stages.grasp_quality import grasp_quality
 from hoc_pipeline.stages.grasps import grasps
@@ -38,8 +39,11 @@ SPLITS_FILE = Source(
 
 
 def _params_of_shard(inventory: Inventory, name: str, values: dict[str, Any]) -> dict[str, Any]:
-    """Validation and test frames are the same in every generation. Categories matter only to companions."""
-    read = {key: value for key, value in values.items() if values["scene.companions"] or key != "objects.categories"}
+    """Validation and test frames are the same in every generation. Of the categories, only companions' matter."""
+    read = dict(values)
+    categories = read.pop("objects.categories")
+    if values["scene.companions"]:
+        read["objects.categories"] = list(companion_categories(categories))
     return read if inventory.shards[name] == ["train"] else read | {"generation": 0}
 
 
@@ -48,7 +52,7 @@ def make_poses(job: Job) -> Summary:
     from hoc_pipeline.backgrounds.surface import load_surface
     from hoc_pipeline.hands.store import load_grasps
     from hoc_pipeline.objects.store import load_container
-    from hoc_pipeline.sampling.poses import sample_scenes
+    from hoc_pipeline.sampling.poses import Recipe, sample_shard
     from hoc_pipeline.sampling.room import Room
     from hoc_pipeline.sampling.store import save_scenes
 
@@ -61,7 +65,9 @@ def make_poses(job: Job) -> Summary:
             "Raise poses.max_distance_m, mark the surface in surface.png, or remove the photo."
         )
     container, grasp_set = load_container(job.path(objects)), load_grasps(job.path(grasps))
-    sampled = sample_scenes(room, background, container, grasp_set.grasps, params.poses, params.seed, params.generation)
+    categories = tuple(params.objects.categories) if params.scene.companions else ()
+    recipe = Recipe(params.poses, params.scene, params.seed, params.generation, job.read(SPLITS_FILE), categories)
+    sampled = sample_shard(room, background, container, grasp_set.grasps, recipe)
     save_scenes(sampled.scenes, job.out)
     notes = [f"no room, so no frames, for: {', '.join(sampled.no_room)}"] if sampled.no_room else []
     by_grasp = dict(Counter(scene.main.grasp or ON_TABLE for scene in sampled.scenes))
@@ -99,7 +105,7 @@ poses = Stage(
     version=2,
     valid_since=1,
     on_workers=True,
-    seconds=0.02,
+    seconds=0.04,
     work=Inventory.frames_in,
     work_unit="frame",
 )
