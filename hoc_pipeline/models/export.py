@@ -78,14 +78,16 @@ def _write_graph(network: torch.nn.Module, example: Arrays, free_axes: dict, pat
     # The exporter reports on its own internals, none of which the user can act on.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
+        program = torch.onnx.export(
             network,
             (inputs, {}),
-            path,
             input_names=list(inputs),
             output_names=list(network(inputs)),
             dynamic_shapes=(dict.fromkeys(inputs, free_axes),),
             opset_version=_OPSET,
-            external_data=False,
             verbose=False,
         )
+    assert program is not None
+    for node in program.model.graph:
+        node.metadata_props.clear()  # stack traces, with the paths of the machine that exported it
+    program.save(path, external_data=False)

@@ -58,6 +58,7 @@ def test_the_exported_predictor_needs_no_torch_and_agrees(tmp_path):
     out = tmp_path / "out"
     export_predictor(tmp_path / "weights", out)
     assert tomllib.loads((out / "pyproject.toml").read_text())["project"]["name"] == "hoc_predictor"
+    assert not any(b"site-packages" in path.read_bytes() for path in out.rglob("*.onnx"))
 
     rgb, depth_m, intrinsics = made_frame()
     np.savez(out / "frame.npz", rgb, depth_m, intrinsics)

@@ -52,7 +52,7 @@ _OWN_SCENERY_HELD, _OWN_SCENERY_STANDING = 0.5, 0.85  # a standing container nee
 _OCCLUDER_SHARE = 0.04
 _BEHIND_M = 0.03  # people further than this behind a container's bounding sphere are not in a gripper's way
 _LUMP_DISTANCES_M, _LUMP_RADII_M = (0.4, 2.0), (0.05, 0.15)
-_MOST_IGNORED = 0.05  # of a crop that still counts as a negative
+_MOST_IGNORED = 0.1  # of the middle of a crop that still counts as a negative
 _MIDDLE = np.full(2, (CROP_PX - 1) / 2)
 _RADIUS_PX = CROP_PX / 2 / CROP_RADII
 
@@ -152,8 +152,10 @@ def _view_of_other(ray: np.ndarray, angular_radius: float, rng: np.random.Genera
 
 def _negative(props: Props, canvas: Canvas, tan_half: float, upright: bool, rng: np.random.Generator) -> Arrays:
     """Its labels other than the category only fill their places in the batch."""
+    middle = slice(CROP_PX // 4, -CROP_PX // 4)
+    unsure = (canvas.labels[middle, middle] == IGNORED).mean() > _MOST_IGNORED
     return crop_inputs(*props.captured(canvas, rng), tan_half, upright) | {
-        "category": np.array(UNKNOWN if (canvas.labels == IGNORED).mean() > _MOST_IGNORED else len(props.categories)),
+        "category": np.array(UNKNOWN if unsure else len(props.categories)),
         "codes": np.zeros((MOST_TOPS, CODE_SIZE), np.float32),
         "solid": np.array(0),
         "has_faces": np.array(False),

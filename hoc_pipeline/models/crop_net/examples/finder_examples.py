@@ -28,6 +28,7 @@ _SCENE_COUNTS = (0, 1, 1, 1, 1, 1, 2, 2, 2, 2)
 _OWN_SCENERY_SHARE, _MEAN_LUMPS = 0.7, 0.6
 _LOOKALIKE_SHARE = 0.15  # of foregrounds are placed by a head, a limb or a thing, which patches would seldom reach
 _MOST_ENLARGED = 1.6  # beyond this a foreground is told from its scenery by its blur
+_LEAST_FOCAL_PX = 110  # about that of the finder's coarser level. Any shorter, and a patch is a fisheye view of nothing
 _SIZE_MARGIN = 1.25  # containers further outside the finder's range of sizes are left to its other level
 _LEAST_GAP = 0.7  # between centres, over the sum of the radii: containers may overlap but not hide each other
 _HEAT_WIDTH, _LEAST_HEAT_WIDTH_PX = 0.25, 5.0  # the first in radii
@@ -64,7 +65,7 @@ def finder_example(props: Props, rng: np.random.Generator) -> Arrays:
     for is_lump in rng.permutation([True] * rng.poisson(_MEAN_LUMPS) + [False] * count):
         taken = [found[0] for sheet in sheets for found in sheet.containers.values() if found]
         if is_lump:
-            spot = _free_spot(taken, MAX_RADIUS_PX, rng)
+            spot = _free_spot(taken, np.array([MIN_RADIUS_PX, MAX_RADIUS_PX]), rng)
             lump = props.lump(spot.centre, spot.radius_px, _in_front_m(canvas, spot, rng), PATCH_PX, rng)
             sheets.append(_Sheet(lump, {}))
         else:
@@ -83,7 +84,8 @@ def _foreground(
     ball = Ball(scene.container.translation, float(np.linalg.norm(scene.size)) / 2)
     if pieces.lookalikes and rng.random() < _LOOKALIKE_SHARE:
         ball = pieces.lookalikes[rng.integers(len(pieces.lookalikes))][0]
-    spot = _free_spot(taken, _MOST_ENLARGED * ball.seen_by(layer.camera)[1], rng)
+    focals_px = np.array([_LEAST_FOCAL_PX, max(_LEAST_FOCAL_PX, _MOST_ENLARGED * layer.camera.fx)])
+    spot = _free_spot(taken, focals_px * ball.radius_m / ball.centre[2], rng)
     centre = scene.from_source @ ball.centre
     distance_m = float(np.linalg.norm(centre))
     scale = 1 if behind is None else _in_front_m(behind, spot, rng) / distance_m
@@ -127,10 +129,10 @@ def _in_sight(sheets: list[_Sheet]) -> tuple[list[_Spot], np.ndarray]:
     return spots, unsure
 
 
-def _free_spot(taken: list[_Spot], most_px: float, rng: np.random.Generator) -> _Spot:
-    """One that is clear of those taken, if a few tries find room."""
+def _free_spot(taken: list[_Spot], radii_px: np.ndarray, rng: np.random.Generator) -> _Spot:
+    """One with a radius between the two given, clear of those taken, if a few tries find room."""
     for _ in range(4):
-        radius_px = float(np.exp(rng.uniform(*np.log(np.clip([0, most_px], MIN_RADIUS_PX, MAX_RADIUS_PX)))))
+        radius_px = float(np.exp(rng.uniform(*np.log(np.clip(radii_px, MIN_RADIUS_PX, MAX_RADIUS_PX)))))
         centre = rng.uniform(0.3 * radius_px, PATCH_PX - 0.3 * radius_px, 2)
         if all(np.hypot(*(centre - spot.centre)) > _LEAST_GAP * (radius_px + spot.radius_px) for spot in taken):
             break
