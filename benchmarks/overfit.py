@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hoc_pipeline.core.vocabulary import CATEGORIES
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
 from hoc_pipeline.evaluation.predictions import predict_split
 from hoc_pipeline.evaluation.printing import format_table, table_title
@@ -28,7 +27,7 @@ def few_frames(dataset: Dataset, per_category: int) -> Dataset:
     rows = dataset.manifest.select(["category", "grasp", "occlusion", "visible_px"]).to_pylist()
     largest_first = np.argsort([-row["visible_px"] for row in rows], kind="stable")
     held = [index for index in largest_first if rows[index]["grasp"] and rows[index]["occlusion"] <= MAX_OCCLUSION]
-    by_category = ([index for index in held if rows[index]["category"] == category] for category in CATEGORIES)
+    by_category = ([index for index in held if rows[index]["category"] == category] for category in dataset.categories)
     return dataset.subset([index for indices in by_category for index in indices[:per_category]])
 
 

@@ -1,52 +1,63 @@
-"""A trained model's time per frame, its scores, its recall in crowds, and its false detections.
+"""A trained model's time per frame, its scores, how well it tells hands, and its false detections.
 
-python -m benchmarks.predict WEIGHTS WORKSPACE [--split test] [--frames 200] [--overlays DIR]
+python -m benchmarks.predict WEIGHTS WORKSPACE [--split test] [--frames 200] [--exported DIR] [--overlays DIR]
 
-WORKSPACE need not be the one that trained WEIGHTS. Its frames give the timing, the scores and the crowds, and its
-photos, with nothing rendered into them, the false detections.
+WORKSPACE need not be the one that trained WEIGHTS. Its frames give the timing, the scores and the hands, and its
+photos, with nothing rendered into them, the false detections. DIR is from `hoc export predictor` with the same weights.
 """
 
 import argparse
+import sys
 import time
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from hoc_pipeline.backgrounds.rgbd import Rgbd
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.dataset.frame import Frame
+from hoc_pipeline.dataset.frame import Frame, FrameContainer
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
 from hoc_pipeline.evaluation.predict_folder import overlay, record_of
 from hoc_pipeline.evaluation.printing import HEADLINE, format_table, table_title
-from hoc_pipeline.evaluation.records import truth_of
+from hoc_pipeline.evaluation.records import truths_of
 from hoc_pipeline.evaluation.scoring import score_records
 from hoc_pipeline.geometry.boxes import rotation_error_deg
+from hoc_pipeline.geometry.symmetry import NO_SYMMETRY
+from hoc_pipeline.models.export import PACKAGE
 from hoc_pipeline.models.predictor import Prediction, Predictor, load_predictor
 from hoc_pipeline.pictures.images import write_image
-from hoc_pipeline.rendering.foreground import composited
 
 WARM_UP_FRAMES = 3
 FOUND_IOU = 0.5  # of the predicted mask and the visible container
-POSED_DEG, POSED_M = 10, 0.05
-MOST_HIDDEN = 0.2  # of a container, by the others in its crowd
+
+Answers = list[list[Prediction]]  # for each frame
 
 
-def report_time(predictor: Predictor, frames: list[Frame]) -> None:
-    wall_s, cpu_s = [], []
+def timed_answers(name: str, predictor: Predictor, frames: list[Frame]) -> Answers:
+    answers, seconds = [], []
     for frame in frames[:WARM_UP_FRAMES] + frames:
         inputs = frame.rgb, frame.sensor_depth, frame.intrinsics
         wall, cpu = time.perf_counter(), time.process_time()
-        predictor(*inputs)
-        wall_s.append(time.perf_counter() - wall)
-        cpu_s.append(time.process_time() - cpu)
-    wall_ms, cpu_ms = (1000 * np.array(seconds[WARM_UP_FRAMES:]) for seconds in (wall_s, cpu_s))
+        answers.append(predictor(*inputs))
+        seconds.append((time.perf_counter() - wall, time.process_time() - cpu))
+    answers, milliseconds = answers[-len(frames) :], 1000 * np.array(seconds[-len(frames) :])
+    counts = np.array([len(predictions) for predictions in answers])
+    for count in np.unique(counts):
+        wall_ms, cpu_ms = np.median(milliseconds[counts == count], axis=0)
+        print(f"{name}, {np.sum(counts == count)} frames with {count} found: {wall_ms:.0f} ms, {cpu_ms:.0f} ms of CPU")
+    return answers
+
+
+def report_agreement(answers: Answers, exported: Answers) -> None:
+    alike = [both for both in zip(answers, exported, strict=True) if len(both[0]) == len(both[1])]
+    poses, others = np.array([[a.pose, b.pose] for both in alike for a, b in zip(*both, strict=True)]).swapaxes(0, 1)
+    turns_deg = rotation_error_deg(poses[:, :3, :3], others[:, :3, :3], np.full(len(poses), NO_SYMMETRY))
+    shifts_mm = 1000 * np.linalg.norm(poses[:, :3, 3] - others[:, :3, 3], axis=1)
     print(
-        f"{len(frames)} frames, {torch.get_num_threads()} threads, with solver: median {np.median(wall_ms):.1f} ms, "
-        f"95th percentile {np.percentile(wall_ms, 95):.1f} ms, median CPU time {np.median(cpu_ms):.1f} ms"
+        f"The exported predictor finds as many in {len(alike)} of {len(answers)} frames. Its {len(poses)} poses there "
+        f"differ by at most {shifts_mm.max():.2f} mm and {turns_deg.max():.2f} degrees"
     )
 
 
@@ -57,63 +68,33 @@ def report_scores(predictor: Predictor, frames: list[Frame]) -> None:
         for frame in frames
         for found in every(frame.rgb, frame.sensor_depth, frame.intrinsics)
     ]
-    score = score_records([truth_of(frame) for frame in frames], predictions)
+    score = score_records([truth for frame in frames for truth in truths_of(frame)], predictions)
     print(table_title(*HEADLINE), format_table(score.table), *score.notes, sep="\n")
 
 
-def crowds(frames: list[Frame], size: int) -> Iterator[list[Frame]]:
-    """Groups of frames on one background whose containers stay in view when all are drawn, farthest first."""
-    by_background = defaultdict(list)
-    for frame in frames:
-        by_background[frame.background].append(frame)
-    for waiting in by_background.values():
-        while waiting:
-            crowd = [waiting.pop()]
-            for other in list(waiting):
-                if len(crowd) < size and not any(hides(one, other) or hides(other, one) for one in crowd):
-                    crowd.append(other)
-                    waiting.remove(other)
-            if len(crowd) == size:
-                yield sorted(crowd, key=lambda frame: -frame.translation[2])
+def is_mask_of(found: Prediction, container: FrameContainer) -> bool:
+    shared = container.mask[found.window.slices][found.mask].sum()
+    return shared / (found.mask.sum() + container.visible_px - shared) >= FOUND_IOU
 
 
-def hides(one: Frame, other: Frame) -> bool:
-    return (one.object_mask | one.hand_mask)[other.object_mask].mean() > MOST_HIDDEN
-
-
-def drawn_together(crowd: list[Frame]) -> Rgbd:
-    backdrop = crowd[0].backdrop
-    rgb, depth_m = backdrop.rgb, backdrop.depth_m.copy()
-    for frame in crowd:
-        rgb = composited(rgb, frame.foreground)
-        np.copyto(depth_m, frame.sensor_depth, where=frame.sensor_depth != backdrop.depth_m)
-    return Rgbd(rgb, depth_m, backdrop.camera)
-
-
-def found_and_posed(frame: Frame, predictions: list[Prediction]) -> tuple[bool, bool]:
-    for found in predictions:
-        shared = frame.object_mask[found.window.slices][found.mask].sum()
-        iou = shared / (found.mask.sum() + frame.object_mask.sum() - shared)
-        if found.category == frame.category and iou >= FOUND_IOU:
-            symmetry_deg = np.array([frame.symmetry_deg])
-            turn_deg = rotation_error_deg(found.pose[None, :3, :3], frame.rotation[None], symmetry_deg)[0]
-            shift_m = np.linalg.norm(found.pose[:3, 3] - frame.translation)
-            return True, bool(turn_deg <= POSED_DEG and shift_m <= POSED_M)
-    return False, False
-
-
-def report_crowds(predictor: Predictor, frames: list[Frame], overlays: Path | None) -> None:
-    for size in (1, 2, 3):
-        results = []
-        for number, crowd in enumerate(crowds(frames, size)):
-            image = drawn_together(crowd)
-            predictions = predictor(image.rgb, image.depth_m, image.camera.matrix)
-            results += [found_and_posed(frame, predictions) for frame in crowd]
-            if overlays:
-                write_image(overlays / f"crowd{size}_{number:03}.jpg", overlay(image, predictions))
-        if results:
-            found, posed = 100 * np.mean(results, axis=0)
-            print(f"{size} in a frame: of {len(results)}, {found:.0f}% found, {posed:.0f}% within 10 degrees and 5 cm")
+def report_hands(frames: list[Frame], answers: Answers) -> None:
+    matches = [
+        (frame, container, found)
+        for frame, predictions in zip(frames, answers, strict=True)
+        for container in frame.containers
+        for found in predictions
+        if found.hand_mask is not None and is_mask_of(found, container)
+    ]
+    for held in (True, False):
+        if right := [found.held == held for _, container, found in matches if (container.grasp is not None) == held]:
+            print(f"{len(right)} found that are {'' if held else 'not '}held: {np.mean(right):.0%} are called so")
+    covered = on_hands = 0
+    for _, container, found in matches:
+        hand = container.hand_mask[container.window.slices]
+        covered += np.count_nonzero(hand & found.hand_mask[container.window.slices])  # type: ignore[index]
+        on_hands += np.count_nonzero(hand)
+    if on_hands:
+        print(f"hand_mask covers {covered / on_hands:.0%} of the holding hands' pixels within their containers' boxes")
 
 
 def report_bare_photos(predictor: Predictor, dataset: Dataset, overlays: Path | None) -> None:
@@ -135,14 +116,21 @@ def report_bare_photos(predictor: Predictor, dataset: Dataset, overlays: Path | 
         )
 
 
-def main(weights: Path, workspace: Path, split: str, frames: int, overlays: Path | None) -> None:
-    predictor, dataset = load_predictor(weights), open_dataset(workspace, None if split == "all" else split)
+def main(weights: Path, workspace: Path, split: str, frames: int, exported: Path | None, overlays: Path | None) -> None:
+    predictor = load_predictor(weights, depth_is_registered=True)
+    dataset = open_dataset(workspace, None if split == "all" else split)
     chosen = [dataset[int(index)] for index in derive_rng("predict benchmark").permutation(len(dataset))[:frames]]
+    answers = timed_answers("PyTorch", predictor, chosen)
+    if exported:
+        sys.path.insert(0, str(exported))
+        theirs = import_module(PACKAGE).load_predictor(depth_is_registered=True)
+        report_agreement(answers, timed_answers("Exported", theirs, chosen))
     if overlays:
         overlays.mkdir(parents=True, exist_ok=True)
-    report_time(predictor, chosen)
+        for number, (frame, predictions) in enumerate(zip(chosen, answers, strict=True)):
+            write_image(overlays / f"{number:03}.jpg", overlay(Rgbd(frame.rgb, None, frame.camera), predictions))
     report_scores(predictor, chosen)
-    report_crowds(predictor, chosen, overlays)
+    report_hands(chosen, answers)
     report_bare_photos(predictor, dataset, overlays)
 
 
@@ -152,5 +140,6 @@ if __name__ == "__main__":
     parser.add_argument("workspace", type=Path)
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="test")
     parser.add_argument("--frames", type=int, default=200)
-    parser.add_argument("--overlays", type=Path, help="a folder for a picture of every crowd and bare photo")
+    parser.add_argument("--exported", type=Path, help="an exported predictor to time and compare")
+    parser.add_argument("--overlays", type=Path, help="a folder for a picture of every frame and bare photo")
     main(**vars(parser.parse_args()))

@@ -45,7 +45,7 @@ def predict_folder(
     with problems.collect():
         _require_ours(out)
     problems.raise_if_any()
-    predictor = load_predictor(weights)
+    predictor = load_predictor(weights, depth_is_registered=True)  # opening the recording has checked it
 
     make_folder(out)
     with replacing(out / OVERLAYS) as overlays, replacing(out / PREDICTIONS_FILE) as records:

@@ -15,7 +15,9 @@ _WEIGHTS = Path(__file__).parents[1] / "weights"
 _MOST_THREADS = 4  # the networks are too small to keep more busy
 
 
-def load_predictor(min_confidence: float = MIN_CONFIDENCE, threads: int | None = None) -> Predictor:
+def load_predictor(
+    min_confidence: float = MIN_CONFIDENCE, depth_is_registered: bool = False, threads: int | None = None
+) -> Predictor:
     """The predictor of the weights in this package. It runs on the CPU, on up to four cores unless told."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or min(usable_cores(), _MOST_THREADS)
@@ -27,7 +29,7 @@ def load_predictor(min_confidence: float = MIN_CONFIDENCE, threads: int | None =
         for name in ("finder", "poser")
     )
     priors_m = json.loads((_WEIGHTS / "categories.json").read_text(encoding="utf-8"))
-    return Predictor(Search(finder, poser, priors_m), min_confidence)
+    return Predictor(Search(finder, poser, priors_m), min_confidence, depth_is_registered)
 
 
 def _run(session: onnxruntime.InferenceSession, inputs: Arrays) -> Arrays:

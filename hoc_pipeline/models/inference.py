@@ -5,27 +5,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hoc_pipeline.backgrounds.agreement import (
-    matched_depth,
-    require_camera_fits,
-    require_depth_fits,
-    require_depth_unit,
-)
+from hoc_pipeline.backgrounds.agreement import matched_depth, require_camera_fits
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import pose_matrix
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
+from hoc_pipeline.models.depth_watch import DepthWatch
 from hoc_pipeline.models.detection import Detection, Detector
 from hoc_pipeline.models.solvers import Solver, solve
 
 MIN_CONFIDENCE = 0.3
 _MIN_SIDE_PX = 16
-_MAX_TYPICAL_DEPTH_M = 50.0  # a median beyond this is millimetres
-# A container that is both this many times its category's mean size and this long puts the depth's unit in doubt.
-_OUTSIZE_FACTOR, _OUTSIZE_M = 2.0, 0.4
-
-# A camera, the shape of its depth, and the octave of its median, which a change of unit moves.
-_Setup = tuple[Camera, tuple[int, ...], int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +35,8 @@ class Prediction:
 class Predictor:
     detector: Detector
     min_confidence: float = MIN_CONFIDENCE
-    # The checks of depth take milliseconds, and a setup that has passed one is not asked again.
-    _fitting: set[_Setup] = field(default_factory=set, init=False, repr=False, compare=False)
-    _rightly_scaled: set[_Setup] = field(default_factory=set, init=False, repr=False, compare=False)
+    depth_is_registered: bool = False  # the caller vouches for it, so it is not checked
+    _watches: dict[Camera, DepthWatch] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def categories(self) -> tuple[str, ...]:
@@ -62,31 +51,19 @@ class Predictor:
         """
         image = _checked_rgb(np.asarray(rgb))
         camera = _checked_camera(np.asarray(intrinsics), image)
-        depth_m = None if depth is None else _checked_depth(np.asarray(depth), camera)
-        if depth is None or depth_m is None or not (typical_m := _typical_depth_m(depth_m)):
-            return self._predictions(image, depth_m, camera)
-        setup = camera, np.shape(depth), round(np.log2(typical_m))
-        if setup not in self._fitting:
-            require_depth_fits(image, depth_m, camera)
-            self._fitting.add(setup)
-        predictions = self._predictions(image, depth_m, camera)
-        if setup not in self._rightly_scaled and (measured := [p for p in predictions if p.solver == "umeyama"]):
-            self._require_usual_sizes(measured, depth_m)
-            self._rightly_scaled.add(setup)
+        if depth is None:
+            return self._predictions(image, None, camera)
+        depth_m = _checked_depth(np.asarray(depth), camera)
+        watch = self._watches.setdefault(camera, DepthWatch(self.depth_is_registered))
+        watch.check_frame(image, depth_m)
+        predictions, priors_m = self._predictions(image, depth_m, camera), self.detector.prior_diagonals_m
+        measured = (found for found in predictions if found.solver == "umeyama")
+        watch.check_sizes(depth_m, [(found.category, found.size, priors_m[found.category]) for found in measured])
         return predictions
 
     def _predictions(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Prediction]:
         sure = (found for found in self.detector.detect(rgb, depth_m, camera) if found.score >= self.min_confidence)
         return [prediction for found in sure if (prediction := _solved(found, camera))]
-
-    def _require_usual_sizes(self, measured: list[Prediction], depth_m: np.ndarray) -> None:
-        priors_m = self.detector.prior_diagonals_m
-        if all(
-            found.size.max() > _OUTSIZE_M and np.linalg.norm(found.size) > _OUTSIZE_FACTOR * priors_m[found.category]
-            for found in measured
-        ):
-            surest = measured[0]
-            require_depth_unit(depth_m, doubt=f"a {surest.category} comes out {100 * surest.size.max():.0f} cm long")
 
 
 def _solved(found: Detection, camera: Camera) -> Prediction | None:
@@ -136,12 +113,3 @@ def _checked_depth(depth: np.ndarray, camera: Camera) -> np.ndarray:
     if depth.dtype.kind != "f":
         raise HocError(f"depth: got {depth.dtype}. Give floats in metres, such as `depth * 0.001` for millimetres.")
     return matched_depth(np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32), camera)
-
-
-def _typical_depth_m(depth_m: np.ndarray) -> float:
-    """0 where nothing was measured."""
-    sample = depth_m[::8, ::8]
-    typical = float(np.median(sample[sample > 0])) if sample.any() else 0.0
-    if typical > _MAX_TYPICAL_DEPTH_M:
-        raise HocError(f"depth: its median is {typical:g}, which is not metres. Multiply millimetres by 0.001.")
-    return typical

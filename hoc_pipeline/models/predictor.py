@@ -13,7 +13,10 @@ __all__ = ["Prediction", "Predictor", "load_predictor"]
 
 
 def load_predictor(
-    source: Workspace | Path | str, device: torch.device | str | None = None, min_confidence: float = MIN_CONFIDENCE
+    source: Workspace | Path | str,
+    device: torch.device | str | None = None,
+    min_confidence: float = MIN_CONFIDENCE,
+    depth_is_registered: bool = False,
 ) -> Predictor:
     """The predictor of a trained workspace, or of a weights file."""
     path = source.root if isinstance(source, Workspace) else Path(source)
@@ -21,4 +24,4 @@ def load_predictor(
         path = Workspace(path).weights_file
         if not path.is_file():
             raise HocError(f"{path}: no trained weights. Run `hoc build train`, or `dvc pull`.")
-    return Predictor(load_detector(path, device), min_confidence)
+    return Predictor(load_detector(path, device), min_confidence, depth_is_registered)

@@ -41,6 +41,17 @@ def blocks(count, start=0):
     return Blocks([block_frame(index) for index in range(start, start + count)])
 
 
+def plain_box_frame(index):
+    """A cuboid that is only lit, so that nothing shows which of its faces is the top."""
+    frame = block_frame(3 * index)
+    across = (frame.camera.backproject(frame.depth) - frame.translation) @ frame.rotation / frame.size
+    faces = np.abs(across).argmax(axis=2)
+    normals = frame.rotation.T[faces] * np.sign(np.take_along_axis(across, faces[..., None], 2))
+    lit = (130 + 110 * normals @ (0.4, -0.7, -0.5))[..., None] * (1, 0.8, 0.6)
+    rgb = np.where(frame.object_mask[..., None], lit, frame.foreground.rgb).astype(np.uint8)
+    return replace(frame, solid="cuboid", foreground=replace(frame.foreground, rgb=rgb))
+
+
 def crowded_frame(index):
     """A held `box` in front of a chest, a `jar` and a `tin` beside it, a box hidden behind it, a head and a thing."""
     rng, camera = np.random.default_rng(index), Camera(300.0, 300.0, 159.5, 119.5, 320, 240)

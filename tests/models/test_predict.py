@@ -29,6 +29,7 @@ from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
 from hoc_pipeline.models.validation import validation_score
 from hoc_pipeline.models.weights import load_detector, save_weights
 from hoc_pipeline.pictures.images import read_image, write_image
+from hoc_pipeline.recordings.opening import open_recording
 from tests.evaluation.analytic_frames import CAMERA, IGNORED, FrameList, block_frame
 from tests.models.block_frames import crowded_frame
 
@@ -76,7 +77,7 @@ def weights(tmp_path_factory):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "load_predictor", lambda _: Predictor(Knowing()))
+    monkeypatch.setattr(command, "load_predictor", lambda _, **options: Predictor(Knowing(), **options))
     frames = tmp_path / "frames"
     for kind, image in (("rgb", FRAME.rgb), ("depth", np.rint(FRAME.depth * 1000).astype(np.uint16))):
         (frames / kind).mkdir(parents=True)
@@ -131,6 +132,26 @@ def test_a_quarter_millimetre_unit_is_refused_by_the_size_that_it_gives_even_aft
     for _ in range(2):
         with pytest.raises(HocError, match=r"a box comes out 64 cm long.*L515"):
             predictor(FRAME.rgb, FRAME.depth * 4, FRAME.intrinsics)
+
+
+def test_a_camera_that_has_passed_may_move_far_away_or_close_up():
+    predictor = Predictor(Knowing())
+    for factor in (1, 2, 4, 8, 4, 2, 1, 0.5, 0.25, 0.125):
+        predictor(FRAME.rgb, FRAME.depth * factor, FRAME.intrinsics)
+    with pytest.raises(HocError, match="unit looks wrong"):
+        Predictor(Knowing())(FRAME.rgb, FRAME.depth * 0.125, FRAME.intrinsics)
+
+
+def test_real_depth_that_is_not_registered_is_refused_unless_vouched_for(shared_data):
+    frame = next(iter(open_recording(shared_data / "real" / "ycbv"))).read()
+    nothing = SimpleNamespace(detect=lambda *_: [], prior_diagonals_m={})
+    height, width = frame.camera.shape
+    wider_view = cv2.getRotationMatrix2D((width / 2, height / 2), 0, 0.7)
+    unaligned = cv2.warpAffine(frame.depth_m, wider_view, (width, height), flags=cv2.INTER_NEAREST)
+    assert Predictor(nothing)(frame.rgb, frame.depth_m, frame.camera.matrix) == []
+    with pytest.raises(HocError, match=r"not registered.*depth_is_registered=True"):
+        Predictor(nothing)(frame.rgb, unaligned, frame.camera.matrix)
+    assert Predictor(nothing, depth_is_registered=True)(frame.rgb, unaligned, frame.camera.matrix) == []
 
 
 def test_the_hand_mask_covers_the_frame_and_never_the_container():

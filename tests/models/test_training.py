@@ -13,14 +13,12 @@ import pytest
 import torch
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models import training
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.fine_tuning import take_over
 from hoc_pipeline.models.tensor_files import read_tensors
 from hoc_pipeline.models.weights import load_detector, model_class
-from tests.evaluation.analytic_frames import block_frame
-from tests.models.block_frames import TINY, Blocks, blocks, crowds, train_tiny
+from tests.models.block_frames import TINY, Blocks, blocks, crowds, plain_box_frame, train_tiny
 
 ROOT = Path(__file__).resolve().parents[2]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -161,10 +159,8 @@ def test_fine_tuning_matches_categories_by_name(name):
 
 
 @pytest.mark.slow
-def test_crop_net_learns_to_find_and_pose_a_box(tmp_path):
-    turns = np.random.default_rng(0).uniform((-0.5, 1.8, 0), (0.5, 2.5, np.pi), (72, 3))
-    rotations = rotation_about(2, turns[:, 0]) @ rotation_about(0, turns[:, 1]) @ rotation_about(2, turns[:, 2])
-    frames = [block_frame(3 * index, rotation) for index, rotation in enumerate(rotations)]
+def test_crop_net_learns_to_find_and_pose_a_plain_box_at_any_tilt(tmp_path):
+    frames = [plain_box_frame(index) for index in range(120)]
     params = TINY.model_copy(update={"steps": 250, "batch": 16})
-    summary = training.train(Blocks(frames[:60]), Blocks(frames[60:]), params, 0, tmp_path, tmp_path)
+    summary = training.train(Blocks(frames[:100]), Blocks(frames[100:]), params, 0, tmp_path, tmp_path)
     assert summary["val_score"] > 40
