@@ -91,10 +91,10 @@ def _sett(rng: np.random.Generator) -> np.ndarray:
     return np.concatenate([half, half[::-1]])
 
 
-def make_fabric(rng: np.random.Generator, pattern: str | None = None) -> Material:
+def make_fabric(rng: np.random.Generator, pattern: str | None = None, staple_share: float = _STAPLE_SHARE) -> Material:
     weave = str(rng.choice(list(ROUGHNESS), p=(0.3, 0.22, 0.2, 0.2, 0.08)))
     pattern = pattern or str(rng.choice(list(PATTERNS), p=list(PATTERNS.values())))
-    return woven(weave, _pattern(pattern, np.array([draw_dye(rng) for _ in range(3)]), rng))
+    return woven(weave, _pattern(pattern, np.array([draw_dye(rng, staple_share) for _ in range(3)]), rng))
 
 
 @cache

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import Material, Part
@@ -41,18 +42,23 @@ _TURNS_DEG = np.r_[np.linspace(0, 180, SKULL_COLUMNS), np.linspace(180, 0, SKULL
 _CLEARANCE_M = 0.02  # between hanging hair and the back: room for clothes
 
 
+def _over_brow(turns_deg: np.ndarray) -> np.ndarray:
+    return np.interp(turns_deg, (30, 60), (1, 0))
+
+
 @dataclass(frozen=True, eq=False)
 class Hair:
     style: str
     color: np.ndarray  # (3,) linear
-    front: float  # added to the hairline's height over the brow: positive where it recedes, negative for a fringe
+    receding: float  # added to the hairline's height over the brow
+    fringe: float  # how far hair hangs below it there
     thickness_m: float
     length: float  # how far below the eyes it hangs; 0 if it keeps to the hairline
     hat: str | None
 
     def line(self, turns_deg: np.ndarray) -> np.ndarray:
-        """The hairline's height."""
-        return np.interp(turns_deg, *_HAIRLINE) + self.front * np.interp(turns_deg, (30, 60), (1, 0))
+        """The height at which the hair's roots begin."""
+        return np.interp(turns_deg, *_HAIRLINE) + self.receding * _over_brow(turns_deg)
 
 
 def draw_hair(build: Build, skin_tone: float, rng: np.random.Generator) -> Hair:
@@ -61,20 +67,20 @@ def draw_hair(build: Build, skin_tone: float, rng: np.random.Generator) -> Hair:
     srgb = draw_dye(rng, 0) if rng.random() < 0.02 else palette[int(len(palette) * rng.random() ** 1.4)]
     greying = np.clip((build.age_years - 42) / 30, 0, 1) * rng.uniform(0.2, 1) * (rng.random() < 0.8)
     color = linear_from_srgb((srgb + greying * (_GREY - srgb)) * rng.uniform(0.85, 1.15) / 255)
-    fringe = style == "fringed" or (style in ("bob", "long") and rng.random() < 0.35)
+    fringed = style == "fringed" or (style in ("bob", "long") and rng.random() < 0.35)
     receding = 0 if build.female else 0.25 * rng.random() ** 2 * min(build.age_years / 50, 1)
-    front = -rng.uniform(0.12, 0.27) if fringe else receding - 0.04 * rng.random()
+    receding, fringe = (0, rng.uniform(0.1, 0.24)) if fringed else (receding + 0.06 * rng.random(), 0)
     thickness_m = rng.uniform(*{"cropped": (0.003, 0.006), "curly": (0.02, 0.045)}.get(style, (0.009, 0.02)))
     length = rng.uniform(*{"bob": (0.6, 1.1), "long": (1.4, 2.5)}.get(style, (0, 0)))
     hat = str(rng.choice(HATS)) if rng.random() < HAT_SHARE else None
-    return Hair(style, color, front, thickness_m if hat is None else min(thickness_m, 0.007), length, hat)
+    return Hair(style, color, receding, fringe, thickness_m if hat is None else min(thickness_m, 0.007), length, hat)
 
 
 @cache
 def _strands(curly: bool) -> Material:
     rng = derive_rng("strands")
     noise = blobs(rng, 0.9, 0.9) if curly else 0.75 * blobs(rng, 0.45, 9) + 0.6 * blobs(rng, 1.5, 14)
-    grey = to_bytes(srgb_from_linear(0.62 + 0.19 * noise))
+    grey = to_bytes(srgb_from_linear(0.62 + 0.36 * np.tanh(0.6 * noise)))
     return Material(texture=np.dstack([grey] * 3), roughness=0.8 if curly else 0.5)
 
 
@@ -97,10 +103,12 @@ def _skull(form: Form) -> _Skull:
     outwards[low] = outwards[CROWN_ROWS - 1]
     outwards, heights = normalized(outwards), (points[..., 2] - centre[2]) / crown_m
     radii_m = ((points - centre) * outwards).sum(axis=2)[low]
-    ears_m = 0.011 * np.exp(-np.square((_TURNS_DEG - 98) / 28))
+    # Hair falls over the ears from well above them, and spreads to either side of them.
+    over_ears_m = gaussian_filter1d(maximum_filter1d(radii_m[:4].max(axis=0), 3, mode="wrap"), 0.8, mode="wrap")
+    ears_m = np.maximum(over_ears_m - radii_m[0], 0) + 0.004 * np.exp(-np.square((_TURNS_DEG - 98) / 28))
     needed_m = np.maximum(radii_m + np.interp(heights[low], (-1.3, -0.8), (_CLEARANCE_M, 0)), radii_m[0] + ears_m)
-    clear = np.logical_and.accumulate(needed_m < radii_m[0] + np.interp(_TURNS_DEG, (110, 150), (0.03, 0.085)))
-    hanging = points + outwards * (ears_m * np.interp(heights, (0, 0.8), (1, 0)))[..., None]
+    clear = np.logical_and.accumulate(needed_m < radii_m[0] + np.interp(_TURNS_DEG, (110, 150), (0.04, 0.085)))
+    hanging = points + outwards * (ears_m * np.interp(heights, (0, 0.9), (1, 0)))[..., None]
     hanging[low] = centre + outwards[low] * np.maximum.accumulate(needed_m * clear)[..., None]
     hanging[low, :, 2] = points[low, :, 2]
     return _Skull(points, hanging, outwards, heights, np.where(clear, heights[low], 0).min(axis=0), float(crown_m))
@@ -133,9 +141,11 @@ def hair_parts(hair: Hair, form: Form, head_from_shoulders: np.ndarray, rng: np.
         return []
     skull, curly = _skull(form), hair.style == "curly"
     hangs = np.interp(_TURNS_DEG, _FACE_DEG, (0, float(hair.length > 0)))
-    edge = hair.line(_TURNS_DEG)
+    sweep = rng.uniform(-1, 1)  # to the right
+    rightwards = skull.outwards[CROWN_ROWS - 1, :, 0]
+    edge = hair.line(_TURNS_DEG) - hair.fringe * _over_brow(_TURNS_DEG) * np.maximum(1 + 1.4 * sweep * rightwards, 0)
     edge += hangs * (np.maximum(-hair.length, skull.longest) - edge)
-    edge += rng.normal(0, 1, len(edge)) * (0.012 + 0.05 * hangs + 0.02 * (hair.front < -0.1))
+    edge += rng.normal(0, 1, len(edge)) * (0.012 + 0.05 * hangs + 0.1 * hair.fringe)
     points, outwards, left = _shell(skull, skull.points + hangs[:, None] * (skull.hanging - skull.points), edge)
     heights = (points[..., 2] - form.eye[2]) / skull.crown_m
     rows = left[0] - left
@@ -143,11 +153,18 @@ def hair_parts(hair: Hair, form: Form, head_from_shoulders: np.ndarray, rng: np.
     locks = np.clip(locks, -2, 2) * np.minimum(rows / 3, 1) * (left > 0)
     fullness = np.interp(heights, (-0.5, 0.6), (0.35 if hair.length == 0 and not curly else 0.8, 1))
     taper = np.maximum(np.sqrt(np.minimum(left / 2.2, 1)), hangs * np.interp(heights, (-0.3, 0.2), (0.3, 0)))
+    if hair.style == "short" and hair.hat is None:  # brushed up from the brow, and tousled
+        fullness = fullness * (
+            1 + rng.random() * np.clip(outwards[..., 1] + 0.4 * sweep * outwards[..., 0], 0, 1) * (heights > 0.5)
+        )
+        locks += rng.random() * rng.uniform(-2, 2, left.shape) * np.minimum(rows / 2, 1) * (left > 0)
     points = points + outwards * (0.001 + hair.thickness_m * fullness * taper * (1 + 0.13 * locks))[..., None]
     resting = np.interp(heights, (-1.7, -0.6), (1, 0))[..., None]
     points += resting * (points @ head_from_shoulders[:3, :3].T + head_from_shoulders[:3, 3] - points)
     colors = np.minimum(1.5 * hair.color * (1 + 0.12 * locks[..., None]), 1)
-    shell = rings_part(points[::-1, ::-1], colors[::-1, ::-1], _strands(curly), _shell_uv(rows, 3)[::-1, ::-1])
+    uv = _shell_uv(rows, 3)
+    uv[..., 0] += -0.05 * abs(sweep) * rows * _over_brow(_TURNS_DEG / 2)  # combed aside
+    shell = rings_part(points[::-1, ::-1], colors[::-1, ::-1], _strands(curly), uv[::-1, ::-1])
     parts = [selected(shell, (left[::-1, ::-1].ravel()[shell.faces] > 0).any(axis=1))]
     if hair.style == "ponytail" or (hair.style == "bun" and hair.hat is None):
         parts.append(_tied(hair, skull, rng))

@@ -10,10 +10,11 @@ from hoc_pipeline.people.patches import Band
 
 TOPS = {"t-shirt": 0.26, "vest": 0.04, "shirt": 0.24, "sweater": 0.16, "hoodie": 0.1, "jacket": 0.14, "track top": 0.06}
 # Where a sleeve ends, in `reach`, and a trouser leg, in `leg`.
-NO_SLEEVE, SHORT_SLEEVES, PUSHED_UP, LONG_SLEEVE = -0.08, (0.42, 0.66), (1.25, 1.5), 1.84
+NO_SLEEVE, SHORT_SLEEVES, PUSHED_UP, LONG_SLEEVE = 0.0, (0.42, 0.66), (1.25, 1.5), 1.84
 SHORTS, CROPPED, FULL_LENGTH = 0.36, 0.85, 0.975
 HEMS_M = (0.06, 0.01, -0.04)  # of a top, above the hip joints
 SKIRT_SHARE = 0.22  # of women
+_STAPLE_SHARE = 0.78  # of tops, in black, grey, navy and the like
 _DENIMS = np.array([(38, 50, 78), (58, 80, 116), (104, 130, 164), (30, 30, 34), (24, 24, 26)])
 
 
@@ -106,7 +107,7 @@ def draw_top(rng: np.random.Generator, female: bool, long_sleeved: bool) -> Top:
     open_neck = kind in ("t-shirt", "vest", "sweater") and rng.random() < (0.6 if female else 0.2)
     neck = Band(str(rng.choice(("scoop", "vee"))) if open_neck else "crew", 0)
     hem_m = _choice(rng, *(HEMS_M if light else HEMS_M[1:]))
-    covers = (Band("height", hem_m), neck, Band("reach", high=sleeve))
+    covers = (Band("height", hem_m), neck, Band("armhole", 0) if kind == "vest" else Band("reach", high=sleeve))
     pieces = [Piece(covers), *_trimmings(kind, neck, sleeve, hem_m, rng)]
     if kind == "jacket":  # open, over a shirt
         gap = Band("front", _choice(rng, 0.025, 0.06))
@@ -114,7 +115,11 @@ def draw_top(rng: np.random.Generator, female: bool, long_sleeved: bool) -> Top:
         lapels = Piece((Band("crew", -0.028, 0.04), gap), 0.007, False, 0.9)
         pieces = [Piece((*covers, gap)), *pieces[1:], shirt, lapels]
     plain = kind in ("hoodie", "jacket", "track top") and rng.random() < 0.75
-    fabric = woven(str(rng.choice(("twill", "heather", "nylon"))), draw_dye(rng, 0.75)) if plain else make_fabric(rng)
+    fabric = (
+        woven(str(rng.choice(("twill", "heather", "nylon"))), draw_dye(rng, _STAPLE_SHARE))
+        if plain
+        else make_fabric(rng, staple_share=_STAPLE_SHARE)
+    )
     second = make_fabric(rng, {"jacket": None, "t-shirt": "print", "vest": "print"}.get(kind, "plain"))
     looseness = rng.uniform(0.25 if female else 0.5, 1.05) if light or kind == "sweater" else rng.uniform(0.85, 1.15)
     thickness_m = 0.009 if kind == "jacket" else 0.001 if light else 0.004

@@ -36,6 +36,9 @@ def measures() -> dict[str, np.ndarray]:
     crew = np.linalg.norm([x, y - 0.028, np.minimum(z - 0.07, 0)], axis=0) * below_head - 0.108
     in_front = np.clip(y / 0.04, 0, 1) * below_head
     hip_m, ankle_m = atlas.joints["right_thigh"][2], atlas.joints["right_foot"][2]
+    arm = np.array([atlas.joints[f"right_{bone}"] for bone in ("upper_arm", "forearm", "hand")])
+    on_axis = np.stack([np.interp(np.abs(x), arm[:, 0], coordinate) for coordinate in arm.T], axis=1)
+    off_axis = (np.c_[np.abs(x), atlas.points[:, 1:]] - on_axis) * (1, 0.5, 0.55)
     return {
         # How far below a neckline.
         "crew": crew,
@@ -44,6 +47,7 @@ def measures() -> dict[str, np.ndarray]:
         "height": atlas.points[:, 2] - hip_m + atlas.on_arm,  # above the hip joints; the arms count as high
         "leg": (hip_m - atlas.points[:, 2]) / (hip_m - ankle_m) - 2 * atlas.on_arm,  # 0 at the hip, 1 at the ankle
         "reach": atlas.reach,
+        "armhole": np.linalg.norm(off_axis, axis=1) - 0.056 - 0.1 * np.maximum(atlas.reach - 0.3, 0),  # into a vest
         "around_arm": atlas.around_arm,
         "front": np.abs(x) + 3 * np.maximum(0.02 - y, 0),  # from the line down the chest
     }

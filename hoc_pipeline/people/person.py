@@ -17,7 +17,7 @@ class Person:
     angles: np.ndarray  # (bones, 3) radians
     hands: tuple[str, str] = ("relaxed", "relaxed")  # of `HAND_SHAPES`, left then right; a grasp takes a hand's place
     wearer: bool = False  # the camera is where the head would be, so there is none
-    seat_m: float | None = None  # the height of the stool under the hips
+    seat_m: float | None = None  # the height of a stool under the hips. The right foot must be flat on the floor.
 
     @cached_property
     def bones(self) -> np.ndarray:
