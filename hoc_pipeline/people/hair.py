@@ -39,7 +39,7 @@ _HAIRLINE = (
 )
 _FACE_DEG = (46, 62)  # hair that hangs begins between these turns
 _TURNS_DEG = np.r_[np.linspace(0, 180, SKULL_COLUMNS), np.linspace(180, 0, SKULL_COLUMNS)[1:-1]]  # of the columns
-_CLEARANCE_M = 0.02  # between hanging hair and the back: room for clothes
+_CLEARANCE_M = 0.026  # between hanging hair and the back: room for clothes
 
 
 def _over_brow(turns_deg: np.ndarray) -> np.ndarray:
@@ -146,7 +146,8 @@ def hair_parts(hair: Hair, form: Form, head_from_shoulders: np.ndarray, rng: np.
     edge = hair.line(_TURNS_DEG) - hair.fringe * _over_brow(_TURNS_DEG) * np.maximum(1 + 1.4 * sweep * rightwards, 0)
     edge += hangs * (np.maximum(-hair.length, skull.longest) - edge)
     edge += rng.normal(0, 1, len(edge)) * (0.012 + 0.05 * hangs + 0.1 * hair.fringe)
-    points, outwards, left = _shell(skull, skull.points + hangs[:, None] * (skull.hanging - skull.points), edge)
+    free = hangs * np.interp(skull.heights, (-0.2, 0.1), (1, hair.hat is None))  # a hat holds it to the skull
+    points, outwards, left = _shell(skull, skull.points + free[..., None] * (skull.hanging - skull.points), edge)
     heights = (points[..., 2] - form.eye[2]) / skull.crown_m
     rows = left[0] - left
     locks = rng.normal(size=left.shape) * (0.8 if curly else 0.35) + rng.normal(size=len(edge)) * (0 if curly else 0.8)
@@ -195,7 +196,7 @@ def hat_part(kind: str, form: Form, rng: np.random.Generator) -> Part:
     skull = _skull(form)
     edge = np.interp(_TURNS_DEG, (20, 95, 180), (0.36, 0.16, -0.12 if kind == "beanie" else 0.08))
     # Every column has as many rows, so that the band and the brim are rings.
-    rings = [_shell(skull, skull.points, 1 + (edge - 1) * share) for share in (0.001, 0.05, 0.18, 0.4, 0.68, 0.72, 1)]
+    rings = [_shell(skull, skull.points, 1 + (edge - 1) * share) for share in (0, 0.05, 0.18, 0.4, 0.68, 0.72, 1)]
     points, outwards = (np.array([ring[index][-1] for ring in rings]) for index in (0, 1))
     lifts_m = {"beanie": (*rng.uniform(0.6, 1.3) * np.array([0.03, 0.028, 0.023]), 0.015, 0.013, 0.019, 0.018)}.get(
         kind, (0.019, 0.019, 0.02, 0.018, 0.014, 0.014, 0.012)

@@ -13,7 +13,7 @@ from hoc_pipeline.people.surface import Form, load_atlas
 # A limb's twist is spread along it, by sharing its skin with a copy of its bone that does not twist. The copy's share
 # falls from the first value of `reach` to the second. The forearm's ends short of what a grasp holds rigid.
 _UNTWISTED = {"upper_arm": ((0.0, 0.8), 0.65), "forearm": ((1.0, 1.62), 0.9)}
-_LAP_SHARE = 0.55
+_LAP_SHARE, _LAP_M = 0.55, (-0.16, -0.1, -0.01, 0.13)  # of its weight, and its span above the hip joints
 _TWISTING = [BONES[f"{side}_{name}"] for side in SIDES for name in _UNTWISTED]
 _PARENTS = [*PARENTS, *_TWISTING]
 
@@ -59,7 +59,8 @@ def _weights() -> np.ndarray:
     # The foot of the belly rises with the thighs, or a seated person's top would hang down between them.
     thighs = [BONES[f"{side}_thigh"] for side in SIDES]
     _, ahead_m, above_m = (atlas.points - atlas.joints["right_thigh"]).T
-    in_lap = _LAP_SHARE * np.interp(ahead_m, (0.03, 0.08), (0, 1)) * np.interp(above_m, (-0.01, 0.13), (1, 0))
+    in_lap = _LAP_SHARE * np.interp(ahead_m, (0.03, 0.08), (0, 1)) * np.interp(above_m, _LAP_M, (0, 1, 1, 0))
+    in_lap *= 1 - atlas.on_arm
     on_thighs = weights[thighs].sum(axis=0)
     taken = np.maximum(in_lap - on_thighs, 0) / np.maximum(1 - on_thighs, 1e-6)
     weights *= 1 - taken

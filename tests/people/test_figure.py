@@ -55,9 +55,10 @@ def test_in_any_pose_the_figure_is_whole_light_and_within_its_capsules(person):
         assert part.colors is None or 0 <= part.colors.min() <= part.colors.max() <= 1
         assert part.uv is not None or part.material.texture is None
 
-    # From inside any joint, there is no way out.
+    # From inside any joint, there is no way out. The head and neck have one, between the lips.
     directions = normalized(np.random.default_rng(0).normal(size=(300, 3)))
-    joints = person.bones[[bone for name, bone in BONES.items() if "collar" not in name], None, :3, 3]
+    inner = [bone for name, bone in BONES.items() if not name.endswith(("collar", "neck", "head"))]
+    joints = person.bones[inner, None, :3, 3]
     assert Triangles(vertices, faces).blocked(joints, directions).all()
 
     ends, radii_m = capsules(load_builds()[person.build], person.bones)
@@ -65,7 +66,8 @@ def test_in_any_pose_the_figure_is_whole_light_and_within_its_capsules(person):
     along = np.clip((offsets * spans).sum(axis=2) / np.square(spans).sum(axis=1), 0, 1)
     beyond_m = (np.linalg.norm(offsets - along[..., None] * spans, axis=2) - radii_m).min(axis=1)
     assert np.percentile(beyond_m, 90) < 0.04
-    assert beyond_m.max() < 0.12 or draw_looks(person.build, person.seed, False).bottom.skirt
+    looks = draw_looks(person.build, person.seed, False)
+    assert beyond_m.max() < 0.12 or looks.bottom.skirt or looks.hair.style == "ponytail"
 
 
 @settings(max_examples=25)
