@@ -13,7 +13,7 @@ from hoc_pipeline.core.vocabulary import ordered_categories
 from hoc_pipeline.dataset import first_format
 from hoc_pipeline.dataset.frame import Backdrop
 from hoc_pipeline.dataset.labels import CONTAINER_COLUMNS
-from hoc_pipeline.dataset.shards import LABEL_COLUMNS, Shard, stored_version
+from hoc_pipeline.dataset.shards import LABEL_COLUMNS, Shard
 from hoc_pipeline.pictures.images import read_image
 from hoc_pipeline.storage.stamps import checksum, digest, read_stamp
 from hoc_pipeline.storage.tables import read_table, reading, write_table
@@ -88,7 +88,7 @@ def write_manifest(manifest: Manifest, path: Path) -> None:
 
 
 def read_manifest(path: Path) -> Manifest:
-    table, facts = read_table(path, stored_version(path, FORMAT_VERSION))
+    table, facts = read_table(path, FORMAT_VERSION)
     backdrops = {name: BackdropFiles(**files) for name, files in facts["backdrops"].items()}
     if facts["format"] == 1:
         table = _with_main_container(first_format.upgraded_labels(table))

@@ -1,7 +1,6 @@
 """A shard: the frames of one background and one main object, in one Parquet file."""
 
 import itertools
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,17 +52,12 @@ def write_shard(path: Path, frames: Iterable[Any], fingerprint: str, lossless_rg
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
-def stored_version(path: Path, newest: int) -> int:
-    with reading(path):
-        return min(newest, json.loads((pq.read_metadata(path).metadata or {})[b"hoc"])["format"])
-
-
 class Shard:
     """An open shard of either format, from which the pixels of one frame at a time are fetched."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._file, facts = open_table(path, stored_version(path, FORMAT_VERSION))
+        self._file, facts = open_table(path, FORMAT_VERSION)
         self.fingerprint: str = facts["fingerprint"]
         self._is_first_format = facts["format"] == 1
         blobs = first_format.BLOB_NAMES if self._is_first_format else codec.BLOB_COLUMNS.names

@@ -7,16 +7,30 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
-from hoc_pipeline.rendering.foreground import LABEL_DEPTH_UNIT_M
-from hoc_pipeline.rendering.subject import Body, Subject
+from hoc_pipeline.geometry.pose import invert_pose, transform_points
+from hoc_pipeline.rendering.foreground import FIRST_CONTAINER, LABEL_DEPTH_UNIT_M, PHOTO, DepthPatch
+from hoc_pipeline.rendering.quality import Quality
+from hoc_pipeline.rendering.subject import Crowd, Subject
 
 # A base that stands on the plane is at the plane's own depth, so rounding alone must not hide it.
 CONTACT_TOLERANCE_M = 0.001
 # The standard deviation of Cycles' default pixel filter, Blackman-Harris of width 1.5.
 PIXEL_FILTER_SIGMA_PX = 0.417
+# With shortcuts, Cycles draws a holding arm this far from its container's box, and hands it over between the two.
+_TRACED_REACH_M = (0.08, 0.12)
 _NEAREST_M = 1e-3
 _CAMERA_CENTRE = np.zeros(3, np.float32)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class CrowdHits:
+    """Where each pixel's ray meets people, whatever stands in front of them."""
+
+    depth_m: np.ndarray  # (h, w) float32, inf for a miss
+    faces: np.ndarray  # (h, w) int32, 0 for a miss
+    weights: np.ndarray  # (h, w, 2) float32: those of the face's second and third corners
+    unhidden: np.ndarray  # (h, w) bool: met in front of the photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,56 +38,107 @@ class Labels:
     """(h, w) arrays over `window`. Depths are float32 z on the label grid, 0 for none."""
 
     window: Window
-    object_mask: np.ndarray  # visible container
-    hand_mask: np.ndarray  # visible arm
-    glass_mask: np.ndarray  # the part of `object_mask` whose nearest surface is clear
-    object_depth_m: np.ndarray  # the container with nothing in front of it
-    hand_depth_m: np.ndarray  # inside `hand_mask`
-    opaque_depth_m: np.ndarray  # the nearest arm, filling or container that is not clear, unless the photo hides it
-    coverage: np.ndarray  # float32 0..1: the share of each pixel's filter that meets the container or arm
-    unhidden: np.ndarray  # bool: pixels where the photo's own things are not in front
+    instances: np.ndarray  # these four are as in `Foreground`
+    holders: np.ndarray
+    depth_m: np.ndarray
+    amodal: tuple[DepthPatch, ...]
+    glass_mask: np.ndarray  # pixels whose nearest surface is clear
+    opaque_depth_m: np.ndarray  # the nearest surface that is not clear, unless the photo hides it
+    crowd: CrowdHits | None
+    alpha: np.ndarray  # float32 0..1: the share of each pixel's filter that meets the subject in front of the photo
+    traced_alpha: np.ndarray  # the part of it that Cycles draws
 
     @property
     def visible(self) -> np.ndarray:
-        return self.object_mask | self.hand_mask
+        return self.instances != PHOTO
 
 
 def cast_labels(
-    subject: Subject, camera: Camera, scene_depth_m: np.ndarray, margin_px: int, outline_rays: int
+    subject: Subject, camera: Camera, scene_depth_m: np.ndarray, margin_px: int, quality: Quality
 ) -> Labels:
     """The labels over the subject's rectangle plus a margin. `scene_depth_m` is (H, W) and hides what is behind it."""
-    bounds = np.array([_pixel_bounds(body, camera) for body in subject.bodies])
+    crowd = subject.crowd
+    bounds = np.array([_pixel_bounds(it.points_m, camera) for it in (*subject.bodies, *([crowd] if crowd else []))])
     window = _window(bounds[:, 0].min(axis=0) - margin_px, bounds[:, 1].max(axis=0) + margin_px, camera)
     view, bounds = camera.cropped(window), bounds - (window.left, window.top)
     rays = view.rays()
 
-    container, arm, opaque = np.full((3, *window.shape), np.inf, np.float32)
-    for body, (low, high) in zip(subject.bodies, bounds, strict=True):
+    front, opaque = np.full((2, *window.shape), np.inf, np.float32)
+    instances, holders = np.zeros((2, *window.shape), np.uint8)
+    traced, hits = np.zeros(window.shape, np.float32), None
+    limit_m = scene_depth_m[window.slices] + np.float32(CONTACT_TOLERANCE_M)
+    if crowd:
+        hits = _cast_at_crowd(crowd, rays, _window(bounds[-1, 0], bounds[-1, 1], view), limit_m)
+        front[:] = opaque[:] = hits.depth_m
+        met = np.isfinite(front)
+        faces = hits.faces[met]
+        instances[met], holders[met] = crowd.numbers[faces], crowd.holders[faces]
+        arms = holders > 0 if quality.shortcuts else met
+        traced[arms] = _traced_share(subject, rays[arms] * front[arms, None], holders[arms], quality)
+
+    amodal = np.full((subject.containers, *window.shape), np.inf, np.float32)
+    for body, (low, high) in zip(subject.bodies, bounds, strict=False):
         within = _window(low, high, view).slices
         depth_m = body.distances(_CAMERA_CENTRE, rays[within])
-        for nearest in [arm if body.is_arm else container] + [opaque] * (not body.shape.clear):
-            np.minimum(nearest[within], depth_m, out=nearest[within])
+        nearer = np.isfinite(depth_m) & (depth_m <= front[within])
+        for image, value in ((front, depth_m), (instances, body.number), (holders, 0), (traced, 1)):
+            np.copyto(image[within], value, where=nearer)
+        if not body.shape.clear:
+            np.minimum(opaque[within], depth_m, out=opaque[within])
+        if (index := body.number - FIRST_CONTAINER) < subject.containers:
+            np.minimum(amodal[index][within], depth_m, out=amodal[index][within])
 
-    front, limit_m = np.minimum(container, arm), scene_depth_m[window.slices] + np.float32(CONTACT_TOLERANCE_M)
     hit, visible = np.isfinite(front), front <= limit_m
-    hand_mask = visible & (arm < container)
+    # A pixel on the outline whose centre misses goes with its neighbours.
+    unhidden = visible | ~hit & (grown(visible) | ~grown(hit))
+    outline = (_outline(hit) | _outline(traced > 0)) & unhidden
+    alpha = hit.astype(np.float32)
+    alpha[outline], traced[outline] = _coverage(subject, bounds, view, outline, quality)
     return Labels(
         window=window,
-        object_mask=visible & ~hand_mask,
-        hand_mask=hand_mask,
+        instances=instances * visible,
+        holders=holders * visible,
+        depth_m=_on_grid(front, visible),
+        amodal=tuple(_patch(window, depth_m) for depth_m in amodal),
         glass_mask=visible & (front < opaque),
-        object_depth_m=_on_grid(container, np.isfinite(container)),
-        hand_depth_m=_on_grid(arm, hand_mask),
         opaque_depth_m=_on_grid(opaque, opaque <= limit_m),
-        coverage=_coverage(subject, bounds, view, hit, _filter_offsets_px(outline_rays)),
-        # A pixel on the outline whose centre misses goes with its neighbours.
-        unhidden=visible | ~hit & (_grown(visible) | ~_grown(hit)),
+        crowd=hits,
+        alpha=alpha * unhidden,
+        traced_alpha=traced * unhidden,
     )
 
 
-def _pixel_bounds(body: Body, camera: Camera) -> np.ndarray:
-    """(2, 2): the lowest and highest (u, v) of the body."""
-    points_m = body.points_m
+def grown(mask: np.ndarray) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), _NEIGHBOURS).view(bool)
+
+
+def _outline(mask: np.ndarray) -> np.ndarray:
+    return grown(mask) & grown(~mask)
+
+
+def _cast_at_crowd(crowd: Crowd, rays: np.ndarray, within: Window, limit_m: np.ndarray) -> CrowdHits:
+    found, shape = crowd.triangles.cast(_CAMERA_CENTRE, rays[within.slices]), limit_m.shape
+    depth_m, faces = np.full(shape, np.inf, np.float32), np.zeros(shape, np.int32)
+    weights = np.zeros((*shape, 2), np.float32)
+    depth_m[within.slices], weights[within.slices] = found["t_hit"], found["primitive_uvs"]
+    faces[within.slices] = np.maximum(found["primitive_ids"].view(np.int32), 0)
+    return CrowdHits(depth_m, faces, weights, depth_m <= limit_m)
+
+
+def _traced_share(subject: Subject, points_m: np.ndarray, holders: np.ndarray, quality: Quality) -> np.ndarray:
+    """(N,): how much of the colour of each (N, 3) point on people is Cycles'."""
+    shares = np.full(len(points_m), not quality.shortcuts, np.float32)
+    for number in np.unique(holders[holders > 0]) if quality.shortcuts else ():
+        pieces, holding = subject.objects[number - FIRST_CONTAINER], holders == number
+        half_size_m = np.max([body.shape.vertices.max(axis=0) for body in pieces], axis=0)
+        local_m = transform_points(invert_pose(pieces[0].camera_from_body), points_m[holding])
+        gap_m = np.linalg.norm(np.maximum(np.abs(local_m) - half_size_m, 0), axis=1)
+        shares[holding] = np.interp(gap_m, _TRACED_REACH_M, (1, 0))
+    return shares
+
+
+def _pixel_bounds(points_m: np.ndarray, camera: Camera) -> np.ndarray:
+    """(2, 2): the lowest and highest (u, v) of (3, V) vertices."""
     if points_m[2].min() < _NEAREST_M:
         return np.array([(0, 0), (camera.width, camera.height)])
     slopes = points_m[:2] / points_m[2]
@@ -91,8 +156,9 @@ def _on_grid(depth_m: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.rint(np.where(mask, depth_m, 0) * np.float32(1 / LABEL_DEPTH_UNIT_M)) * np.float32(LABEL_DEPTH_UNIT_M)
 
 
-def _grown(mask: np.ndarray) -> np.ndarray:
-    return cv2.dilate(mask.view(np.uint8), _NEIGHBOURS).view(bool)
+def _patch(window: Window, depth_m: np.ndarray) -> DepthPatch:
+    tight = DepthPatch.trimmed(window, np.where(np.isfinite(depth_m), depth_m, 0))
+    return DepthPatch(tight.window, _on_grid(tight.depth_m, tight.depth_m > 0))
 
 
 @cache
@@ -107,18 +173,28 @@ def _filter_offsets_px(count: int) -> np.ndarray:
 
 
 def _coverage(
-    subject: Subject, bounds: np.ndarray, view: Camera, hit: np.ndarray, offsets_px: np.ndarray
-) -> np.ndarray:
-    """Cycles' own alpha is as noisy as its few samples, and more rays along the outline cost almost nothing."""
-    rows, columns = np.nonzero(_grown(hit) & _grown(~hit))
+    subject: Subject, bounds: np.ndarray, view: Camera, outline: np.ndarray, quality: Quality
+) -> tuple[np.ndarray, np.ndarray]:
+    """The alpha and the traced alpha of the outline's pixels.
+
+    Cycles' own alpha is as noisy as its few samples, and more rays along the outline cost almost nothing.
+    """
+    (rows, columns), offsets_px = np.nonzero(outline), _filter_offsets_px(quality.outline_rays)
     rays = np.ones((len(rows), len(offsets_px), 3), np.float32)
     rays[..., 0] = (columns[:, None] + offsets_px[:, 0] - view.cx) / view.fx
     rays[..., 1] = (rows[:, None] + offsets_px[:, 1] - view.cy) / view.fy
-    covered = np.zeros(rays.shape[:2], bool)
-    for body, ((left, top), (right, bottom)) in zip(subject.bodies, bounds, strict=True):
+    front = np.full(rays.shape[:2], np.inf, np.float32)
+    for body, ((left, top), (right, bottom)) in zip(subject.bodies, bounds, strict=False):
         near = (columns > left - 2) & (columns < right + 2) & (rows > top - 2) & (rows < bottom + 2)
         if near.any():
-            covered[near] |= body.blocks(_CAMERA_CENTRE, rays[near].reshape(-1, 3)).reshape(-1, len(offsets_px))
-    coverage = hit.astype(np.float32)
-    coverage[rows, columns] = covered.mean(axis=1)
-    return coverage
+            depth_m = body.distances(_CAMERA_CENTRE, rays[near].reshape(-1, 3)).reshape(-1, len(offsets_px))
+            front[near] = np.minimum(front[near], depth_m)
+    covered = np.isfinite(front)
+    traced = covered.astype(np.float32)
+    if subject.crowd and rows.size:
+        found = subject.crowd.triangles.cast(_CAMERA_CENTRE, rays)
+        nearer = found["t_hit"] < front
+        holders = subject.crowd.holders[found["primitive_ids"][nearer]]
+        traced[nearer] = _traced_share(subject, rays[nearer] * found["t_hit"][nearer, None], holders, quality)
+        covered |= nearer
+    return covered.mean(axis=1), traced.mean(axis=1)

@@ -1,128 +1,59 @@
-"""The container and arm as a layer of premultiplied linear light, before blur and grain.
-
-Cycles traces a regular grid that is finer than the pixels. Neighbouring pixels then share its samples, and print and
-edges come out far cleaner than from as many random samples in each pixel.
-"""
-
-from dataclasses import dataclass
+"""The subject as a layer of premultiplied linear light, before blur and grain: bodies first, then what Cycles draws."""
 
 import cv2
 import numpy as np
 
-from hoc_pipeline.core.seeds import derive_seed
-from hoc_pipeline.geometry.camera import Camera, Window
-from hoc_pipeline.rendering.blender.denoiser import denoise
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.pictures.images import srgb_from_linear, to_bytes
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.labels import PIXEL_FILTER_SIGMA_PX, Labels
-from hoc_pipeline.rendering.quality import Quality
-from hoc_pipeline.rendering.regions import plan_regions
+from hoc_pipeline.rendering.labels import Labels
+from hoc_pipeline.rendering.matt import MattShader
 from hoc_pipeline.rendering.subject import Subject
+from hoc_pipeline.rendering.tracing import traced_colors
 
-_PASSES = (
-    [f"Combined.{name}" for name in "RGBA"],
-    [f"Denoising Albedo.{name}" for name in "RGB"],
-    [f"Denoising Normal.{name}" for name in "XYZ"],
-)
-# A pixel that spans less of the subject than this holds less detail, and needs fewer grid points.
-_FULL_GRID_PIXEL_M = 0.0017
-_COARSEST_GRID = 1.25  # with one point a pixel, the edge between a hand and a box is a staircase
-# The denoiser expects each pixel's noise to be its own, so this much of the pixel filter waits until after it.
-_LATE_FILTER = np.array([0.02, 0.96, 0.02], np.float32)
-_BILINEAR_VARIANCE = 1 / 6
-# Colours are carried a little past the outline, so that the denoiser sees no edge there to smear.
-_BLEED_PX, _BLEED_WEIGHT = 5, 0.05
-_DARKEST_ALBEDO = 0.05  # added before dividing by albedo, since even black paint has a sheen
-_MID_GREY = 0.5
-_BRIGHTEST = 4.0  # times white
+# The pixel filter, for colours that have one ray a pixel. It also carries them to the outline's outer pixels.
+_MATT_FILTER = np.array([0.09, 0.82, 0.09], np.float32)
+_FILL_PX = 41  # wider than a hand
+_PICTURE_STRIDE_PX = 3  # only glass shows the picture sharply
 
 
-@dataclass(frozen=True)
-class _Grid:
-    """Points `scale` to a pixel's side over a window of the image, with the same top left corner."""
-
-    window: Window
-    scale: float
-
-    def camera(self, image: Camera) -> Camera:
-        view, scale = image.cropped(self.window), self.scale
-        cx, cy = self._grid_from_pixel @ (view.cx, view.cy, 1)
-        return Camera(view.fx * scale, view.fy * scale, cx, cy, *self._size)
-
-    def enlarged(self, pixels: np.ndarray) -> np.ndarray:
-        return cv2.warpAffine(
-            pixels, self._grid_from_pixel, self._size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
-        )
-
-    def reduced(self, points: np.ndarray) -> np.ndarray:
-        """Values at the grid's points, through the early part of the pixel filter."""
-        variance = (PIXEL_FILTER_SIGMA_PX**2 - 2 * _LATE_FILTER[0]) * self.scale**2 - _BILINEAR_VARIANCE
-        points = cv2.GaussianBlur(points, (0, 0), np.sqrt(max(variance, 0.1)))
-        flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, self.window.shape[::-1]
-        return cv2.warpAffine(points, self._grid_from_pixel, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-
-    @property
-    def _grid_from_pixel(self) -> np.ndarray:
-        return np.array([[self.scale, 0, (self.scale - 1) / 2], [0, self.scale, (self.scale - 1) / 2]])
-
-    @property
-    def _size(self) -> tuple[int, int]:
-        height, width = (max(4, int(np.ceil(side * self.scale))) for side in self.window.shape)  # Blender's least
-        return width, height
-
-
-def render_layer(stage: Stage, camera: Camera, subject: Subject, labels: Labels, seed: int) -> np.ndarray:
-    """(h, w, 4) float32 over the labels' window. Its alpha is the ray-cast coverage, less what the photo hides."""
-    alpha = labels.coverage * labels.unhidden
-    layer = np.zeros((*alpha.shape, 4), np.float32)
-    left, top, width, height = cv2.boundingRect((alpha > 0).view(np.uint8))
-    if width == 0:
-        return layer
-    tight, quality = np.s_[top : top + height, left : left + width], stage.quality
-    left, top = left + labels.window.left, top + labels.window.top
-    grid = _Grid(Window(left, top, left + width, top + height), _supersampling(quality, subject, camera))
-    alpha, glass = alpha[tight], labels.glass_mask[tight]
-
-    stage.show(subject, grid.camera(camera), derive_seed(seed, "cycles"))
-    samples = np.where(glass, np.uint8(quality.glass_samples), (alpha > 0) * np.uint8(quality.samples))
-    rgba, albedo, normal = (_bled(grid.reduced(points)) for points in _trace(stage, grid.enlarged(samples)))
-    weight = cv2.merge([1 / np.maximum(rgba[..., 3], np.float32(1e-5))] * 3)
-    color = _denoised(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB) * weight, albedo * weight, normal * weight, glass, quality)
-    # A highlight far above white would spread into a halo.
-    color = cv2.sepFilter2D(np.minimum(color, _BRIGHTEST), -1, _LATE_FILTER, _LATE_FILTER)
-    layer[tight] = cv2.merge([color * cv2.merge([alpha] * 3), alpha])
-    return layer
-
-
-def _supersampling(quality: Quality, subject: Subject, camera: Camera) -> float:
-    scale = quality.glass_supersampling if subject.has_glass else quality.supersampling
-    if quality.shortcuts:
-        scale *= min(1, np.sqrt(subject.bodies[0].mean_depth_m / camera.fx / _FULL_GRID_PIXEL_M))
-    # In quarters, so that the grid's phase repeats within a few pixels.
-    return max(_COARSEST_GRID, round(scale * 4) / 4)
-
-
-def _trace(stage: Stage, samples: np.ndarray) -> list[np.ndarray]:
-    """Colour and alpha, albedo and normal, all premultiplied, wherever the (h, w) number of samples is above 0."""
-    rgba, albedo, normal = images = [np.zeros((*samples.shape, len(names)), np.float32) for names in _PASSES]
-    for region in plan_regions(samples):
-        channels = stage.render(region.window, region.samples)
-        for image, names in zip(images, _PASSES, strict=True):
-            image[region.window.slices] = cv2.merge([channels[name] for name in names])
-    # Where a path meets nothing, Cycles gives the world's colour as its albedo.
-    return [rgba, albedo * cv2.merge([rgba[..., 3]] * 3), normal]
-
-
-def _bled(premultiplied: np.ndarray) -> np.ndarray:
-    return cv2.scaleAdd(cv2.blur(premultiplied, (_BLEED_PX, _BLEED_PX)), _BLEED_WEIGHT, premultiplied)
-
-
-def _denoised(
-    color: np.ndarray, albedo: np.ndarray, normal: np.ndarray, glass: np.ndarray, quality: Quality
+def render_layer(
+    stage: Stage, matt: MattShader, camera: Camera, subject: Subject, labels: Labels, backdrop: np.ndarray, seed: int
 ) -> np.ndarray:
-    """Print is divided out first and put back after, so it loses nothing. The guides are noisy on glass."""
-    pattern = (albedo + np.float32(_DARKEST_ALBEDO)) / np.float32(_MID_GREY)
-    if glass.any():
-        speckled = cv2.dilate(glass.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-        pattern[speckled] = 1
-        albedo, normal = (np.where(speckled[..., None], cv2.medianBlur(guide, 3), guide) for guide in (albedo, normal))
-    return denoise(color / pattern, albedo / pattern, normal, quality.denoiser) * pattern
+    """(h, w, 4) float32 over the labels' window. `backdrop` is the (H, W, 3) uint8 photo with the subject's shadows."""
+    picture, alpha = backdrop.copy(), labels.traced_alpha
+    color = np.zeros((*alpha.shape, 3), np.float32)
+    if stage.quality.shortcuts and subject.crowd and labels.crowd:
+        shown = labels.crowd.unhidden
+        radiance = matt.shade(subject, camera.cropped(labels.window), labels.crowd)
+        arms = shown & (subject.crowd.holders.take(labels.crowd.faces) > 0)
+        _draw_bodies(picture[labels.window.slices], radiance, shown & ~arms, arms)
+
+        color, weight = (
+            cv2.sepFilter2D(it, cv2.CV_32F, _MATT_FILTER, _MATT_FILTER) for it in (radiance, shown.view(np.uint8))
+        )
+        matt_alpha = (labels.alpha - alpha) * (weight > 0)
+        color *= cv2.merge([matt_alpha / np.maximum(weight, np.float32(1e-6))] * 3)
+        alpha = alpha + matt_alpha
+    if not labels.glass_mask.any():
+        picture = cv2.resize(
+            picture, None, fx=1 / _PICTURE_STRIDE_PX, fy=1 / _PICTURE_STRIDE_PX, interpolation=cv2.INTER_AREA
+        )
+    stage.show(subject, camera, picture)
+    for window, traced in traced_colors(stage, camera, labels, seed):
+        color[window.slices] += traced
+    return cv2.merge([color, alpha])
+
+
+def _draw_bodies(picture: np.ndarray, radiance: np.ndarray, bodies: np.ndarray, arms: np.ndarray) -> None:
+    """Cycles has the holding arms themselves, so what they hide is filled in from around them."""
+    if not bodies.any():
+        return
+    picture[bodies] = to_bytes(srgb_from_linear(radiance.reshape(-1, 3).take(np.flatnonzero(bodies), axis=0)))
+    left, top, width, height = cv2.boundingRect(arms.view(np.uint8))
+    if width:
+        near = np.s_[top : top + height, left : left + width]
+        known = (~arms[near]).astype(np.float32)
+        sums, counts = (cv2.blur(it, (_FILL_PX, _FILL_PX)) for it in (picture[near] * known[..., None], known))
+        fillable = arms[near] & (counts > 0.01)
+        picture[near][fillable] = np.minimum(sums[fillable] / counts[fillable, None], 255)

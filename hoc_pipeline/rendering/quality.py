@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# A pixel that spans less of the subject than this holds less detail, and needs fewer grid points.
+_FULL_GRID_PIXEL_M = 0.0017
+_COARSEST_GRID = 1.25  # with one point a pixel, the edge between a hand and a box is a staircase
+
 
 @dataclass(frozen=True)
 class Quality:
@@ -15,8 +19,17 @@ class Quality:
     outline_rays: int  # in each pixel of the outline, for its alpha
     denoiser: Literal["fast", "balanced"]
     glass_bounces: int
-    # Thin glass, textures averaged down to the grid, a coarser grid close up, and ambient light for deep bounces.
+    # Bodies shaded without Cycles, thin glass, textures averaged down to the grid, a coarser grid close up, and ambient
+    # light for deep bounces.
     shortcuts: bool
+
+    def grid_scale(self, pixel_m: float, glass: bool) -> float:
+        """Grid points along the side of a pixel that spans so much of the subject."""
+        scale = self.glass_supersampling if glass else self.supersampling
+        if self.shortcuts:
+            scale *= min(1, (pixel_m / _FULL_GRID_PIXEL_M) ** 0.5)
+        # In quarters, so that the grid's phase repeats within a few pixels.
+        return max(_COARSEST_GRID, round(scale * 4) / 4)
 
 
 QUALITIES = {

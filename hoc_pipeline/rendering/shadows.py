@@ -1,10 +1,13 @@
 """Soft and contact shadows on the photo's own 3D points.
 
-Each cell of the subject's silhouette is spread by the penumbra that its distance from the surface gives it. There is
+Each cell of an object's silhouette is spread by the penumbra that its distance from the surface gives it. There is
 no sampling noise, so the result is smooth and compresses well, and a broad light costs no more than a sharp one.
+People reach from the floor to above the table, which no one silhouette describes, so rays find their shadows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,14 +17,19 @@ from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
 from hoc_pipeline.pictures.images import to_bytes
+from hoc_pipeline.rendering.interleaving import Lattice
 from hoc_pipeline.rendering.silhouettes import LightView, Silhouette
-from hoc_pipeline.rendering.subject import Subject
+from hoc_pipeline.rendering.subject import Body, Crowd, Subject
 from hoc_pipeline.rendering.surroundings import angular_radius_rad
 
 # Light bounces off the subject and its surroundings, so no shadow removes all that it blocks.
 SHADOW_STRENGTH = 0.92
-CONTACT_HEIGHT_M = 0.015  # a subject that is lower gets a finer shade, the sky in five parts, and a crease
-_CONTACT_STRIDE_PX, _HELD_STRIDE_PX = 2, 5
+CONTACT_HEIGHT_M = 0.015  # an object that is lower gets a finer shade, the sky in five parts, and a crease
+_FINE_STRIDE_PX, _COARSE_STRIDE_PX = 2, 4
+_RAYS_AT_PEOPLE = 2  # from each coarse point to each light, and to the sky
+_SAME_SURFACE = 0.1  # of the depth
+_LIFT_M = 0.001
+_COARSE_DETAIL_M = 0.008
 # No light at all gets into the gap at the foot of a thing, and that dark line is what the eye reads as standing.
 _CREASE_M, _CREASE_STRENGTH = 0.004, 1.5
 _DARKEST_CREASE = 0.25
@@ -61,48 +69,117 @@ class _Receivers:
         self.normals = (on_plane * surface.normal + (1 - on_plane) * normals).astype(np.float32)  # (H, W, 3)
         self.points_m = np.array(np.moveaxis(points_m, -1, 0), np.float32, order="C")  # (3, H, W)
         self.reach = np.clip(1 + surface.height_of(points_m) / _BELOW_SURFACE_FADE_M, 0, 1).astype(np.float32)
+        self._rays: dict[Light | None, list[tuple[np.ndarray, np.ndarray]]] = {}
 
     def irradiance(self, beam: _Beam) -> np.ndarray:
         return np.maximum(cv2.transform(self.normals, beam.irradiance * beam.towards[None]), 0)
 
+    @cached_property
+    def lattice(self) -> Lattice:
+        depth_m = self.points_m[2].ravel()
+        return Lattice(*np.indices(self.reach.shape).reshape(2, -1), depth_m, _SAME_SURFACE * depth_m)
+
+    @cached_property
+    def pool_sizes(self) -> np.ndarray:
+        return self.lattice.pooled(np.ones((1, self.reach.size), np.float32))[0]
+
+    def rays_to(self, light: Light | None) -> list[tuple[np.ndarray, np.ndarray]]:
+        """A few sets of (N, 3) starts and directions, to a light or with None to the sky. A lamp is one length away."""
+        if light not in self._rays:
+            normals = normalized(self.normals.reshape(-1, 3))
+            starts_m = self.points_m.reshape(3, -1).T + np.float32(_LIFT_M) * normals
+            turns = [(turn, _RAYS_AT_PEOPLE) for turn in range(_RAYS_AT_PEOPLE)]
+            if light is None:
+                rays = [self.lattice.towards_sky(normals.T, *turn).T for turn in turns]
+            else:
+                sun, radius_rad = light.kind == "sun", angular_radius_rad(light, np.median(starts_m, axis=0))
+                offsets_m = -np.array([light.direction]) if sun else light.position_m - starts_m
+                lengths_m = np.linalg.norm(offsets_m, axis=1, keepdims=True)
+                towards = normalized(offsets_m).T
+                rays = [self.lattice.towards_light(towards, radius_rad, *turn).T * lengths_m for turn in turns]
+            self._rays[light] = [(starts_m, directions.astype(np.float32, order="C")) for directions in rays]
+        return self._rays[light]
+
 
 class ShadowCaster:
     def __init__(self, camera: Camera, surface: Surface, rig: LightRig) -> None:
-        self._camera, self._surface, self._rig = camera, surface, rig
-        self._receivers: dict[int, _Receivers] = {}
+        self._surface, self._rig, self._ambient = surface, rig, np.pi * float(LUMINANCE @ rig.ambient)
+        self._fine, self._coarse = (_Receivers(camera, surface, px) for px in (_FINE_STRIDE_PX, _COARSE_STRIDE_PX))
 
     def shade(self, subject: Subject) -> np.ndarray:
         """A uint8 grey image of the whole view at a low resolution, which multiplies the photo's sRGB."""
-        surface, points_m = self._surface, subject.points_m
-        gap_m = float((surface.normal.astype(np.float32) @ points_m).min() + surface.camera_height_m)
-        centre_m, contact = (points_m.min(axis=1) + points_m.max(axis=1)) / 2, gap_m < CONTACT_HEIGHT_M
-        stride_px = _CONTACT_STRIDE_PX if contact else _HELD_STRIDE_PX
-        if stride_px not in self._receivers:
-            self._receivers[stride_px] = _Receivers(self._camera, surface, stride_px)
-        receivers = self._receivers[stride_px]
+        resting, lifted = groups = [], []
+        for pieces in subject.objects:
+            (resting if self._gap_m(pieces) < CONTACT_HEIGHT_M else lifted).extend(pieces)
+        receivers = self._fine if resting else self._coarse
 
-        ambient = np.pi * float(LUMINANCE @ self._rig.ambient)
-        lamps = [_lamp_beam(light, centre_m) for light in self._rig.lights]
-        least = _LEAST_SHARE * (ambient + sum(lamp.irradiance for lamp in lamps))
-        lost = np.zeros_like(receivers.reach)
-        for beam in lamps + _sky_beams(_SKY_AROUND if contact else _SKY_ABOVE, surface.normal, ambient):
+        def enlarged(coarse: np.ndarray) -> np.ndarray:
+            return cv2.resize(coarse, receivers.reach.shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+        beams = [_lamp_beam(light, _centre_m(subject.objects[0])) for light in self._rig.lights]
+        least = _LEAST_SHARE * (self._ambient + sum(beam.irradiance for beam in beams))
+        sky = self._past_people(subject.crowd, None)
+        for bodies, parts in zip(groups, (_SKY_AROUND, _SKY_ABOVE), strict=True):
+            sky *= 1 - self._sky_blocked(bodies, parts)
+        arriving, total = self._ambient * enlarged(sky), np.float32(self._ambient)
+        for light, beam in zip(self._rig.lights, beams, strict=True):
+            irradiance = receivers.irradiance(beam)
+            total = total + irradiance
             if beam.irradiance > least:
-                view = LightView.towards(beam.towards, centre_m, beam.spread_per_m)
-                cells = Silhouette(subject, view, gap_m * beam.softness)
-                throw_m = surface.height_of(cells.points_m) / max(float(beam.towards @ surface.normal), 0.1)
-                sigma_m = np.minimum(throw_m, _LONGEST_THROW_M) * beam.softness
-                lost += receivers.irradiance(beam) * cells.shadow(cells.opacity, sigma_m, receivers.points_m)
-        total = sum((receivers.irradiance(lamp) for lamp in lamps), np.float32(ambient + 1e-6))
-        kept = 1 - SHADOW_STRENGTH * receivers.reach * np.minimum(lost / total, 1)
-        if contact:
-            kept *= np.maximum(1 - receivers.reach * self._crease(subject, centre_m, receivers), _DARKEST_CREASE)
+                coarse = self._past_people(subject.crowd, light) * (1 - self._blocked(lifted, light, self._coarse))
+                irradiance = irradiance * enlarged(coarse) * (1 - self._blocked(resting, light, receivers))
+            arriving += irradiance
+        kept = 1 - SHADOW_STRENGTH * np.clip((total - arriving) / (total + np.float32(1e-6)), 0, 1)
+        if resting:
+            kept *= np.maximum(1 - self._crease(resting), _DARKEST_CREASE)
         return to_bytes(cv2.pow(kept, 1 / _GAMMA))
 
-    def _crease(self, subject: Subject, centre_m: np.ndarray, receivers: _Receivers) -> np.ndarray:
-        cells = Silhouette(subject, LightView.towards(self._surface.normal, centre_m), 0)
+    def _gap_m(self, bodies: Sequence[Body]) -> float:
+        normal = self._surface.normal.astype(np.float32)
+        return min(float((normal @ body.points_m).min()) for body in bodies) + self._surface.camera_height_m
+
+    def _blocked(self, bodies: Sequence[Body], source: Light | _Beam, receivers: _Receivers) -> np.ndarray | float:
+        """(H, W): the share of one light that objects keep from each point."""
+        if not bodies:
+            return 0.0
+        surface, centre_m = self._surface, _centre_m(bodies)
+        beam = _lamp_beam(source, centre_m) if isinstance(source, Light) else source
+        # The coarse points could not show more.
+        detail_m = max(self._gap_m(bodies) * beam.softness, _COARSE_DETAIL_M * (receivers is self._coarse))
+        cells = Silhouette(bodies, LightView.towards(beam.towards, centre_m, beam.spread_per_m), detail_m)
+        throw_m = surface.height_of(cells.points_m) / max(float(beam.towards @ surface.normal), 0.1)
+        sigma_m = np.minimum(throw_m, _LONGEST_THROW_M) * beam.softness
+        return receivers.reach * cells.shadow(cells.opacity, sigma_m, receivers.points_m)
+
+    def _sky_blocked(self, bodies: Sequence[Body], parts: tuple[tuple[float, ...], ...]) -> np.ndarray:
+        beams = _sky_beams(parts, self._surface.normal, 1.0) if bodies else []
+        lost = (self._coarse.irradiance(beam) * self._blocked(bodies, beam, self._coarse) for beam in beams)
+        return np.minimum(sum(lost, np.float32(0)), 1)
+
+    def _crease(self, bodies: Sequence[Body]) -> np.ndarray:
+        cells = Silhouette(bodies, LightView.towards(self._surface.normal, _centre_m(bodies)), 0)
         touching = np.exp(-np.abs(self._surface.height_of(cells.points_m)) / _CREASE_M).astype(np.float32)
         sigma_m = np.full_like(touching, _CREASE_M)
-        return _CREASE_STRENGTH * cells.shadow(cells.opacity * touching, sigma_m, receivers.points_m)
+        return (
+            _CREASE_STRENGTH * self._fine.reach * cells.shadow(cells.opacity * touching, sigma_m, self._fine.points_m)
+        )
+
+    def _past_people(self, crowd: Crowd | None, light: Light | None) -> np.ndarray:
+        """(H, W) on the coarse points: the share of a light, or with None of the sky, that people let by."""
+        receivers = self._coarse
+        if crowd is None:
+            return np.ones_like(receivers.reach)
+        blocked = np.zeros(receivers.reach.size, np.float32)
+        for starts_m, rays in receivers.rays_to(light):
+            blocked += crowd.triangles.blocked(
+                starts_m, rays, far=np.inf if light is None or light.kind == "sun" else 1
+            )
+        share = receivers.lattice.pooled(blocked[None])[0] / receivers.pool_sizes / np.float32(_RAYS_AT_PEOPLE)
+        return 1 - cv2.GaussianBlur(share.reshape(receivers.reach.shape), (3, 3), 0)
+
+
+def _centre_m(bodies: Sequence[Body]) -> np.ndarray:
+    return np.mean([(body.points_m.min(axis=1) + body.points_m.max(axis=1)) / 2 for body in bodies], axis=0)
 
 
 def _lamp_beam(light: Light, centre_m: np.ndarray) -> _Beam:

@@ -1,16 +1,18 @@
-"""The subject as one light sees it: a grid of rays finds its outline, and the side of it that faces away."""
+"""Objects as one light sees it: a grid of rays finds their outline, and the side of them that faces away."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.pose import frame_with_z
-from hoc_pipeline.rendering.subject import Subject
+from hoc_pipeline.rendering.subject import Body
 
 GLASS_OPACITY = 0.35  # clear things reflect a little light and bend more of it aside
 _FINEST_CELL_M = 0.002
-_FEWEST_CELLS, _MOST_CELLS = 32, 80  # across the subject
+_FEWEST_CELLS, _MOST_CELLS = 24, 64  # across the widest body
+_MOST_CELLS_IN_ALL = 200
 _PAD_CELLS = 3
 _WIDEST_SIGMA_CELLS = 32
 _IN_FRONT_RAMP_M = 0.05
@@ -40,28 +42,31 @@ class LightView:
 class Silhouette:
     """(h, w) cells: `opacity`, and the (h, w, 3) camera-frame `points_m` at which light would leave the subject."""
 
-    def __init__(self, subject: Subject, view: LightView, detail_m: float) -> None:
+    def __init__(self, bodies: Sequence[Body], view: LightView, detail_m: float) -> None:
         """Nothing finer than `detail_m` will show in the shadow."""
-        seen = view.project(subject.points_m)
-        low, high = seen.min(axis=1), seen.max(axis=1)
-        extent_m = (high - low)[:2]
-        cell_m = np.clip(detail_m, extent_m.max() / _MOST_CELLS, extent_m.max() / _FEWEST_CELLS)
-        self._view, self._corner_m, self._cell_m = view, low[:2], np.float32(max(cell_m, _FINEST_CELL_M))
+        bounds = np.array([(seen.min(axis=1), seen.max(axis=1)) for seen in (view.project(b.points_m) for b in bodies)])
+        low, high = bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)
+        extent_m, widest_m = (high - low)[:2], np.ptp(bounds[..., :2], axis=1).max()
+        cell_m = np.clip(detail_m, widest_m / _MOST_CELLS, widest_m / _FEWEST_CELLS)
+        cell_m = max(cell_m, _FINEST_CELL_M, extent_m.max() / _MOST_CELLS_IN_ALL)
+        self._view, self._corner_m, self._cell_m = view, low[:2], np.float32(cell_m)
         shape = tuple((extent_m[::-1] / self._cell_m).astype(int) + 1)
 
         centres = np.indices(shape, np.float32)[::-1].reshape(2, -1).T + 0.5
-        across_m = (self._corner_m + centres * self._cell_m) @ view.axes[:2]
+        across_m = ((self._corner_m + centres * self._cell_m) @ view.axes[:2]).reshape(*shape, 3)
         to_light, far_m = -view.axes[2] - across_m * np.float32(view.spread_per_m), high[2] + self._cell_m
         starts_m = view.centre_m + across_m - to_light * far_m
-        passing, nearest_m = np.ones(len(starts_m), np.float32), np.full(len(starts_m), np.inf, np.float32)
-        for body in subject.bodies:
-            distance_m = body.distances(starts_m, to_light)
-            passing[np.isfinite(distance_m)] *= 1 - GLASS_OPACITY if body.shape.clear else 0
-            np.minimum(nearest_m, distance_m, out=nearest_m)
+        passing, nearest_m = np.ones(shape, np.float32), np.full(shape, np.inf, np.float32)
+        for body, ((left, top), (right, bottom)) in zip(
+            bodies, ((bounds[..., :2] - low[:2]) / self._cell_m).astype(int), strict=True
+        ):
+            within = np.s_[top : bottom + 1, left : right + 1]
+            distance_m = body.distances(starts_m[within], to_light[within])
+            passing[within][np.isfinite(distance_m)] *= 1 - GLASS_OPACITY if body.shape.clear else 0
+            np.minimum(nearest_m[within], distance_m, out=nearest_m[within])
         nearest_m[np.isinf(nearest_m)] = 0
-        self.opacity = (1 - passing).reshape(shape)
-        self.points_m = (starts_m + to_light * nearest_m[:, None]).reshape(*shape, 3)
-        self._depth_m = (far_m - nearest_m).reshape(shape)
+        self.opacity, self._depth_m = 1 - passing, far_m - nearest_m
+        self.points_m = starts_m + to_light * nearest_m[..., None]
 
     def shadow(self, opacity: np.ndarray, sigma_m: np.ndarray, receivers_m: np.ndarray) -> np.ndarray:
         """(H, W) in 0..1 on (3, H, W) camera-frame points, when each cell's opacity is blurred by its own sigma."""

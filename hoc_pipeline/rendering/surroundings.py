@@ -9,6 +9,8 @@ from hoc_pipeline.backgrounds.light_rig import Light, LightRig, Vector, as_vecto
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.pictures.images import linear_from_srgb
 
+# Real horizons are cluttered, and a sharp one would draw a line across everything shiny.
+HORIZON_STEEPNESS = 4.0
 _GRID_STRIDE_PX = 10  # only the shape is this coarse; the texture is the whole photo
 _SINK_M = 0.0005  # so that a base standing on the surface does not lie in the same plane
 _SMALLEST_GLINT_RAD = 0.08  # a smaller one would fall between the rays

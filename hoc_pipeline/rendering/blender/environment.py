@@ -3,28 +3,43 @@
 from typing import Any
 
 import bpy
+import numpy as np
 
 from hoc_pipeline.rendering.blender.lamps import set_ambient
 from hoc_pipeline.rendering.blender.materials import Shader, add_image
 from hoc_pipeline.rendering.blender.meshes import add_uv, keep_bvh, triangle_mesh
 from hoc_pipeline.rendering.blender.session import add_object
-from hoc_pipeline.rendering.surroundings import Surroundings
-
-# Real horizons are cluttered, and a sharp one would draw a line across everything shiny.
-_HORIZON_STEEPNESS = 4.0
+from hoc_pipeline.rendering.surroundings import HORIZON_STEEPNESS, Surroundings
 
 
-def add_surroundings(surroundings: Surroundings) -> None:
-    shader = Shader()
-    # The render's own pixel filter blurs what glass shows, so the lookup must not blur it too.
-    photo = shader.node("TexImage", image=add_image(surroundings.rgb), extension="EXTEND", interpolation="Closest")
-    mesh = triangle_mesh(surroundings.vertices, surroundings.faces)
-    add_uv(mesh, surroundings.uv[surroundings.faces])
-    mesh.materials.append(shader.finish(shader.node("Emission", {"Color": photo["Color"]})[0]))
-    shell = add_object(mesh)
-    # The photo itself is what the camera sees, and a shell with no back would cast false shadows.
-    shell.visible_camera = shell.visible_shadow = False
-    keep_bvh(mesh)
+class Picture:
+    """A material that glows with the frame as far as it is drawn without Cycles: the photo, shadows and bodies."""
+
+    def __init__(self) -> None:
+        shader = Shader()
+        # The render's own pixel filter blurs what glass shows, so the lookup must not blur it too.
+        color = shader.node("TexImage", extension="EXTEND", interpolation="Closest")["Color"]
+        self._node, self.material = color.node, shader.finish(shader.node("Emission", {"Color": color})[0])
+
+    def show(self, rgb: np.ndarray) -> None:
+        if self._node.image is not None:
+            self._node.image.buffers_free()  # it cannot be removed, for the reason that `Images` gives
+        self._node.image = add_image(rgb)
+
+    def add_mesh(self, vertices: np.ndarray, faces: np.ndarray, uv: np.ndarray) -> bpy.types.Object:
+        """The camera does not see it, since those pixels are drawn already."""
+        mesh = triangle_mesh(vertices, faces)
+        add_uv(mesh, uv[faces])
+        mesh.materials.append(self.material)
+        added = add_object(mesh)
+        added.visible_camera = False
+        return added
+
+
+def add_surroundings(surroundings: Surroundings, picture: Picture) -> None:
+    shell = picture.add_mesh(surroundings.vertices, surroundings.faces, surroundings.uv)
+    shell.visible_shadow = False  # it has no back, and would cast false shadows
+    keep_bvh(shell.data)
 
     world = Shader(set_ambient(surroundings.ambient))
     radiance = unseen_radiance(world, world.node("NewGeometry")["Position"], surroundings)
@@ -33,5 +48,5 @@ def add_surroundings(surroundings: Surroundings) -> None:
 
 def unseen_radiance(shader: Shader, direction: Any, surroundings: Surroundings) -> bpy.types.NodeSocket:
     """Ambient light above the horizon, and the surface's colour below it."""
-    above = shader.math("MULTIPLY_ADD", shader.dot(direction, surroundings.up), _HORIZON_STEEPNESS, 0.5)
+    above = shader.math("MULTIPLY_ADD", shader.dot(direction, surroundings.up), HORIZON_STEEPNESS, 0.5)
     return shader.node("MixRGB", {0: above, 1: (*surroundings.ground, 1.0), 2: (*surroundings.ambient, 1.0)})[0]

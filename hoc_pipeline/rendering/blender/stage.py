@@ -6,14 +6,16 @@ import numpy as np
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.rendering.blender.camera import set_camera
-from hoc_pipeline.rendering.blender.environment import add_surroundings
+from hoc_pipeline.rendering.blender.environment import Picture, add_surroundings
 from hoc_pipeline.rendering.blender.glass import dim_against_glass, never_black, thin_glass
 from hoc_pipeline.rendering.blender.lamps import add_light
 from hoc_pipeline.rendering.blender.materials import Images, PartShader
 from hoc_pipeline.rendering.blender.meshes import keep_bvh, part_mesh
 from hoc_pipeline.rendering.blender.session import add_object, place, render_channels, reset_scene
+from hoc_pipeline.rendering.foreground import FIRST_PERSON
 from hoc_pipeline.rendering.quality import Quality
-from hoc_pipeline.rendering.subject import Subject
+from hoc_pipeline.rendering.stand_in import stand_in_for
+from hoc_pipeline.rendering.subject import Body, Shape, Subject
 from hoc_pipeline.rendering.surroundings import Surroundings
 from hoc_pipeline.rendering.textures import uv_per_metre
 
@@ -45,26 +47,35 @@ class Stage:
             cycles.sample_clamp_indirect = 0  # clamping dims the sparkle of lamps in glass
         for light in surroundings.lights:
             add_light(light)
-        add_surroundings(surroundings)
+        self._picture, self._stand_in = Picture(), None
+        add_surroundings(surroundings, self._picture)
         cycles.ao_bounces_render = _AMBIENT_AFTER_BOUNCES
         ambient = self._scene.world.light_settings
         ambient.ao_factor, ambient.distance = _AMBIENT_SHARE, 1e-4  # nothing is this near, and 0 would mean no limit
 
-    def show(self, subject: Subject, camera: Camera, seed: int) -> None:
-        """Makes the subject the only one on the stage. Each of the camera's pixels is one grid point."""
+    def show(self, subject: Subject, camera: Camera, picture: np.ndarray) -> None:
+        """Makes the subject the only one on the stage, among an (H, W, 3) uint8 picture of the camera's view."""
+        self._picture.show(picture)
+        shown = {}
+        for body in (*subject.bodies, *self._traced_people(subject)):
+            spacing_m = (
+                body.mean_depth_m / camera.fx / self.quality.grid_scale(body.mean_depth_m / camera.fx, body.with_glass)
+            )
+            for part in body.shape.parts:
+                prop = self._props.pop(part, None) or _Prop(part, self._shader(part, body), body.lasting)
+                prop.pose(body.camera_from_body, self._images, _TEXEL_POINTS * spacing_m * self.quality.shortcuts)
+                shown[part] = prop
+        gone = [block for prop in self._props.values() for block in prop.data_blocks()]
+        bpy.data.batch_remove(gone + ([self._stand_in, self._stand_in.data] if self._stand_in else []))
+        stand_in = stand_in_for(subject, camera) if self.quality.shortcuts else None
+        self._props, self._stand_in = shown, stand_in and self._picture.add_mesh(**vars(stand_in))
+
+    def aim(self, camera: Camera, seed: int, at_glass: bool) -> None:
+        """Each of the camera's pixels is one grid point."""
         set_camera(camera)
         self._scene.cycles.seed = seed % 2**31
         # It would also cut short the reflections inside a wall of glass.
-        self._scene.cycles.use_fast_gi = self.quality.shortcuts and not subject.has_glass
-        shown = {}
-        for body in subject.bodies:
-            texel_m = _TEXEL_POINTS * body.mean_depth_m / camera.fx if self.quality.shortcuts else 0
-            for part in body.shape.parts:
-                prop = self._props.pop(part, None) or _Prop(part, self._shader(part, subject), lasting=not body.is_arm)
-                prop.pose(body.camera_from_body, self._images, texel_m)
-                shown[part] = prop
-        bpy.data.batch_remove([block for prop in self._props.values() for block in prop.data_blocks()])
-        self._props = shown
+        self._scene.cycles.use_fast_gi = self.quality.shortcuts and not at_glass
 
     def render(self, window: Window, samples: int) -> dict[str, np.ndarray]:
         """The (h, w) channels of that part of the image, not denoised."""
@@ -76,14 +87,19 @@ class Stage:
         cycles.samples, cycles.filter_width = samples, _POINT_FILTER_WIDTH if samples == 1 else _CELL_FILTER_WIDTH
         return render_channels()
 
-    def _shader(self, part: Part, subject: Subject) -> PartShader:
-        shortcuts, printed = self.quality.shortcuts, part in subject.bodies[0].shape.parts
+    def _traced_people(self, subject: Subject) -> list[Body]:
+        crowd = subject.crowd
+        parts = () if crowd is None else crowd.arms if self.quality.shortcuts else crowd.parts
+        return [Body(Shape(parts), np.eye(4), FIRST_PERSON, with_glass=subject.bodies[0].with_glass)] if parts else []
+
+    def _shader(self, part: Part, body: Body) -> PartShader:
+        shortcuts, printed = self.quality.shortcuts, body.lasting and part.material.transmission == 0
         shader = PartShader(part.material, part.colors is not None, slant_blur=shortcuts and printed)
         if part.material.transmission > 0:
             glass = thin_glass(shader, part.material, self._surroundings) if shortcuts else shader.principled()
             shader.finish(never_black(shader, glass, self.quality.glass_bounces, self._surroundings))
             return shader
-        if shortcuts and subject.has_glass:
+        if shortcuts and body.with_glass:
             dim_against_glass(shader)
         shader.finish(shader.principled())
         return shader

@@ -1,0 +1,36 @@
+"""Bodies as Cycles needs them: a coarse mesh to cast shadows, which glows with the picture that was shaded of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.geometry.mesh import merged_triangles
+from hoc_pipeline.rendering.subject import Subject
+
+# Vertices are merged within cells: small ones beside the main container, where a free hand may touch it.
+_NEAR_M, _FINE_CELL_M, _COARSE_CELL_M = 0.05, 0.006, 0.03
+_NEAREST_M = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    vertices: np.ndarray  # (V, 3) in the camera frame
+    faces: np.ndarray  # (F, 3)
+    uv: np.ndarray  # (V, 2): where the camera sees each vertex
+
+
+def stand_in_for(subject: Subject, camera: Camera) -> StandIn | None:
+    """All of the people but the arms that hold containers."""
+    if subject.crowd is None or not subject.crowd.rest:
+        return None
+    vertices, faces = merged_triangles(subject.crowd.rest)
+    main_m = subject.objects[0][0].points_m
+    near = ((vertices > main_m.min(axis=1) - _NEAR_M) & (vertices < main_m.max(axis=1) + _NEAR_M)).all(axis=1)
+    cells = np.floor(vertices / np.where(near, _FINE_CELL_M, _COARSE_CELL_M)[:, None]).astype(np.int64)
+    _, merged, counts = np.unique(cells @ (2, 2 << 20, 2 << 40) + near, return_inverse=True, return_counts=True)
+    vertices = np.stack([np.bincount(merged, values) for values in vertices.T], axis=1) / counts[:, None]
+    faces = merged[faces]
+    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+    u, v = (camera.project(np.maximum(vertices, (-np.inf, -np.inf, _NEAREST_M))) + 0.5).T
+    return StandIn(vertices, faces, np.stack([u / camera.width, 1 - v / camera.height], axis=1))
