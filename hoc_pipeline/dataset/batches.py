@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from hoc_pipeline.dataset.frame import Frame, FrameContainer
-from hoc_pipeline.dataset.labels import LABEL_NAMES
+from hoc_pipeline.dataset.labels import LABEL_DEFAULTS, LABEL_NAMES
 
 _IMAGES = (
     *("rgb", "depth", "sensor_depth", "nocs", "instances"),
     *("object_mask", "hand_mask", "amodal_mask", "ignore_mask", "photo_ignore_mask", "person_mask"),
 )
 _VALUES = ("id", "split", "background", "intrinsics", "hand_joints")
-_OPTIONAL = ("grasp", "person", "tilt_deg", "height_m", "flipped")
+_OPTIONAL = {"grasp", *(name for name, default in LABEL_DEFAULTS.items() if default is None)}
 
 
 def collate(frames: Sequence[Frame]) -> dict[str, Any]:

@@ -17,7 +17,12 @@ Result = dict[str, Any]  # expectation (in words), passed, offenders (some ids),
 
 
 def run_suite(table: pd.DataFrame, suite: Mapping[str, Expectation]) -> list[Result]:
-    """`table` has an `id` column; `suite` maps each claim, in words, to the expectation that tests it."""
+    """`table` has an `id` column; `suite` maps each claim, in words, to the expectation that tests it.
+
+    Most expectations hold of no rows, but with nothing to check, nothing has been shown.
+    """
+    if table.empty:
+        return [_result(claim, False, ["there is nothing to check"], 1) for claim in suite]
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("hoc").add_dataframe_asset("table")
@@ -33,12 +38,9 @@ def run_suite(table: pd.DataFrame, suite: Mapping[str, Expectation]) -> list[Res
         if not outcome.success and not offenders:
             offenders = [f"found {outcome.result.get('observed_value', outcome.exception_info)}"]
         count = outcome.result.get("unexpected_count") or len(offenders)
-        results.append(
-            {
-                "expectation": claim,
-                "passed": bool(outcome.success),
-                "offenders": offenders,
-                "offender_count": int(count),
-            }
-        )
+        results.append(_result(claim, bool(outcome.success), offenders, int(count)))
     return results
+
+
+def _result(claim: str, passed: bool, offenders: list[str], count: int) -> Result:
+    return {"expectation": claim, "passed": passed, "offenders": offenders, "offender_count": count}

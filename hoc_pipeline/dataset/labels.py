@@ -13,6 +13,8 @@ import pyarrow as pa
 from hoc_pipeline.geometry.pose import pose_matrix
 from hoc_pipeline.geometry.symmetry import Solid
 
+LABEL_TOLERANCE_MM = 0.5
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ContainerLabels:
@@ -34,6 +36,9 @@ class ContainerLabels:
     tilt_deg: Annotated[float | None, pa.float64()] = None  # of its z axis from the surface's normal
     height_m: Annotated[float | None, pa.float64()] = None  # of the middle of its base above the surface
     flipped: Annotated[bool | None, pa.bool_()] = None  # turned by a half in the hand
+    # The next two are measured when a frame is rendered, so they are unknown for imported ones and those of format 1.
+    error_mm: Annotated[float | None, pa.float64()] = None  # of its amodal depth, cast again at the mesh in this pose
+    misplaced_px: Annotated[int | None, pa.int32()] = None  # where its mask overlaps another's place, or the reverse
 
     @property
     def camera_from_object(self) -> np.ndarray:

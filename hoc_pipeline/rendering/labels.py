@@ -58,8 +58,8 @@ def cast_labels(
 ) -> Labels:
     """The labels over the subject's rectangle plus a margin. `scene_depth_m` is (H, W) and hides what is behind it."""
     crowd = subject.crowd
-    bounds = np.array([_pixel_bounds(it.points_m, camera) for it in (*subject.bodies, *([crowd] if crowd else []))])
-    window = _window(bounds[:, 0].min(axis=0) - margin_px, bounds[:, 1].max(axis=0) + margin_px, camera)
+    bounds = np.array([pixel_bounds(it.points_m, camera) for it in (*subject.bodies, *([crowd] if crowd else []))])
+    window = window_between(bounds[:, 0].min(axis=0) - margin_px, bounds[:, 1].max(axis=0) + margin_px, camera)
     view, bounds = camera.cropped(window), bounds - (window.left, window.top)
     rays = view.rays()
 
@@ -68,7 +68,7 @@ def cast_labels(
     traced, hits = np.zeros(window.shape, np.float32), None
     limit_m = scene_depth_m[window.slices] + np.float32(CONTACT_TOLERANCE_M)
     if crowd:
-        hits = _cast_at_crowd(crowd, rays, _window(bounds[-1, 0], bounds[-1, 1], view), limit_m)
+        hits = _cast_at_crowd(crowd, rays, window_between(bounds[-1, 0], bounds[-1, 1], view), limit_m)
         front[:] = opaque[:] = hits.depth_m
         met = np.isfinite(front)
         faces = hits.faces[met]
@@ -78,7 +78,7 @@ def cast_labels(
 
     amodal = np.full((subject.containers, *window.shape), np.inf, np.float32)
     for body, (low, high) in zip(subject.bodies, bounds, strict=False):
-        within = _window(low, high, view).slices
+        within = window_between(low, high, view).slices
         depth_m = body.distances(_CAMERA_CENTRE, rays[within])
         nearer = np.isfinite(depth_m) & (depth_m <= front[within])
         for image, value in ((front, depth_m), (instances, body.number), (holders, 0), (traced, 1)):
@@ -137,7 +137,7 @@ def _traced_share(subject: Subject, points_m: np.ndarray, holders: np.ndarray, q
     return shares
 
 
-def _pixel_bounds(points_m: np.ndarray, camera: Camera) -> np.ndarray:
+def pixel_bounds(points_m: np.ndarray, camera: Camera) -> np.ndarray:
     """(2, 2): the lowest and highest (u, v) of (3, V) vertices."""
     if points_m[2].min() < _NEAREST_M:
         return np.array([(0, 0), (camera.width, camera.height)])
@@ -145,7 +145,7 @@ def _pixel_bounds(points_m: np.ndarray, camera: Camera) -> np.ndarray:
     return np.array([slopes.min(axis=1), slopes.max(axis=1)]) * (camera.fx, camera.fy) + (camera.cx, camera.cy)
 
 
-def _window(low: np.ndarray, high: np.ndarray, camera: Camera) -> Window:
+def window_between(low: np.ndarray, high: np.ndarray, camera: Camera) -> Window:
     """The pixels between two (u, v) corners, held inside the image and never empty."""
     last = (camera.width - 1, camera.height - 1)
     (left, top), (right, bottom) = np.clip([np.floor(low), np.ceil(high)], 0, last).astype(int).tolist()

@@ -124,7 +124,7 @@ class Poser:
 
     def _pieces(self, placed: Placed, number: int) -> tuple[Body, ...]:
         """Its own opaque and clear parts, and those of its filling."""
-        shown = self._cast.object(placed)
+        shown = self._cast.thing(placed) if number == THING else self._cast.container(placed)
         up = self._up @ placed.camera_from_object[:3, :3]
         groups: dict[tuple[bool, bool], list[Part]] = {}
         for part in shown.parts_at(up) if isinstance(shown, Container) else shown.parts:

@@ -12,9 +12,13 @@ from typing import Literal
 import bpy
 import numpy as np
 
+from hoc_pipeline.core.errors import HocError
+
 Model = Literal["fast", "balanced"]
 _QUALITIES = {"fast": 4, "balanced": 5}
 _CPU_DEVICE, _FLOAT3_FORMAT = 1, 3
+# Linux and macOS keep libraries in a folder, and Windows beside the module.
+_LIBRARY_PATTERNS = ("lib/libOpenImageDenoise.*", "OpenImageDenoise.dll")
 
 _POINTER, _NAME, _SIZE = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t
 _SIGNATURES = {
@@ -50,11 +54,18 @@ def denoise(color: np.ndarray, albedo: np.ndarray, normal: np.ndarray, model: Mo
     return images[b"output"]
 
 
+def library_in(package: Path) -> Path:
+    """The denoiser's file in the folder of a bpy wheel."""
+    for pattern in _LIBRARY_PATTERNS:
+        if found := sorted(package.glob(pattern)):
+            return found[0]
+    raise HocError(f"{package}: this bpy has no Open Image Denoise library. Install the bpy wheel that hoc names.")
+
+
 @cache
 def _network() -> tuple[ctypes.CDLL, int, int]:
     """The library, and a one-thread device and a filter that last as long as the process."""
-    package = Path(bpy.utils.resource_path("LOCAL")).parent
-    library = ctypes.CDLL(str(min(package.glob("lib/libOpenImageDenoise.*"))))
+    library = ctypes.CDLL(str(library_in(Path(bpy.utils.resource_path("LOCAL")).parent)))
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, arguments
