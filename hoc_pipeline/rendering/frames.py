@@ -42,6 +42,7 @@ def render_frames(
     cv2.setNumThreads(1)  # every core has a worker of its own
     camera, quality = background.camera, QUALITIES[params.quality]
     surroundings = surroundings_of(background, surface, rig)
+    response = surroundings.response
     poser, shadows, matt = Poser(cast, surface.normal), ShadowCaster(camera, surface, rig), MattShader(surroundings)
     margin_px = max(SENSOR_MARGIN_PX, blur_reach_px(rig))
     for index, scene in enumerate(scenes):
@@ -52,8 +53,8 @@ def render_frames(
         labels = cast_labels(subject, camera, surface.scene_depth_m, margin_px, quality)
         shade = shadows.shade(subject)
         backdrop = shaded(background.rgb, shade)
-        layer = render_layer(stage, matt, camera, subject, labels, backdrop, seed)
-        rgb, painted = finished(layer, backdrop[labels.window.slices], rig, derive_rng(seed, "grain"))
+        layer = render_layer(stage, matt, camera, subject, labels, response.undone(backdrop), seed)
+        rgb, painted = finished(layer, backdrop[labels.window.slices], rig, response, derive_rng(seed, "grain"))
         yield Foreground(
             window=labels.window,
             rgb=rgb,

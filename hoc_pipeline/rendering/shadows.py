@@ -132,7 +132,7 @@ class ShadowCaster:
         kept = 1 - SHADOW_STRENGTH * np.clip((total - arriving) / (total + np.float32(1e-6)), 0, 1)
         if resting:
             kept *= np.maximum(1 - self._crease(resting), _DARKEST_CREASE)
-        return to_bytes(cv2.pow(kept, 1 / _GAMMA))
+        return to_bytes(cv2.pow(kept, self._rig.contrast / _GAMMA))
 
     def _gap_m(self, bodies: Sequence[Body]) -> float:
         normal = self._surface.normal.astype(np.float32)

@@ -7,10 +7,16 @@ import numpy as np
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_rig import Light, LightRig, Vector, as_vector, incident
 from hoc_pipeline.backgrounds.surface import Surface
-from hoc_pipeline.pictures.images import linear_from_srgb
+from hoc_pipeline.core.seeds import derive_rng
+from hoc_pipeline.geometry.pose import frame_with_z
+from hoc_pipeline.rendering.response import Response
 
 # Real horizons are cluttered, and a sharp one would draw a line across everything shiny.
 HORIZON_STEEPNESS = 4.0
+# A room's light comes from a few lamps and windows. Matt things cannot tell, but glass under an even sky is grey.
+FIXTURE_SHARE = 0.5
+_FIXTURE_SINES = (0.05, 0.25, 0.5, 0.75, 0.93)  # of their elevations
+_FIXTURE_RADII_RAD = (0.08, 0.16)
 _GRID_STRIDE_PX = 10  # only the shape is this coarse; the texture is the whole photo
 _SINK_M = 0.0005  # so that a base standing on the surface does not lie in the same plane
 _SMALLEST_GLINT_RAD = 0.08  # a smaller one would fall between the rays
@@ -30,12 +36,14 @@ class Surroundings:
     vertices: np.ndarray  # (V, 3) in the camera frame
     faces: np.ndarray  # (F, 3)
     uv: np.ndarray  # (V, 2) into `rgb`
-    rgb: np.ndarray  # (H, W, 3) uint8
+    rgb: np.ndarray  # (H, W, 3) uint8, with the response undone
+    response: Response
     up: Vector
     ground: Vector  # the surface's mean radiance, which stands for all that is below the horizon and out of view
     ambient: Vector
     lights: tuple[Light, ...]
     glints: tuple[Glint, ...]
+    fixtures: tuple[Glint, ...]  # where `FIXTURE_SHARE` of the ambient light comes from, in a sharp reflection
 
 
 def surroundings_of(background: Background, surface: Surface, rig: LightRig) -> Surroundings:
@@ -47,20 +55,23 @@ def surroundings_of(background: Background, surface: Surface, rig: LightRig) -> 
     index = np.arange(rows.size * columns.size).reshape(rows.size, columns.size)
     a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
     faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
-    ground = linear_from_srgb(background.rgb[surface.mask][::7]).mean(axis=0, dtype=float)
     centre_m = np.median(
         background.camera.rays()[surface.mask][::7] * surface.scene_depth_m[surface.mask][::7, None], axis=0
     )
+    response = Response.of(rig, centre_m, surface.normal)
+    ground = response.light(background.rgb[surface.mask][::7]).mean(axis=0, dtype=float)
     return Surroundings(
         vertices=vertices.reshape(-1, 3),
         faces=faces,
         uv=uv.reshape(-1, 2),
-        rgb=background.rgb,
+        rgb=response.undone(background.rgb),
+        response=response,
         up=as_vector(surface.normal),
         ground=as_vector(ground),
         ambient=rig.ambient,
         lights=rig.lights,
         glints=tuple(_glint(light, centre_m) for light in rig.lights),
+        fixtures=_fixtures(background.name, rig.ambient, surface.normal),
     )
 
 
@@ -70,6 +81,16 @@ def angular_radius_rad(light: Light, point_m: np.ndarray) -> float:
         return float(np.radians(min(light.angle_deg / 2, 60)))
     radius_m = np.sqrt(np.prod(light.size_m) / np.pi) if light.kind == "area" else light.size_m[0] / 2
     return float(min(np.arctan2(radius_m, np.linalg.norm(light.position_m - point_m)), np.radians(60)))
+
+
+def _fixtures(name: str, ambient: Vector, up: np.ndarray) -> tuple[Glint, ...]:
+    """Invented, and the same in every frame of a photo."""
+    rng, sines = derive_rng("fixtures", name), np.array(_FIXTURE_SINES)
+    turns_rad, radii_rad = rng.uniform(0, 2 * np.pi, len(sines)), rng.uniform(*_FIXTURE_RADII_RAD, len(sines))
+    level = np.sqrt(1 - sines**2)
+    directions = np.stack([level * np.cos(turns_rad), level * np.sin(turns_rad), sines], axis=1) @ frame_with_z(up).T
+    radiance = as_vector(np.array(ambient) * FIXTURE_SHARE / (1 - np.cos(radii_rad)).sum())
+    return tuple(Glint(as_vector(d), float(np.cos(r)), radiance) for d, r in zip(directions, radii_rad, strict=True))
 
 
 def _glint(light: Light, point_m: np.ndarray) -> Glint:

@@ -1,15 +1,17 @@
 """What surrounds the subject in Cycles: the photo's own mesh, and a plain guess at all that the photo does not show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 import numpy as np
 
+from hoc_pipeline.backgrounds.light_rig import Vector, as_vector
 from hoc_pipeline.rendering.blender.lamps import set_ambient
 from hoc_pipeline.rendering.blender.materials import Shader, add_image
 from hoc_pipeline.rendering.blender.meshes import add_uv, keep_bvh, triangle_mesh
 from hoc_pipeline.rendering.blender.session import add_object
-from hoc_pipeline.rendering.surroundings import HORIZON_STEEPNESS, Surroundings
+from hoc_pipeline.rendering.surroundings import FIXTURE_SHARE, HORIZON_STEEPNESS, Glint, Surroundings
 
 
 class Picture:
@@ -42,11 +44,29 @@ def add_surroundings(surroundings: Surroundings, picture: Picture) -> None:
     keep_bvh(shell.data)
 
     world = Shader(set_ambient(surroundings.ambient))
-    radiance = unseen_radiance(world, world.node("NewGeometry")["Position"], surroundings)
-    world.node("OutputWorld", {"Surface": world.node("Background", {"Color": radiance})[0]})
+    direction, path = world.node("NewGeometry")["Position"], world.node("LightPath")
+    even = _sky_and_ground(world, direction, surroundings, surroundings.ambient)
+    surfaces = (
+        world.node("Background", {"Color": color})[0] for color in (even, mirrored_room(world, direction, surroundings))
+    )
+    sharp = world.math("GREATER_THAN", path["Is Singular Ray"], path["Diffuse Depth"])
+    world.node("OutputWorld", {"Surface": world.mix(sharp, *surfaces)})
 
 
-def unseen_radiance(shader: Shader, direction: Any, surroundings: Surroundings) -> bpy.types.NodeSocket:
-    """Ambient light above the horizon, and the surface's colour below it."""
+def mirrored_room(shader: Shader, direction: Any, surroundings: Surroundings) -> bpy.types.NodeSocket:
+    """What a sharp reflection shows where the photo does not reach."""
+    between = as_vector(np.multiply(surroundings.ambient, 1 - FIXTURE_SHARE))
+    radiance = _sky_and_ground(shader, direction, surroundings, between)
+    return with_glints(shader, radiance, direction, surroundings.fixtures)
+
+
+def with_glints(shader: Shader, radiance: Any, direction: Any, glints: Sequence[Glint]) -> bpy.types.NodeSocket:
+    for glint in glints:
+        inside = shader.math("GREATER_THAN", shader.dot(direction, glint.towards), glint.cos_radius)
+        radiance = shader.node("VectorMath", {0: inside, 1: glint.radiance, 2: radiance}, operation="MULTIPLY_ADD")[0]
+    return radiance
+
+
+def _sky_and_ground(shader: Shader, direction: Any, surroundings: Surroundings, sky: Vector) -> bpy.types.NodeSocket:
     above = shader.math("MULTIPLY_ADD", shader.dot(direction, surroundings.up), HORIZON_STEEPNESS, 0.5)
-    return shader.node("MixRGB", {0: above, 1: (*surroundings.ground, 1.0), 2: (*surroundings.ambient, 1.0)})[0]
+    return shader.node("MixRGB", {0: above, 1: (*surroundings.ground, 1.0), 2: (*sky, 1.0)})[0]

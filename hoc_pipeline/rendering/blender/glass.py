@@ -6,13 +6,11 @@ share of the surroundings and the lamps. Only grazing rays, whose reflection is 
 its way to something else passes straight through, dimmed, so there are no caustics to resolve.
 """
 
-from typing import Any
-
 import bpy
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.rendering.blender.environment import unseen_radiance
+from hoc_pipeline.rendering.blender.environment import mirrored_room, with_glints
 from hoc_pipeline.rendering.blender.materials import PartShader
 from hoc_pipeline.rendering.surroundings import Surroundings
 
@@ -20,11 +18,11 @@ _FROSTED_ROUGHNESS = 0.1
 # These were tuned for PSNR against solid glass.
 _GRAZING_REFLECTANCE = 0.14
 _BOTH_FACES = 1.75  # times the first face's reflection
-_FAR_WALL_SHARES = (0.8, 0.6)  # of the surroundings and of the lamps: the hand and the near wall hide the rest
-_GLINT_SHARE = 0.75  # the glints of a thick wall's two faces do not coincide
+_FAR_WALL_SHARE = 0.75  # of its reflection: the hand and the near wall hide the rest
 _PASSING_SHARE = 0.82  # of light that meets a face head on; much of the rest is bent aside
 _PRESSED_SHARE = 0.75  # of its light that something keeps when it touches glass
 _PRESSED_M = 0.008
+_DUST_SHARES = (0.004, 0.03)  # at each face: head on, and what is added at a grazing angle
 
 
 def thin_glass(shader: PartShader, material: Material, surroundings: Surroundings) -> bpy.types.NodeSocket:
@@ -47,16 +45,8 @@ def _smooth_glass(
 ) -> bpy.types.NodeSocket:
     mirror = shader.node("TexCoord")["Reflection"]
     far_wall = shader.math("MINIMUM", shader.node("LightPath")["Ray Depth"], 1)
-    sky_seen, lamps_seen = (shader.math("MULTIPLY_ADD", far_wall, share - 1, 1) for share in _FAR_WALL_SHARES)
-    radiance = shader.product(unseen_radiance(shader, mirror, surroundings), sky_seen)
-    for glint in surroundings.glints:
-        inside = shader.math("GREATER_THAN", shader.dot(mirror, glint.towards), glint.cos_radius)
-        terms: dict[str | int, Any] = {
-            0: shader.math("MULTIPLY", inside, lamps_seen),
-            1: np.multiply(glint.radiance, _GLINT_SHARE),
-            2: radiance,
-        }
-        radiance = shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]
+    radiance = with_glints(shader, mirrored_room(shader, mirror, surroundings), mirror, surroundings.glints)
+    radiance = shader.product(radiance, shader.math("MULTIPLY_ADD", far_wall, _FAR_WALL_SHARE - 1, 1))
 
     # A wall's two faces reflect nearly the same thing, so the face that a ray enters by stands for both.
     fresnel = shader.node("Fresnel", {"IOR": ior})[0]
@@ -66,6 +56,13 @@ def _smooth_glass(
     facing = shader.mix(reflected, refraction, shader.node("Emission", {"Color": radiance})[0])
     grazing = shader.node("BsdfGlass", {"Roughness": 0.0, "IOR": ior}, distribution="GGX")[0]
     return shader.mix(shader.math("GREATER_THAN", fresnel, _GRAZING_REFLECTANCE), facing, grazing)
+
+
+def dusty(shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surroundings) -> bpy.types.NodeSocket:
+    """No real glass is clean. Dust and scratches scatter a little light, and more towards its outline."""
+    share = shader.math("MULTIPLY_ADD", shader.math("POWER", shader.slant(), 2), _DUST_SHARES[1], _DUST_SHARES[0])
+    white = surroundings.response.white
+    return shader.mix(share, glass, shader.node("Emission", {"Color": (*white, 1.0)})[0])
 
 
 def never_black(

@@ -7,7 +7,7 @@ from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.environment import Picture, add_surroundings
-from hoc_pipeline.rendering.blender.glass import dim_against_glass, never_black, thin_glass
+from hoc_pipeline.rendering.blender.glass import dim_against_glass, dusty, never_black, thin_glass
 from hoc_pipeline.rendering.blender.lamps import add_light
 from hoc_pipeline.rendering.blender.materials import Images, PartShader
 from hoc_pipeline.rendering.blender.meshes import keep_bvh, part_mesh
@@ -97,6 +97,7 @@ class Stage:
         shader = PartShader(part.material, part.colors is not None, slant_blur=shortcuts and printed)
         if part.material.transmission > 0:
             glass = thin_glass(shader, part.material, self._surroundings) if shortcuts else shader.principled()
+            glass = dusty(shader, glass, self._surroundings)
             shader.finish(never_black(shader, glass, self.quality.glass_bounces, self._surroundings))
             return shader
         if shortcuts and body.with_glass:
