@@ -14,31 +14,41 @@ from hoc_pipeline.backgrounds.background import load_background
 from hoc_pipeline.backgrounds.light_rig import load_light_rig
 from hoc_pipeline.backgrounds.surface import load_surface
 from hoc_pipeline.dataset.codec import encode_foreground
+from hoc_pipeline.dataset.frame import Backdrop
+from hoc_pipeline.dataset.labelling import labelled_frame
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.hands.store import load_grasps
 from hoc_pipeline.objects.store import load_container
+from hoc_pipeline.rendering.blender.stage import Stage
 from hoc_pipeline.rendering.compositing import finished
 from hoc_pipeline.rendering.frames import render_frames
 from hoc_pipeline.rendering.labels import cast_labels
-from hoc_pipeline.rendering.layer import render_layer
+from hoc_pipeline.rendering.matt import MattShader
 from hoc_pipeline.rendering.params import RenderParams
 from hoc_pipeline.rendering.quality import QUALITIES
 from hoc_pipeline.rendering.sensor import sense
 from hoc_pipeline.rendering.shadows import ShadowCaster
 from hoc_pipeline.rendering.subject import Poser
+from hoc_pipeline.rendering.tracing import traced_colors
+from hoc_pipeline.sampling.cast import Cast
 from hoc_pipeline.sampling.store import load_scenes
+from hoc_pipeline.settings.params import read_params
 from hoc_pipeline.storage.workspace import Workspace
 
 RECIPES = {"default": "Ours, `default`", "high": "Ours, `high`", "bop": "BOP preset", "choc": "CHOC's recipe"}
 _STEPS: dict[str, Any] = {
-    "Cycles and denoising": render_layer,
+    "Cycles and denoising": traced_colors,
+    "sending the scene to Cycles": Stage.show,
+    "shading bodies": MattShader.shade,
     "labels": cast_labels,
     "shadows": ShadowCaster.shade,
-    "dressing the arm": Poser.pose,
+    "dressing people": Poser.pose,
     "sensor depth": sense,
     "blur and grain": finished,
+    "checking labels": labelled_frame,
     "encoding": encode_foreground,
 }
+_REGIONS = ("opaque", "transparent", "bodies")
 _PROFILED_FRAMES = 16  # of each sampled frame's shard
 
 
@@ -52,10 +62,11 @@ def compare(build: Build, pairs: int, baseline_pairs: int, reference_samples: in
     rows = []
     for frame in tqdm(list(sample.itertuples()), "Reference renders", disable=None):
         scores = _score(_shot(build.workspace, frame), reference_samples, frame.turn < baseline_pairs)
-        rows += [{"frame": frame.id, "transparent": frame.transparent} | score for score in scores]
+        rows += [{"frame": frame.id, "glass": frame.transparent} | score for score in scores]
 
     pixels = frames.background.map(lambda name: np.prod(dataset.backdrop(name).camera.shape))
-    foreground = ((frames.visible_px + frames.hand_px) / pixels).mean()
+    container_px = dataset.containers.select(["frame", "visible_px"]).to_pandas().groupby("frame").visible_px.sum()
+    foreground = ((container_px[frames.id].to_numpy() + frames.person_px) / pixels).mean()
     near_m, median_m, far_m = frames.distance_m.quantile([0.1, 0.5, 0.9])
     stored = sum(path.stat().st_size for path in (build.workspace.data / "renders").rglob("*.parquet"))
     steps_ms = _profile_ms(build.workspace, sample, seed)
@@ -82,8 +93,11 @@ def _shot(workspace: Workspace, frame: Any) -> recipes.Shot:
         load_background(path("backgrounds", frame.background)),
         load_surface(path("surfaces", frame.background)),
         load_light_rig(path("lights", frame.background)),
-        load_container(path("objects", frame.object)),
-        load_grasps(path("grasps", frame.object)).grasps,
+        Cast(
+            load_container(path("objects", frame.object)),
+            load_grasps(path("grasps", frame.object)).grasps,
+            read_params(workspace).seed,
+        ),
         next(scene for scene in scenes if scene.id == frame.id),
     )
 
@@ -95,26 +109,29 @@ def _score(shot: recipes.Shot, reference_samples: int, with_baselines: bool) -> 
         reference = recipes.baseline_reference(shot, reference_samples)
         renders |= {"bop": (recipes.bop_preset(shot), reference), "choc": (recipes.choc_recipe(shot), reference)}
     return [
-        {"recipe": name, "cpu_s": render.cpu_s, "psnr_db": shot.psnr_db(render.layer, truth)}
+        {"recipe": name, "cpu_s": render.cpu_s, **shot.psnr_db(render.layer, truth)}
         for name, (render, truth) in renders.items()
     ]
 
 
 def _table(scores: pd.DataFrame, build_cpu_s: float, mix: pd.Series) -> list[str]:
     """Times are weighted by the build's own mix of opaque and transparent frames."""
-    cpu_s = scores.pivot_table("cpu_s", "recipe", "transparent") @ mix
+    cpu_s = scores.pivot_table("cpu_s", "recipe", "glass") @ mix
     cpu_s[["default", "high"]] += build_cpu_s - cpu_s["default"]
-    lines = ["| Recipe | CPU s a frame | Speed | PSNR, opaque | PSNR, transparent |", "|---|---|---|---|---|"]
+    scores = scores.reindex(columns=["frame", "recipe", *_REGIONS])
+    lines = [
+        "| Recipe | CPU s a frame | Speed | " + " | ".join(f"PSNR, {r}" for r in _REGIONS) + " |",
+        "|---" * 6 + "|",
+    ]
     for name, label in RECIPES.items():
         cells = [label, f"{cpu_s[name]:.3f}", f"{cpu_s['bop'] / cpu_s[name]:.1f}x"]
-        for transparent in (False, True):
-            db = scores.psnr_db[(scores.recipe == name) & (scores.transparent == transparent)]
+        for region in _REGIONS:
+            db = scores[region][scores.recipe == name].dropna()
             cells.append(f"{db.mean():.1f} dB (worst of {len(db)}: {db.min():.1f})" if len(db) else "none")
         lines.append(f"| {' | '.join(cells)} |")
-    shared = scores[scores.frame.isin(scores.frame[scores.recipe == "bop"])]
-    db = shared.pivot_table("psnr_db", "recipe", "transparent")
+    db = scores[scores.frame.isin(scores.frame[scores.recipe == "bop"])].groupby("recipe")[list(_REGIONS)].mean()
     both = ", ".join(f"{RECIPES[name]} {' / '.join(f'{x:.1f}' for x in db.loc[name])}" for name in RECIPES)
-    return [*lines, f"\nOpaque / transparent dB on the frames that every recipe rendered: {both}."]
+    return [*lines, f"\nOpaque / transparent / bodies dB on the frames that every recipe rendered: {both}."]
 
 
 def _profile_ms(workspace: Workspace, sample: pd.DataFrame, seed: int) -> dict[str, float]:
@@ -126,10 +143,13 @@ def _profile_ms(workspace: Workspace, sample: pd.DataFrame, seed: int) -> dict[s
             load_scenes(workspace.path("poses", f"{frame.background}/{frame.object}")),
         )
         scenes = [scenes[index] for index in rng.permutation(len(scenes))[:_PROFILED_FRAMES]]
-        shard = shot.background, shot.surface, shot.rig, shot.container, shot.grasps, scenes, RenderParams()
+        photo, surface = shot.background, shot.surface
+        backdrop = Backdrop(photo.rgb, photo.depth_m, surface.ignore_mask, photo.camera, photo.synthetic)
+        foregrounds = render_frames(photo, surface, shot.rig, shot.cast, scenes, RenderParams())
         with profile:
-            for foreground in render_frames(*shard):
-                encode_foreground(foreground, shot.background.depth_m)
+            for scene, foreground in zip(scenes, foregrounds, strict=True):
+                labelled_frame(scene, foreground, shot.cast, photo.name, backdrop, surface)
+                encode_foreground(foreground, photo.depth_m)
         count += len(scenes)
     spent_s = {entry.code: entry.totaltime for entry in profile.getstats()}
-    return {name: 1000 * spent_s[step.__code__] / count for name, step in _STEPS.items()}
+    return {name: 1000 * spent_s.get(step.__code__, 0) / count for name, step in _STEPS.items()}
