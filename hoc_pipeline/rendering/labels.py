@@ -18,6 +18,7 @@ CONTACT_TOLERANCE_M = 0.001
 PIXEL_FILTER_SIGMA_PX = 0.417
 # With shortcuts, Cycles draws a holding arm this far from its container's box, and hands it over between the two.
 _TRACED_REACH_M = (0.08, 0.12)
+_EDGE_FILTER = np.array([0.1875, 0.625, 0.1875], np.float32)
 _NEAREST_M = 1e-3
 _CAMERA_CENTRE = np.zeros(3, np.float32)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -91,9 +92,11 @@ def cast_labels(
     hit, visible = np.isfinite(front), front <= limit_m
     # A pixel on the outline whose centre misses goes with its neighbours.
     unhidden = visible | ~hit & (grown(visible) | ~grown(hit))
-    outline = (_outline(hit) | _outline(traced > 0)) & unhidden
+    outline = (_outline(hit) | _outline(traced > 0)) & grown(unhidden)
     alpha = hit.astype(np.float32)
     alpha[outline], traced[outline] = _coverage(subject, bounds, view, outline, quality)
+    # The photo's depth has an edge only to the nearest pixel.
+    showing = cv2.sepFilter2D(unhidden.view(np.uint8), cv2.CV_32F, _EDGE_FILTER, _EDGE_FILTER)
     return Labels(
         window=window,
         instances=instances * visible,
@@ -103,8 +106,8 @@ def cast_labels(
         glass_mask=visible & (front < opaque),
         opaque_depth_m=_on_grid(opaque, opaque <= limit_m),
         crowd=hits,
-        alpha=alpha * unhidden,
-        traced_alpha=traced * unhidden,
+        alpha=alpha * showing,
+        traced_alpha=traced * showing,
     )
 
 

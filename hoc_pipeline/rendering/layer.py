@@ -8,6 +8,7 @@ from hoc_pipeline.pictures.images import srgb_from_linear, to_bytes
 from hoc_pipeline.rendering.blender.stage import Stage
 from hoc_pipeline.rendering.labels import Labels
 from hoc_pipeline.rendering.matt import MattShader
+from hoc_pipeline.rendering.stand_in import stand_in_for
 from hoc_pipeline.rendering.subject import Subject
 from hoc_pipeline.rendering.tracing import traced_colors
 
@@ -39,7 +40,7 @@ def render_layer(
         picture = cv2.resize(
             picture, None, fx=1 / _PICTURE_STRIDE_PX, fy=1 / _PICTURE_STRIDE_PX, interpolation=cv2.INTER_AREA
         )
-    stage.show(subject, camera, picture)
+    stage.show(subject, camera, picture, stand_in_for(subject, camera, matt) if stage.quality.shortcuts else None)
     for window, traced in traced_colors(stage, camera, labels, seed):
         color[window.slices] += traced
     return cv2.merge([color, alpha])

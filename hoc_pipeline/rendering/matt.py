@@ -5,6 +5,7 @@ comes from rays at a coarser lattice of the pixels. There is nothing to denoise.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -27,7 +28,7 @@ _LIFT_M = 0.0015  # rays start this far off the surface, whose facets are not wh
 _SHADOWED_LIGHTS = 3  # the strongest; any others are dimmed as the sky is
 # A point that a ray from another meets is in a fold or between limbs, and gets this share of an open one's light.
 _SHELTERED_SHARE = 0.55
-_TEXEL_PX = 0.8  # textures are averaged down until a texel spans this much of a pixel
+_TEXEL_PX = 1.1  # textures are averaged down until a texel spans this much of a pixel
 _MAP_WIDTH = 1024  # OpenCV looks points up as an image of them
 
 
@@ -86,6 +87,13 @@ class MattShader:
         radiance[index] = (points.albedo * diffuse * (1 - sheen) + glossy).T
         return radiance.reshape(*wanted.shape, 3)
 
+    def open_light(self, normals: np.ndarray, near_m: np.ndarray) -> np.ndarray:
+        """(3, N): the radiance of white cards with these normals, near a (3,) point, with nothing to shade them."""
+        light = self._open_sky(self._up @ normals)
+        for lamp in (_lamp(light, near_m[:, None]) for light in self._surroundings.lights):
+            light += lamp.irradiance * np.maximum(_dot(normals, lamp.towards), 0) / np.float32(np.pi)
+        return light
+
     def _open_sky(self, upward: np.ndarray) -> np.ndarray:
         """(3, N): the mean radiance over the hemispheres about directions that rise by these sines."""
         return self._ground[:, None] + (self._ambient - self._ground)[:, None] * (np.clip(upward, -1, 1) + 1) / 2
@@ -102,7 +110,7 @@ class MattShader:
         normals = points.normals[:, chosen]
         starts_m = points.positions_m[:, chosen] + np.float32(_LIFT_M) * normals
         lattice = Lattice(rows[chosen] // stride, columns[chosen] // stride, starts_m[2], _SAME_SURFACE_M)
-        found, unhindered = self._sky_rays(subject, starts_m, lattice.towards_sky(normals), lamps)
+        found, unhindered = self._sky_rays(subject, starts_m, lattice.towards_sky(normals))
         for lamp in lamps:
             towards = lamp.towards[:, chosen] if lamp.towards.shape[1] > 1 else lamp.towards
             rays = lattice.towards_light(towards, lamp.radius_rad)
@@ -112,9 +120,7 @@ class MattShader:
         sums = lattice.pooled(np.vstack([found, unhindered])) + np.float32(1e-4)
         return _spread(sums[: len(found)] / sums[len(found) :], lattice, rows / stride, columns / stride)
 
-    def _sky_rays(
-        self, subject: Subject, starts_m: np.ndarray, rays: np.ndarray, lamps: list[_Lamp]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _sky_rays(self, subject: Subject, starts_m: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(3, N) twice: the radiance that each ray finds, and what it would find with nothing but the sky around."""
         assert subject.crowd is not None
         unhindered = self._open_sky(self._up @ rays * np.float32(2 * HORIZON_STEEPNESS))
@@ -124,16 +130,14 @@ class MattShader:
 
         normals = crowd["primitive_normals"][on_crowd].T
         normals = normals * -np.sign(_dot(normals, rays[:, on_crowd]))
-        light = self._open_sky(self._up @ normals)
-        for lamp in lamps:
-            cosine = np.maximum(lamp.towards.mean(axis=1) @ normals, 0)
-            light += lamp.irradiance.mean(axis=1, keepdims=True) * cosine / np.float32(np.pi)
+        light = self.open_light(normals, starts_m.mean(axis=1))
         albedos = np.array([mean_albedo(part) for part in subject.crowd.parts], np.float32)
         albedo = albedos[subject.crowd.face_parts[crowd["primitive_ids"][on_crowd]]].T
         found[:, on_crowd] = _SHELTERED_SHARE * albedo * light
         return found, unhindered
 
 
+@lru_cache(64)
 def mean_albedo(part: Part) -> np.ndarray:
     texture = part.material.texture
     pattern = 1 if texture is None else linear_from_srgb(cv2.resize(texture, (13, 13))).mean(axis=(0, 1))

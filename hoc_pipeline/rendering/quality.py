@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# A pixel that spans less of the subject than this holds less detail, and needs fewer grid points.
+# A pixel that spans less of the subject than this holds less detail, and needs fewer grid points. One that spans more
+# needs more, which a far container can afford.
 _FULL_GRID_PIXEL_M = 0.0017
+_FINEST_GRID = 3.0
 _COARSEST_GRID = 1.25  # with one point a pixel, the edge between a hand and a box is a staircase
 
 
@@ -19,7 +21,7 @@ class Quality:
     outline_rays: int  # in each pixel of the outline, for its alpha
     denoiser: Literal["fast", "balanced"]
     glass_bounces: int
-    # Bodies shaded without Cycles, thin glass, textures averaged down to the grid, a coarser grid close up, and ambient
+    # Bodies shaded without Cycles, thin glass, textures averaged down to the grid, a grid that follows distance, and ambient
     # light for deep bounces.
     shortcuts: bool
 
@@ -27,7 +29,7 @@ class Quality:
         """Grid points along the side of a pixel that spans so much of the subject."""
         scale = self.glass_supersampling if glass else self.supersampling
         if self.shortcuts:
-            scale *= min(1, (pixel_m / _FULL_GRID_PIXEL_M) ** 0.5)
+            scale = min(scale * (pixel_m / _FULL_GRID_PIXEL_M) ** 0.5, _FINEST_GRID)
         # In quarters, so that the grid's phase repeats within a few pixels.
         return max(_COARSEST_GRID, round(scale * 4) / 4)
 

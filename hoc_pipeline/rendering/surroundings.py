@@ -14,9 +14,9 @@ from hoc_pipeline.rendering.response import Response
 # Real horizons are cluttered, and a sharp one would draw a line across everything shiny.
 HORIZON_STEEPNESS = 4.0
 # A room's light comes from a few lamps and windows. Matt things cannot tell, but glass under an even sky is grey.
-FIXTURE_SHARE = 0.5
-_FIXTURE_SINES = (0.05, 0.25, 0.5, 0.75, 0.93)  # of their elevations
-_FIXTURE_RADII_RAD = (0.08, 0.16)
+_FIXTURE_SHARE = 0.4  # of the ambient light
+_FIXTURE_SINES = (0.05, 0.3, 0.6, 0.9)  # of their elevations
+_FIXTURE_RADII_RAD = (0.1, 0.2)
 _GRID_STRIDE_PX = 10  # only the shape is this coarse; the texture is the whole photo
 _SINK_M = 0.0005  # so that a base standing on the surface does not lie in the same plane
 _SMALLEST_GLINT_RAD = 0.08  # a smaller one would fall between the rays
@@ -43,7 +43,7 @@ class Surroundings:
     ambient: Vector
     lights: tuple[Light, ...]
     glints: tuple[Glint, ...]
-    fixtures: tuple[Glint, ...]  # where `FIXTURE_SHARE` of the ambient light comes from, in a sharp reflection
+    fixtures: tuple[Glint, ...]  # lamps and windows that only glass shows
 
 
 def surroundings_of(background: Background, surface: Surface, rig: LightRig) -> Surroundings:
@@ -89,7 +89,7 @@ def _fixtures(name: str, ambient: Vector, up: np.ndarray) -> tuple[Glint, ...]:
     turns_rad, radii_rad = rng.uniform(0, 2 * np.pi, len(sines)), rng.uniform(*_FIXTURE_RADII_RAD, len(sines))
     level = np.sqrt(1 - sines**2)
     directions = np.stack([level * np.cos(turns_rad), level * np.sin(turns_rad), sines], axis=1) @ frame_with_z(up).T
-    radiance = as_vector(np.array(ambient) * FIXTURE_SHARE / (1 - np.cos(radii_rad)).sum())
+    radiance = as_vector(np.array(ambient) * _FIXTURE_SHARE / (1 - np.cos(radii_rad)).sum())
     return tuple(Glint(as_vector(d), float(np.cos(r)), radiance) for d, r in zip(directions, radii_rad, strict=True))
 
 

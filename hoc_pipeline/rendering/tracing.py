@@ -78,6 +78,7 @@ def traced_colors(stage: Stage, camera: Camera, labels: Labels, seed: int) -> It
     for window, within in _clusters(labels.traced_alpha > 0):
         glass, quality = labels.glass_mask[window.slices] & within, stage.quality
         depths_m = labels.depth_m[window.slices][within]
+        depths_m = depths_m[depths_m > 0] if depths_m.any() else depths_m
         scale = quality.grid_scale(float(np.median(depths_m)) / camera.fx, bool(glass.any()))
         grid = _Grid(shifted(window, labels.window.left, labels.window.top), scale)
 

@@ -6,29 +6,35 @@ share of the surroundings and the lamps. Only grazing rays, whose reflection is 
 its way to something else passes straight through, dimmed, so there are no caustics to resolve.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import bpy
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.rendering.blender.environment import mirrored_room, with_glints
+from hoc_pipeline.rendering.blender.environment import unseen_radiance
 from hoc_pipeline.rendering.blender.materials import PartShader
-from hoc_pipeline.rendering.surroundings import Surroundings
+from hoc_pipeline.rendering.surroundings import Glint, Surroundings
 
 _FROSTED_ROUGHNESS = 0.1
 # These were tuned for PSNR against solid glass.
 _GRAZING_REFLECTANCE = 0.14
 _BOTH_FACES = 1.75  # times the first face's reflection
-_FAR_WALL_SHARE = 0.75  # of its reflection: the hand and the near wall hide the rest
+_FAR_WALL_SHARES = (0.8, 0.6)  # of the surroundings and of the lamps: the hand and the near wall hide the rest
+_GLINT_SHARE = 0.75  # the glints of a thick wall's two faces do not coincide
 _PASSING_SHARE = 0.82  # of light that meets a face head on; much of the rest is bent aside
 _PRESSED_SHARE = 0.75  # of its light that something keeps when it touches glass
 _PRESSED_M = 0.008
-_DUST_SHARES = (0.004, 0.03)  # at each face: head on, and what is added at a grazing angle
+_WALL_REFLECTANCE = 0.075  # of both faces, head on
+_DUST_SHARES = (0.008, 0.05)  # of white: head on, and what a grazing angle adds
 
 
 def thin_glass(shader: PartShader, material: Material, surroundings: Surroundings) -> bpy.types.NodeSocket:
     tint = shader.node("Gamma", {"Color": shader.inputs["Base Color"], "Gamma": 0.5})[0]  # half at each face
     smooth = material.transmission == 1 and material.metallic == 0 and material.roughness < _FROSTED_ROUGHNESS
     seen = _smooth_glass(shader, tint, material.ior, surroundings) if smooth else shader.principled()
+    seen = lustrous(shader, seen, surroundings)
 
     slant = shader.math("POWER", shader.slant(), 5)  # Schlick's Fresnel term
     share = _PASSING_SHARE * material.transmission
@@ -45,8 +51,10 @@ def _smooth_glass(
 ) -> bpy.types.NodeSocket:
     mirror = shader.node("TexCoord")["Reflection"]
     far_wall = shader.math("MINIMUM", shader.node("LightPath")["Ray Depth"], 1)
-    radiance = with_glints(shader, mirrored_room(shader, mirror, surroundings), mirror, surroundings.glints)
-    radiance = shader.product(radiance, shader.math("MULTIPLY_ADD", far_wall, _FAR_WALL_SHARE - 1, 1))
+    sky_seen, lamps_seen = (shader.math("MULTIPLY_ADD", far_wall, share - 1, 1) for share in _FAR_WALL_SHARES)
+    radiance = shader.product(unseen_radiance(shader, mirror, surroundings), sky_seen)
+    lamps = _glints(shader, mirror, surroundings.glints, _GLINT_SHARE)
+    radiance = shader.node("VectorMath", {0: lamps, 1: lamps_seen, 2: radiance}, operation="MULTIPLY_ADD")[0]
 
     # A wall's two faces reflect nearly the same thing, so the face that a ray enters by stands for both.
     fresnel = shader.node("Fresnel", {"IOR": ior})[0]
@@ -58,11 +66,28 @@ def _smooth_glass(
     return shader.mix(shader.math("GREATER_THAN", fresnel, _GRAZING_REFLECTANCE), facing, grazing)
 
 
-def dusty(shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surroundings) -> bpy.types.NodeSocket:
-    """No real glass is clean. Dust and scratches scatter a little light, and more towards its outline."""
-    share = shader.math("MULTIPLY_ADD", shader.math("POWER", shader.slant(), 2), _DUST_SHARES[1], _DUST_SHARES[0])
-    white = surroundings.response.white
-    return shader.mix(share, glass, shader.node("Emission", {"Color": (*white, 1.0)})[0])
+def lustrous(shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surroundings) -> bpy.types.NodeSocket:
+    """Adds what makes real glass show: highlights of the room's fixtures, and the light that dust scatters.
+
+    Both are formulas at every quality, on the face that a ray enters by.
+    """
+    slant = shader.slant()
+    fresnel = shader.math("MULTIPLY_ADD", shader.math("POWER", slant, 5), 1 - _WALL_REFLECTANCE, _WALL_REFLECTANCE)
+    highlights = _glints(shader, shader.node("TexCoord")["Reflection"], surroundings.fixtures)
+    dust = shader.math("MULTIPLY_ADD", shader.math("MULTIPLY", slant, slant), _DUST_SHARES[1], _DUST_SHARES[0])
+    terms: dict[str | int, Any] = {0: highlights, 1: fresnel, 2: shader.product(dust, surroundings.response.white)}
+    glow = shader.node("Emission", {"Color": shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]})[0]
+    entering = shader.math("SUBTRACT", 1, shader.node("NewGeometry")["Backfacing"])
+    return shader.node("AddShader", {0: glass, 1: shader.node("MixShader", {0: entering, 2: glow})[0]})[0]
+
+
+def _glints(shader: PartShader, direction: Any, glints: Sequence[Glint], share: float = 1.0) -> Any:
+    radiance = (0.0, 0.0, 0.0)
+    for glint in glints:
+        inside = shader.math("GREATER_THAN", shader.dot(direction, glint.towards), glint.cos_radius)
+        terms: dict[str | int, Any] = {0: inside, 1: np.multiply(glint.radiance, share), 2: radiance}
+        radiance = shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]
+    return radiance
 
 
 def never_black(

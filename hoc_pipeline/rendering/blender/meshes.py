@@ -35,19 +35,18 @@ def add_uv(mesh: bpy.types.Mesh, corner_uv: np.ndarray) -> None:
     mesh.uv_layers["uv"].active_render = True
 
 
+def add_colors(mesh: bpy.types.Mesh, colors: np.ndarray) -> None:
+    """(V, 3) linear."""
+    add_attribute(mesh, COLOR_ATTRIBUTE, "FLOAT_COLOR", "POINT", np.column_stack([colors, np.ones(len(colors))]))
+
+
 def part_mesh(part: Part, material: bpy.types.Material) -> bpy.types.Mesh:
     mesh = triangle_mesh(part.vertices, part.faces)
     add_attribute(mesh, "custom_normal", "FLOAT_VECTOR", "POINT", part.normals)
     if part.uv is not None:
         add_uv(mesh, part.uv.take(part.faces, axis=0))
     if part.colors is not None:
-        add_attribute(
-            mesh,
-            COLOR_ATTRIBUTE,
-            "FLOAT_COLOR",
-            "POINT",
-            np.pad(part.colors, ((0, 0), (0, 1)), "constant", constant_values=1),
-        )
+        add_colors(mesh, part.colors)
     mesh.materials.append(material)
     return mesh
 

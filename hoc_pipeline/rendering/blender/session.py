@@ -29,7 +29,7 @@ def silenced() -> Iterator[None]:
 def reset_scene() -> bpy.types.Scene:
     """An empty Cycles scene on one CPU thread, with Blender's defaults otherwise, whatever the process did before."""
     with silenced():
-        bpy.ops.wm.read_factory_settings(use_empty=True)
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = bpy.context.scene
     render = scene.render
     render.engine = "CYCLES"

@@ -7,14 +7,14 @@ from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.environment import Picture, add_surroundings
-from hoc_pipeline.rendering.blender.glass import dim_against_glass, dusty, never_black, thin_glass
+from hoc_pipeline.rendering.blender.glass import dim_against_glass, lustrous, never_black, thin_glass
 from hoc_pipeline.rendering.blender.lamps import add_light
 from hoc_pipeline.rendering.blender.materials import Images, PartShader
 from hoc_pipeline.rendering.blender.meshes import keep_bvh, part_mesh
 from hoc_pipeline.rendering.blender.session import add_object, place, render_channels, reset_scene
 from hoc_pipeline.rendering.foreground import FIRST_PERSON
 from hoc_pipeline.rendering.quality import Quality
-from hoc_pipeline.rendering.stand_in import stand_in_for
+from hoc_pipeline.rendering.stand_in import StandIn
 from hoc_pipeline.rendering.subject import Body, Shape, Subject
 from hoc_pipeline.rendering.surroundings import Surroundings
 from hoc_pipeline.rendering.textures import uv_per_metre
@@ -35,6 +35,7 @@ class Stage:
         self.quality, self._surroundings = quality, surroundings
         self._scene = reset_scene()
         self._props: dict[Part, _Prop] = {}
+        self._waiting: dict[Part, _Prop] = {}  # off the stage, and likely to come back
         self._images = Images()
         render, cycles = self._scene.render, self._scene.cycles
         render.use_persistent_data = render.film_transparent = render.use_border = render.use_crop_to_border = True
@@ -47,13 +48,14 @@ class Stage:
             cycles.sample_clamp_indirect = 0  # clamping dims the sparkle of lamps in glass
         for light in surroundings.lights:
             add_light(light)
-        self._picture, self._stand_in = Picture(), None
+        self._picture = Picture()
+        self._stand_in: bpy.types.Object | None = None
         add_surroundings(surroundings, self._picture)
         cycles.ao_bounces_render = _AMBIENT_AFTER_BOUNCES
         ambient = self._scene.world.light_settings
         ambient.ao_factor, ambient.distance = _AMBIENT_SHARE, 1e-4  # nothing is this near, and 0 would mean no limit
 
-    def show(self, subject: Subject, camera: Camera, picture: np.ndarray) -> None:
+    def show(self, subject: Subject, camera: Camera, picture: np.ndarray, stand_in: StandIn | None = None) -> None:
         """Makes the subject the only one on the stage, among an (H, W, 3) uint8 picture of the camera's view."""
         self._picture.show(picture)
         shown = {}
@@ -62,13 +64,20 @@ class Stage:
                 body.mean_depth_m / camera.fx / self.quality.grid_scale(body.mean_depth_m / camera.fx, body.with_glass)
             )
             for part in body.shape.parts:
-                prop = self._props.pop(part, None) or _Prop(part, self._shader(part, body), body.lasting)
+                prop = (
+                    self._props.pop(part, None)
+                    or self._waiting.pop(part, None)
+                    or _Prop(part, self._shader(part, body), body.lasting)
+                )
                 prop.pose(body.camera_from_body, self._images, _TEXEL_POINTS * spacing_m * self.quality.shortcuts)
                 shown[part] = prop
-        gone = [block for prop in self._props.values() for block in prop.data_blocks()]
-        bpy.data.batch_remove(gone + ([self._stand_in, self._stand_in.data] if self._stand_in else []))
-        stand_in = stand_in_for(subject, camera) if self.quality.shortcuts else None
-        self._props, self._stand_in = shown, stand_in and self._picture.add_mesh(**vars(stand_in))
+        for part, prop in self._props.items():
+            prop.leave()
+            if prop.lasting:
+                self._waiting[part] = prop
+        if self._stand_in is not None:
+            bpy.data.batch_remove([self._stand_in, self._stand_in.data])
+        self._props, self._stand_in = shown, None if stand_in is None else self._picture.add_mesh(**vars(stand_in))
 
     def aim(self, camera: Camera, seed: int, at_glass: bool) -> None:
         """Each of the camera's pixels is one grid point."""
@@ -96,8 +105,11 @@ class Stage:
         shortcuts, printed = self.quality.shortcuts, body.lasting and part.material.transmission == 0
         shader = PartShader(part.material, part.colors is not None, slant_blur=shortcuts and printed)
         if part.material.transmission > 0:
-            glass = thin_glass(shader, part.material, self._surroundings) if shortcuts else shader.principled()
-            glass = dusty(shader, glass, self._surroundings)
+            glass = (
+                thin_glass(shader, part.material, self._surroundings)
+                if shortcuts
+                else lustrous(shader, shader.principled(), self._surroundings)
+            )
             shader.finish(never_black(shader, glass, self.quality.glass_bounces, self._surroundings))
             return shader
         if shortcuts and body.with_glass:
@@ -110,13 +122,21 @@ class _Prop:
     """A part on the stage, and all that Blender holds for it."""
 
     def __init__(self, part: Part, shader: PartShader, lasting: bool) -> None:
-        self._shader, self._uv_per_m = shader, uv_per_metre(part)
+        self._shader, self._uv_per_m, self.lasting = shader, uv_per_metre(part), lasting
         mesh = part_mesh(part, shader.material)
         self._objects = [add_object(mesh), *([keep_bvh(mesh)] if lasting else [])]
 
     def pose(self, camera_from_part: np.ndarray, images: Images, texel_m: float) -> None:
+        if not self._objects[0].users_collection:
+            for added in self._objects:
+                bpy.context.scene.collection.objects.link(added)
         place(self._objects[0], camera_from_part)
         self._shader.load_textures(images, texel_m * self._uv_per_m)
 
-    def data_blocks(self) -> list[bpy.types.ID]:
-        return [*self._objects, self._objects[0].data, self._shader.material]
+    def leave(self) -> None:
+        """Cycles forgets it. Blender does too, unless it is lasting."""
+        if not self.lasting:
+            bpy.data.batch_remove([*self._objects, self._objects[0].data, self._shader.material])
+            return
+        for added in self._objects:
+            bpy.context.scene.collection.objects.unlink(added)
