@@ -9,7 +9,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.core.vocabulary import Category
 from hoc_pipeline.storage.files import read_json, require_format, write_json
 
 FORMAT_VERSION = 1
@@ -19,7 +18,7 @@ FORMAT_VERSION = 1
 class ImportedShard:
     background: str
     object: str
-    category: Category
+    category: str
     frames: dict[str, int]  # by grasp name, or `ON_TABLE`
     sha256: str
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
-from hoc_pipeline.geometry.pose import invert_pose, transform_points
+from hoc_pipeline.geometry.pose import transform_points
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER, LABEL_DEPTH_UNIT_M, PHOTO, DepthPatch
 from hoc_pipeline.rendering.quality import Quality
 from hoc_pipeline.rendering.subject import Crowd, Subject
@@ -17,9 +17,11 @@ CONTACT_TOLERANCE_M = 0.001
 # The standard deviation of Cycles' default pixel filter, Blackman-Harris of width 1.5.
 PIXEL_FILTER_SIGMA_PX = 0.417
 # With shortcuts, Cycles draws a holding arm this far from its container's box, and hands it over between the two.
-_TRACED_REACH_M = (0.08, 0.12)
+_TRACED_REACH_M = (0.06, 0.09)
 _EDGE_FILTER = np.array([0.1875, 0.625, 0.1875], np.float32)
 _NEAREST_M = 1e-3
+_SCOUT_PX = 4
+_BODY_OUTLINE_RAYS = 5  # in each pixel of an outline that Cycles has no part in
 _CAMERA_CENTRE = np.zeros(3, np.float32)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -69,7 +71,7 @@ def cast_labels(
     traced, hits = np.zeros(window.shape, np.float32), None
     limit_m = scene_depth_m[window.slices] + np.float32(CONTACT_TOLERANCE_M)
     if crowd:
-        hits = _cast_at_crowd(crowd, rays, window_between(bounds[-1, 0], bounds[-1, 1], view), limit_m)
+        hits = _cast_at_crowd(crowd, view, limit_m)
         front[:] = opaque[:] = hits.depth_m
         met = np.isfinite(front)
         faces = hits.faces[met]
@@ -92,9 +94,17 @@ def cast_labels(
     hit, visible = np.isfinite(front), front <= limit_m
     # A pixel on the outline whose centre misses goes with its neighbours.
     unhidden = visible | ~hit & (grown(visible) | ~grown(hit))
+    alpha, fine = hit.astype(np.float32), grown(traced > 0)
     outline = (_outline(hit) | _outline(traced > 0)) & grown(unhidden)
-    alpha = hit.astype(np.float32)
-    alpha[outline], traced[outline] = _coverage(subject, bounds, view, outline, quality)
+    for pixels, count in ((outline & fine, quality.outline_rays), (outline & ~fine, _BODY_OUTLINE_RAYS)):
+        rows, columns = np.divmod(np.flatnonzero(pixels), view.width)
+        by_people = grown(np.isfinite(hits.depth_m))[rows, columns] if hits else np.zeros(len(rows), bool)
+        offsets_px = _filter_offsets_px(count)
+        rays = rays_through(view, rows[:, None] + offsets_px[:, 1], columns[:, None] + offsets_px[:, 0])
+        by_bodies = ((columns, rows) > bounds[:, 0, :, None] - 2) & ((columns, rows) < bounds[:, 1, :, None] + 2)
+        alpha[rows, columns], traced[rows, columns] = _coverage(
+            subject, rays, by_bodies.all(axis=1), by_people, quality
+        )
     # The photo's depth has an edge only to the nearest pixel.
     showing = cv2.sepFilter2D(unhidden.view(np.uint8), cv2.CV_32F, _EDGE_FILTER, _EDGE_FILTER)
     return Labels(
@@ -119,13 +129,33 @@ def _outline(mask: np.ndarray) -> np.ndarray:
     return grown(mask) & grown(~mask)
 
 
-def _cast_at_crowd(crowd: Crowd, rays: np.ndarray, within: Window, limit_m: np.ndarray) -> CrowdHits:
-    found, shape = crowd.triangles.cast(_CAMERA_CENTRE, rays[within.slices]), limit_m.shape
-    depth_m, faces = np.full(shape, np.inf, np.float32), np.zeros(shape, np.int32)
-    weights = np.zeros((*shape, 2), np.float32)
-    depth_m[within.slices], weights[within.slices] = found["t_hit"], found["primitive_uvs"]
-    faces[within.slices] = np.maximum(found["primitive_ids"].view(np.int32), 0)
+def _cast_at_crowd(crowd: Crowd, view: Camera, limit_m: np.ndarray) -> CrowdHits:
+    """People leave most of their rectangle empty, so rays go only near their vertices and a coarse grid's hits."""
+    rows, columns = np.indices([-(-side // _SCOUT_PX) for side in view.shape])
+    near = crowd.triangles.blocked(
+        _CAMERA_CENTRE, rays_through(view, (rows + 0.5) * _SCOUT_PX, (columns + 0.5) * _SCOUT_PX)
+    )
+    x, y, z = crowd.points_m[:, crowd.points_m[2] > _NEAREST_M]
+    cells = np.stack([y / z * view.fy + view.cy, x / z * view.fx + view.cx]) // _SCOUT_PX
+    near[tuple(cells[:, ((cells >= 0) & (cells < np.array(near.shape)[:, None])).all(axis=0)].astype(int))] = True
+    near = grown(near).repeat(_SCOUT_PX, axis=0).repeat(_SCOUT_PX, axis=1)[: view.height, : view.width]
+
+    index = np.flatnonzero(near)
+    depth_m, faces = np.full(view.shape, np.inf, np.float32), np.zeros(view.shape, np.int32)
+    weights = np.zeros((*view.shape, 2), np.float32)
+    if index.size:
+        found = crowd.triangles.cast(_CAMERA_CENTRE, rays_through(view, *np.divmod(index, view.width)))
+        depth_m.put(index, found["t_hit"])
+        faces.put(index, np.maximum(found["primitive_ids"].view(np.int32), 0))
+        weights.view(np.uint64).put(index, found["primitive_uvs"].view(np.uint64))
     return CrowdHits(depth_m, faces, weights, depth_m <= limit_m)
+
+
+def rays_through(view: Camera, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(..., 3) float32 with z = 1, as `Camera.rays` gives them."""
+    rays = np.ones((*rows.shape, 3), np.float32)
+    rays[..., 0], rays[..., 1] = (columns - view.cx) / view.fx, (rows - view.cy) / view.fy
+    return rays
 
 
 def _traced_share(subject: Subject, points_m: np.ndarray, holders: np.ndarray, quality: Quality) -> np.ndarray:
@@ -133,8 +163,8 @@ def _traced_share(subject: Subject, points_m: np.ndarray, holders: np.ndarray, q
     shares = np.full(len(points_m), not quality.shortcuts, np.float32)
     for number in np.unique(holders[holders > 0]) if quality.shortcuts else ():
         pieces, holding = subject.objects[number - FIRST_CONTAINER], holders == number
-        half_size_m = np.max([body.shape.vertices.max(axis=0) for body in pieces], axis=0)
-        local_m = transform_points(invert_pose(pieces[0].camera_from_body), points_m[holding])
+        half_size_m = np.max([body.shape.reach_m for body in pieces], axis=0)
+        local_m = transform_points(pieces[0].body_from_camera, points_m[holding])
         gap_m = np.linalg.norm(np.maximum(np.abs(local_m) - half_size_m, 0), axis=1)
         shares[holding] = np.interp(gap_m, _TRACED_REACH_M, (1, 0))
     return shares
@@ -176,28 +206,24 @@ def _filter_offsets_px(count: int) -> np.ndarray:
 
 
 def _coverage(
-    subject: Subject, bounds: np.ndarray, view: Camera, outline: np.ndarray, quality: Quality
+    subject: Subject, rays: np.ndarray, by_bodies: np.ndarray, by_people: np.ndarray, quality: Quality
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The alpha and the traced alpha of the outline's pixels.
+    """The alpha and the traced alpha of N pixels, from (N, K, 3) rays and (N,) masks of what each might meet.
 
-    Cycles' own alpha is as noisy as its few samples, and more rays along the outline cost almost nothing.
+    Cycles' own alpha is as noisy as its few samples, and more rays along the outline cost little.
     """
-    (rows, columns), offsets_px = np.nonzero(outline), _filter_offsets_px(quality.outline_rays)
-    rays = np.ones((len(rows), len(offsets_px), 3), np.float32)
-    rays[..., 0] = (columns[:, None] + offsets_px[:, 0] - view.cx) / view.fx
-    rays[..., 1] = (rows[:, None] + offsets_px[:, 1] - view.cy) / view.fy
     front = np.full(rays.shape[:2], np.inf, np.float32)
-    for body, ((left, top), (right, bottom)) in zip(subject.bodies, bounds, strict=False):
-        near = (columns > left - 2) & (columns < right + 2) & (rows > top - 2) & (rows < bottom + 2)
+    for body, near in zip(subject.bodies, by_bodies, strict=False):
         if near.any():
-            depth_m = body.distances(_CAMERA_CENTRE, rays[near].reshape(-1, 3)).reshape(-1, len(offsets_px))
+            depth_m = body.distances(_CAMERA_CENTRE, rays[near].reshape(-1, 3)).reshape(-1, rays.shape[1])
             front[near] = np.minimum(front[near], depth_m)
     covered = np.isfinite(front)
     traced = covered.astype(np.float32)
-    if subject.crowd and rows.size:
+    if subject.crowd and by_people.any():
+        rays, shares = rays[by_people], traced[by_people]
         found = subject.crowd.triangles.cast(_CAMERA_CENTRE, rays)
-        nearer = found["t_hit"] < front
+        nearer = found["t_hit"] < front[by_people]
         holders = subject.crowd.holders[found["primitive_ids"][nearer]]
-        traced[nearer] = _traced_share(subject, rays[nearer] * found["t_hit"][nearer, None], holders, quality)
-        covered |= nearer
+        shares[nearer] = _traced_share(subject, rays[nearer] * found["t_hit"][nearer, None], holders, quality)
+        traced[by_people], covered[by_people] = shares, covered[by_people] | nearer
     return covered.mean(axis=1), traced.mean(axis=1)

@@ -16,13 +16,13 @@ from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.pictures.images import linear_from_srgb
 from hoc_pipeline.rendering.interleaving import Lattice
-from hoc_pipeline.rendering.labels import CrowdHits
+from hoc_pipeline.rendering.labels import CrowdHits, rays_through
 from hoc_pipeline.rendering.silhouettes import GLASS_OPACITY
 from hoc_pipeline.rendering.subject import Crowd, Subject
 from hoc_pipeline.rendering.surroundings import HORIZON_STEEPNESS, Surroundings, angular_radius_rad
 from hoc_pipeline.rendering.textures import shrink_steps, shrunk, uv_per_metre
 
-_LATTICE_POINTS = 16_000  # at most about this many cast rays
+_LATTICE_POINTS = 10_000  # at most about this many cast rays
 _SAME_SURFACE_M = 0.03
 _LIFT_M = 0.0015  # rays start this far off the surface, whose facets are not where its normals say
 _SHADOWED_LIGHTS = 3  # the strongest; any others are dimmed as the sky is
@@ -153,7 +153,7 @@ def _points(
     values = np.ascontiguousarray(np.einsum("nc,ncv->nv", weights, corners).T)
     normals, albedo, (u, v) = _unit(values[:3]), values[3:6], values[6:]
 
-    rays = np.stack([(columns - view.cx) / view.fx, (rows - view.cy) / view.fy, np.ones(len(rows))], dtype=np.float32)
+    rays = np.ascontiguousarray(rays_through(view, rows, columns).T)
     depth_m, to_eye = hits.depth_m.take(index), _unit(-rays)
     # The inside of a sleeve or a hat is lit as its own side is. At an outline, normals turn away only a little.
     normals *= np.where(_dot(normals, to_eye) < -0.25, np.float32(-1), np.float32(1))

@@ -6,7 +6,7 @@ from typing import Literal
 # A pixel that spans less of the subject than this holds less detail, and needs fewer grid points. One that spans more
 # needs more, which a far container can afford.
 _FULL_GRID_PIXEL_M = 0.0017
-_FINEST_GRID = 3.0
+_FINEST_GRID = 2.5
 _COARSEST_GRID = 1.25  # with one point a pixel, the edge between a hand and a box is a staircase
 
 
@@ -21,8 +21,8 @@ class Quality:
     outline_rays: int  # in each pixel of the outline, for its alpha
     denoiser: Literal["fast", "balanced"]
     glass_bounces: int
-    # Bodies shaded without Cycles, thin glass, textures averaged down to the grid, a grid that follows distance, and ambient
-    # light for deep bounces.
+    # Bodies shaded without Cycles, thin glass, textures averaged down to the grid, a grid that follows distance, and
+    # ambient light for deep bounces.
     shortcuts: bool
 
     def grid_scale(self, pixel_m: float, glass: bool) -> float:
@@ -36,7 +36,7 @@ class Quality:
 
 QUALITIES = {
     "default": Quality(
-        1.75, 2, samples=1, glass_samples=1, outline_rays=16, denoiser="fast", glass_bounces=12, shortcuts=True
+        1.5, 1.75, samples=1, glass_samples=1, outline_rays=12, denoiser="fast", glass_bounces=12, shortcuts=True
     ),
     "high": Quality(
         3, 3, samples=6, glass_samples=16, outline_rays=128, denoiser="balanced", glass_bounces=32, shortcuts=False

@@ -7,7 +7,7 @@ import numpy as np
 from hoc_pipeline.geometry.camera import Window
 
 # Cycles' costs in microseconds, as measured on one core. Only their ratios matter.
-_RENDER_US = 4000.0
+_RENDER_US = 8000.0
 _PIXEL_US = 0.4
 _EMPTY_SAMPLE_US = 0.35
 _HIT_SAMPLE_US = 2.2

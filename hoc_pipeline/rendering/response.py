@@ -9,10 +9,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from hoc_pipeline.backgrounds.light_rig import LightRig, incident
+from hoc_pipeline.backgrounds.light_rig import CONTRAST_PIVOT, LightRig, incident
 from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_bytes
 
-_PIVOT_ALBEDO = 0.35  # the curve leaves a card of this grey as it is
 _LEAST_SINE = 0.6  # exposure follows what faces a low light, not only the surface
 
 
@@ -28,12 +27,12 @@ class Response:
         for light in rig.lights:
             towards, irradiance = incident(light, point_m)
             white += np.array(light.color) * irradiance * max(towards @ up, _LEAST_SINE) / np.pi
-        return cls(np.maximum(_PIVOT_ALBEDO * white, 1e-3).astype(np.float32), rig.contrast)
+        return cls(np.maximum(CONTRAST_PIVOT * white, 1e-3).astype(np.float32), rig.contrast)
 
     @property
     def white(self) -> np.ndarray:
         """(3,): the light of a white card on the surface."""
-        return self.pivot / _PIVOT_ALBEDO
+        return self.pivot / CONTRAST_PIVOT
 
     def developed(self, light: np.ndarray) -> np.ndarray:
         """(N, 3) linear light as sRGB in 0..1."""

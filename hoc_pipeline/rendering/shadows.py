@@ -26,10 +26,11 @@ from hoc_pipeline.rendering.surroundings import angular_radius_rad
 SHADOW_STRENGTH = 0.92
 CONTACT_HEIGHT_M = 0.015  # an object that is lower gets a finer shade, the sky in five parts, and a crease
 _FINE_STRIDE_PX, _COARSE_STRIDE_PX = 2, 4
-_RAYS_AT_PEOPLE = 2  # from each coarse point to each light, and to the sky
+_RAYS_AT_PEOPLE = 3  # from each coarse point to each light, and to the sky
 _SAME_SURFACE = 0.1  # of the depth
 _LIFT_M = 0.001
-_COARSE_DETAIL_M = 0.008
+_POOLED_BLUR_CELLS = 1.0
+_COARSE_DETAIL_M = 0.01
 # No light at all gets into the gap at the foot of a thing, and that dark line is what the eye reads as standing.
 _CREASE_M, _CREASE_STRENGTH = 0.004, 1.5
 _DARKEST_CREASE = 0.25
@@ -175,7 +176,7 @@ class ShadowCaster:
                 starts_m, rays, far=np.inf if light is None or light.kind == "sun" else 1
             )
         share = receivers.lattice.pooled(blocked[None])[0] / receivers.pool_sizes / np.float32(_RAYS_AT_PEOPLE)
-        return 1 - cv2.GaussianBlur(share.reshape(receivers.reach.shape), (3, 3), 0)
+        return 1 - cv2.GaussianBlur(share.reshape(receivers.reach.shape), (0, 0), _POOLED_BLUR_CELLS)
 
 
 def _centre_m(bodies: Sequence[Body]) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part, merged_triangles
@@ -27,6 +28,11 @@ class Shape:
         self.vertices, self.faces = merged_triangles(parts)
 
     @cached_property
+    def reach_m(self) -> np.ndarray:
+        """(3,): how far it goes from its origin along each axis."""
+        return np.abs(self.vertices).max(axis=0)
+
+    @cached_property
     def triangles(self) -> Triangles:
         return Triangles(self.vertices, self.faces)
 
@@ -47,7 +53,11 @@ class Body:
         pose = self.camera_from_body.astype(np.float32)
         return pose[:3, :3] @ self.shape.vertices.T + pose[:3, 3:]
 
-    @property
+    @cached_property
+    def body_from_camera(self) -> np.ndarray:
+        return invert_pose(self.camera_from_body).astype(np.float32)
+
+    @cached_property
     def mean_depth_m(self) -> float:
         return max(float(self.points_m[2].mean()), 0.0)
 
@@ -59,8 +69,10 @@ class Body:
         return self.shape.triangles.blocked(*self._local(origins_m, directions))
 
     def _local(self, origins_m: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pose = invert_pose(self.camera_from_body).astype(np.float32)
-        return transform_points(pose, np.atleast_2d(origins_m)), directions @ pose[:3, :3].T
+        pose = self.body_from_camera
+        return transform_points(pose, np.atleast_2d(origins_m)), cv2.transform(
+            directions.reshape(1, -1, 3), pose[:3, :3]
+        ).reshape(directions.shape)
 
 
 class Crowd(Shape):

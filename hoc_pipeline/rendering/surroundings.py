@@ -18,6 +18,7 @@ _FIXTURE_SHARE = 0.4  # of the ambient light
 _FIXTURE_SINES = (0.05, 0.3, 0.6, 0.9)  # of their elevations
 _FIXTURE_RADII_RAD = (0.1, 0.2)
 _GRID_STRIDE_PX = 10  # only the shape is this coarse; the texture is the whole photo
+_LAMP_FADE = 0.1
 _SINK_M = 0.0005  # so that a base standing on the surface does not lie in the same plane
 _SMALLEST_GLINT_RAD = 0.08  # a smaller one would fall between the rays
 
@@ -28,7 +29,8 @@ class Glint:
 
     towards: Vector
     cos_radius: float
-    radiance: Vector
+    radiance: Vector  # its mean
+    fade: float  # the share of its area over which it fades out
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +92,13 @@ def _fixtures(name: str, ambient: Vector, up: np.ndarray) -> tuple[Glint, ...]:
     level = np.sqrt(1 - sines**2)
     directions = np.stack([level * np.cos(turns_rad), level * np.sin(turns_rad), sines], axis=1) @ frame_with_z(up).T
     radiance = as_vector(np.array(ambient) * _FIXTURE_SHARE / (1 - np.cos(radii_rad)).sum())
-    return tuple(Glint(as_vector(d), float(np.cos(r)), radiance) for d, r in zip(directions, radii_rad, strict=True))
+    return tuple(
+        Glint(as_vector(d), float(np.cos(r)), radiance, 1.0) for d, r in zip(directions, radii_rad, strict=True)
+    )
 
 
 def _glint(light: Light, point_m: np.ndarray) -> Glint:
     towards, irradiance = incident(light, point_m)
     radius_rad = max(angular_radius_rad(light, point_m), _SMALLEST_GLINT_RAD)
     radiance = np.array(light.color) * irradiance / (np.pi * np.sin(radius_rad) ** 2)
-    return Glint(as_vector(towards), float(np.cos(radius_rad)), as_vector(radiance))
+    return Glint(as_vector(towards), float(np.cos(radius_rad)), as_vector(radiance), _LAMP_FADE)

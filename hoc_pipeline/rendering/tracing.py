@@ -14,7 +14,7 @@ from hoc_pipeline.core.seeds import derive_seed
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.rendering.blender.denoiser import denoise
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.foreground import shifted
+from hoc_pipeline.rendering.foreground import PHOTO, THING, shifted
 from hoc_pipeline.rendering.labels import PIXEL_FILTER_SIGMA_PX, Labels, grown
 from hoc_pipeline.rendering.quality import Quality
 from hoc_pipeline.rendering.regions import plan_regions
@@ -79,7 +79,10 @@ def traced_colors(stage: Stage, camera: Camera, labels: Labels, seed: int) -> It
         glass, quality = labels.glass_mask[window.slices] & within, stage.quality
         depths_m = labels.depth_m[window.slices][within]
         depths_m = depths_m[depths_m > 0] if depths_m.any() else depths_m
-        scale = quality.grid_scale(float(np.median(depths_m)) / camera.fx, bool(glass.any()))
+        pixel_m = float(np.median(depths_m)) / camera.fx
+        # Things carry no labels, so alone they get the grid of a close-up.
+        only_things = np.isin(labels.instances[window.slices][within], (PHOTO, THING)).all()
+        scale = quality.grid_scale(0 if only_things else pixel_m, bool(glass.any()))
         grid = _Grid(shifted(window, labels.window.left, labels.window.top), scale)
 
         stage.aim(grid.camera(camera), derive_seed(seed, "cycles"), bool(glass.any()))

@@ -82,10 +82,12 @@ def lustrous(shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surr
 
 
 def _glints(shader: PartShader, direction: Any, glints: Sequence[Glint], share: float = 1.0) -> Any:
-    radiance = (0.0, 0.0, 0.0)
+    radiance: Any = (0.0, 0.0, 0.0)
     for glint in glints:
-        inside = shader.math("GREATER_THAN", shader.dot(direction, glint.towards), glint.cos_radius)
-        terms: dict[str | int, Any] = {0: inside, 1: np.multiply(glint.radiance, share), 2: radiance}
+        slope = 1 / (glint.fade * (1 - glint.cos_radius))
+        terms: dict[str | int, Any] = {0: shader.dot(direction, glint.towards), 1: slope, 2: -slope * glint.cos_radius}
+        inside = shader.node("Math", terms, operation="MULTIPLY_ADD", use_clamp=True)[0]
+        terms = {0: inside, 1: np.multiply(glint.radiance, share / (1 - glint.fade / 2)), 2: radiance}
         radiance = shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]
     return radiance
 
