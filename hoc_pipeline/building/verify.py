@@ -15,6 +15,7 @@ from hoc_pipeline.dataset.geometry_check import label_faults
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.planning.plan import plan_workspace
+from hoc_pipeline.sampling.cast import Cast
 from hoc_pipeline.storage.stamps import checksum, damaged_files, read_stamp, stamp_path
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -41,7 +42,9 @@ def verify(workspace: Workspace) -> Verified:
                 faults[output] = f"{output}: unfinished or damaged."
         if plan.params.source == "imported":
             files += _verify_imported(workspace)
-        frames = 0 if faults or plan.params.source == "imported" else _verify_labels(workspace, faults)
+        frames = (
+            0 if faults or plan.params.source == "imported" else _verify_labels(workspace, plan.params.seed, faults)
+        )
         for output in faults:
             stamp_path(output).unlink(missing_ok=True)
     if faults:
@@ -49,12 +52,12 @@ def verify(workspace: Workspace) -> Verified:
     return Verified(files, frames)
 
 
-def _verify_labels(workspace: Workspace, faults: dict[Path, str]) -> int:
+def _verify_labels(workspace: Workspace, seed: int, faults: dict[Path, str]) -> int:
     dataset = open_dataset(workspace)
-    container_of = lru_cache(1)(lambda name: load_container(workspace.path("objects", name)))
+    cast_of = lru_cache(1)(lambda name: Cast(load_container(workspace.path("objects", name)), {}, seed))
     up_of = lru_cache(1)(lambda name: np.asarray(load_surface(workspace.path("surfaces", name)).normal))
     for frame in tqdm(dataset, "Labels", unit="frame", disable=None):
-        for fault in label_faults(frame, container_of(frame.object), up_of(frame.background)):
+        for fault in label_faults(frame, cast_of(frame.object), up_of(frame.background)):
             shard = workspace.path("renders", f"{frame.background}/{frame.object}")
             faults[shard] = f"{shard}: frame {frame.id}: {fault}."
     return len(dataset)

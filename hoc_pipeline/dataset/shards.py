@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,20 +30,10 @@ LABEL_COLUMNS = pa.schema(
 _JOINTS = pa.field("hand_joints", pa.list_(pa.float32(), 63))
 
 
-@dataclass(frozen=True)
-class Placement:
-    """For callers that do not yet put these on the frame."""
-
-    tilt_deg: float | None = None
-    height_m: float | None = None
-    flipped: bool | None = None
-
-
-def write_shard(path: Path, frames: Iterable[Any], fingerprint: str, lossless_rgb: bool = False) -> None:
+def write_shard(path: Path, frames: Iterable[Frame], fingerprint: str, lossless_rgb: bool = False) -> None:
     """Streams the frames to disk. A frame's `split` is not stored: `splits.yaml` decides it."""
     columns = pa.schema([*LABEL_COLUMNS, *codec.BLOB_COLUMNS, _JOINTS])
     schema = versioned(columns, FORMAT_VERSION, fingerprint=fingerprint)
-    frames = (replace(frame[0], **vars(frame[1])) if isinstance(frame, tuple) else frame for frame in frames)
     rows = (_row(frame, lossless_rgb) for frame in frames)
     plain = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with pq.ParquetWriter(path, schema, **plain) as writer:

@@ -13,9 +13,10 @@ from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.previews import Preview
 from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
+from hoc_pipeline.sampling.pool import companion_categories
 from hoc_pipeline.stages.backgrounds import backgrounds
 from hoc_pipeline.stages.grasps import grasps
-from hoc_pipeline.stages.poses import poses
+from hoc_pipeline.stages.objects import objects
 from hoc_pipeline.stages.renders import frames_preview, renders
 from hoc_pipeline.stages.surfaces import surfaces
 from hoc_pipeline.storage.files import visible_entries
@@ -23,10 +24,10 @@ from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
 
 if TYPE_CHECKING:
+    from hoc_pipeline.dataset.counts import Implied
     from hoc_pipeline.dataset.manifest import BackdropFiles
-    from hoc_pipeline.dataset.suites import Counts
 
-_Sources = tuple[list[Path], dict[str, "BackdropFiles"], "Counts"]
+_Sources = tuple[list[Path], dict[str, "BackdropFiles"], "Implied"]
 
 
 def _find_imported(inventory: Inventory, name: str) -> Found:
@@ -65,22 +66,25 @@ def make_manifest(job: Job) -> Summary:
     from hoc_pipeline.dataset.manifest import gather_manifest, write_manifest
     from hoc_pipeline.dataset.suites import check_manifest
 
-    shards, backdrops, expected = _rendered(job) if job.read(IMPORTED) is None else _imported(job)
+    shards, backdrops, implied = _rendered(job) if job.read(IMPORTED) is None else _imported(job)
     gathered = gather_manifest(job.workspace.root, shards, backdrops)
     write_manifest(gathered, job.out)
     table = gathered.table
     return {
         "frames": len(table),
+        "containers": len(table) + sum(table["companions"].to_pylist()),
+        "with_people": sum(px > 0 for px in table["person_px"].to_pylist()),
         "generation": job.params.generation,
         "on_synthetic_backgrounds": table["synthetic"].to_pylist().count(True),
         "by_grasp": dict(sorted(Counter(table["grasp"].fill_null(ON_TABLE).to_pylist()).items())),
         "bytes_per_frame": sum(path.stat().st_size for path in shards) // max(len(table), 1),
-        "expectations": check_manifest(table, expected),
+        "expectations": check_manifest(table, implied),
     }
 
 
 def _rendered(job: Job) -> _Sources:
-    """The expected counts are those of params.yaml, less the grasps that failed and the places with no room."""
+    """The expected counts are those of params.yaml, less the grasps that cannot hold an object."""
+    from hoc_pipeline.dataset.counts import Counts, Implied
     from hoc_pipeline.dataset.manifest import BackdropFiles
 
     counts, held = job.params.poses, {name: job.summary(grasps, name)["grasps"] for name in job.names(grasps)}
@@ -88,11 +92,12 @@ def _rendered(job: Job) -> _Sources:
     for shard in job.names(renders):
         background, name = shard.split("/")
         ways = {ON_TABLE: counts.on_table} | dict.fromkeys(held[name], counts.per_grasp)
-        no_room = job.summary(poses, shard)["no_room"]
-        expected |= {(background, name, way): count for way, count in ways.items() if count and way not in no_room}
+        expected |= {(background, name, way): count for way, count in ways.items() if count}
 
     used, problems = sorted({shard.split("/")[0] for shard in job.names(renders)}), Problems()
-    for background in sorted(set(used) - {key[0] for key in expected}):
+    for background in sorted(
+        set(used) - {s.split("/")[0] for s in job.names(renders) if job.summary(renders, s)["frames"]}
+    ):
         problems.add(
             f"Background {background!r} has no room for any container in view. "
             "Clear the table, step back, mark the surface in surface.png, or remove the photo."
@@ -104,10 +109,14 @@ def _rendered(job: Job) -> _Sources:
         )
         for name in used
     }
-    return [job.path(renders, shard) for shard in job.names(renders)], backdrops, expected
+    scene, mains = job.params.scene, [job.summary(objects, name)["category"] for name in job.names(objects)]
+    categories = (*mains, *companion_categories(job.params.objects.categories))
+    implied = Implied(expected, categories, scene.companions, scene.people == "body", may_lack_room=True)
+    return [job.path(renders, shard) for shard in job.names(renders)], backdrops, implied
 
 
 def _imported(job: Job) -> _Sources:
+    from hoc_pipeline.dataset.counts import Implied
     from hoc_pipeline.dataset.manifest import BackdropFiles
 
     folder, shards = job.read(IMPORTED)
@@ -116,7 +125,8 @@ def _imported(job: Job) -> _Sources:
         for shard in shards
     }
     expected = {(s.background, s.object, way): count for s in shards for way, count in s.frames.items()}
-    return [imported.shard_path(folder, shard.background, shard.object) for shard in shards], backdrops, expected
+    implied = Implied(expected, tuple(shard.category for shard in shards))
+    return [imported.shard_path(folder, shard.background, shard.object) for shard in shards], backdrops, implied
 
 
 def _from_root(job: Job, path: Path) -> str:
@@ -132,19 +142,19 @@ def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
 manifest = Stage(
     name="manifest",
     asset="manifest",
-    description="One row per frame: its labels, and the shard that holds its pixels.",
+    description="One row per frame: its containers' labels, and the shard that holds its pixels.",
     group="dataset",
     target="dataset",
-    needs=[backgrounds, surfaces, grasps, poses, renders],
+    needs=[backgrounds, surfaces, objects, grasps, renders],
     reads=[IMPORTED],
-    params=["generation", "poses.per_grasp", "poses.on_table", "scene"],
+    params=["generation", "poses.per_grasp", "poses.on_table", "scene", "objects.categories"],
     narrow=_only_for_renders,
     problems=_why_empty,
     make=make_manifest,
     preview=_preview,
     version=2,
     valid_since=1,
-    check="The counts that params.yaml implies, valid poses, no empty masks.",
+    check="The counts that params.yaml implies, exact labels for every container, and masks that never overlap.",
     is_index=True,
     seconds=2,
 )

@@ -27,9 +27,9 @@ def make_splits(job: Job) -> Summary:
     frames, splits_of = read_manifest(job.path(manifest)).table, job.read(SPLITS_FILE)
     pairs = zip(frames["background"].to_pylist(), frames["object"].to_pylist(), strict=True)
     rows = [(index, split) for index, pair in enumerate(pairs) for split in splits_of["/".join(pair)]]
-    table = frames.select(["id", "object"]).take([index for index, _ in rows])
+    table = frames.select(["id", "object", "containers"]).take([index for index, _ in rows])
     table = table.append_column("split", pa.array([split for _, split in rows], pa.string()))
-    write_table(job.out, table, SPLITS_FORMAT_VERSION)
+    write_table(job.out, table.drop_columns("containers"), SPLITS_FORMAT_VERSION)
     counts = Counter(split for _, split in rows)
     return {split: counts[split] for split in SPLITS} | {"expectations": check_splits(table)}
 
@@ -64,6 +64,6 @@ splits = Stage(
     preview=_preview,
     version=2,
     valid_since=1,
-    check="No object is in two splits.",
+    check="No object is in two splits, as a main container or as a companion.",
     is_index=True,
 )

@@ -13,6 +13,7 @@ from hoc_pipeline.geometry.pose import frame_with_z, normalized, pose_matrix, ro
 from hoc_pipeline.hands.grasp_set import fit_grasps
 from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.rendering.params import RenderParams
+from hoc_pipeline.sampling.cast import Cast
 from hoc_pipeline.sampling.scene import Forearm, Hold, Placed, Scene
 
 
@@ -51,7 +52,7 @@ class Table:
     def render(self, container, scenes, grasps=None, **params):
         from hoc_pipeline.rendering.frames import render_frames
 
-        shard = self.background, self.surface, self.rig, container, grasps or {}, scenes
+        shard = self.background, self.surface, self.rig, Cast(container, grasps or {}, 0), scenes
         return list(render_frames(*shard, RenderParams(**params)))
 
 

@@ -10,6 +10,7 @@ from hoc_pipeline.rendering.quality import QUALITIES
 from hoc_pipeline.rendering.subject import Poser
 from hoc_pipeline.rendering.surroundings import surroundings_of
 from hoc_pipeline.rendering.textures import shrink_steps, shrunk, uv_per_metre
+from hoc_pipeline.sampling.cast import Cast
 
 MATT = {"roughness": 1.0, "ior": 1.0}
 
@@ -37,13 +38,16 @@ def test_cycles_own_silhouette_meets_the_mask(table, box, box_grasps, fx, fy):
     from hoc_pipeline.rendering.blender.stage import Stage
 
     camera = Camera(fx, fy, 141.3, 131.8, 320, 240)
-    subject = Poser(box, box_grasps, table.surface.normal).pose(table.scene(box, "left_natural", 0.05, 0.3))
-    labels = cast_labels(subject, camera, np.full(camera.shape, 9, np.float32), margin_px=3, outline_rays=16)
+    subject = Poser(Cast(box, box_grasps, 0), table.surface.normal).pose(table.scene(box, "left_natural", 0.05, 0.3))
+    labels = cast_labels(
+        subject, camera, np.full(camera.shape, 9, np.float32), margin_px=3, quality=QUALITIES["default"]
+    )
     stage = Stage(surroundings_of(table.background, table.surface, table.rig), QUALITIES["default"])
-    stage.show(subject, camera, seed=0)
+    stage.show(subject, camera, table.background.rgb)
+    stage.aim(camera, seed=0, at_glass=False)
     drawn = stage.render(labels.window, samples=1)["Combined.A"] > 0.5
     assert labels.visible.sum() > 2000 and np.count_nonzero(drawn != labels.visible) <= 4
-    assert labels.coverage.sum() == pytest.approx(drawn.sum(), rel=0.01)
+    assert labels.alpha.sum() == pytest.approx(drawn.sum(), rel=0.01)
     for window in (Window(0, 0, 1, 1), Window(313, 229, 320, 240), Window(107, 1, 213, 7)):
         assert stage.render(window, samples=1)["Combined.A"].shape == window.shape
 

@@ -35,15 +35,16 @@ def farthest_from_mesh_m(camera, depth_m, camera_from_mesh, parts):
 
 
 def same_bytes(a, b):
-    return all(np.array_equal(getattr(a, field.name), getattr(b, field.name)) for field in fields(a))
+    arrays = ([getattr(it, f.name) for f in fields(it) if f.name != "amodal"] + [it.object_depth_m] for it in (a, b))
+    return all(map(np.array_equal, *arrays))
 
 
 def test_back_projected_depth_lies_on_the_posed_meshes(table, box, box_grasps, held):
     scene, frame = held
     view, arm = table.camera.cropped(frame.window), dress(box_grasps[GRASP], scene.appearance_seed)
     assert frame.object_mask.sum() > 1000 and frame.hand_mask.sum() > 300
-    assert farthest_from_mesh_m(view, frame.object_depth_m, scene.camera_from_object, box.parts) < 2e-5
-    assert farthest_from_mesh_m(view, frame.hand_depth_m, scene.camera_from_grasp, arm.parts) < 2e-5
+    assert farthest_from_mesh_m(view, frame.object_depth_m, scene.main.camera_from_object, box.parts) < 2e-5
+    assert farthest_from_mesh_m(view, frame.hand_depth_m, scene.main.camera_from_grasp, arm.parts) < 2e-5
     assert frame.skin_tone == arm.skin_tone
 
 
@@ -150,7 +151,7 @@ def test_bytes_do_not_depend_on_the_order_of_a_shard(table, box, box_grasps):
     """Many sleeves come and go, so Blender gets to use freed addresses again."""
     scenes = [table.scene(box, list(box_grasps)[seed % 6], 0.05, seed=seed) for seed in range(30)]
     for scene in scenes:
-        scene.camera_from_object[:3, 3] += table.axes @ (0, 0.3, 0)
+        scene.main.camera_from_object[:3, 3] += table.axes @ (0, 0.3, 0)
     forwards, backwards = (table.render(box, order, box_grasps) for order in (scenes, scenes[::-1]))
     assert sum(frame.hand_mask.sum() for frame in forwards) > 3000
     assert all(map(same_bytes, forwards, backwards[::-1]))
@@ -173,7 +174,7 @@ def test_frames_leave_nothing_behind(table, box, box_grasps, capfd, tmp_path, mo
 
 def test_a_container_out_of_view_paints_nothing(table, box):
     scene = table.scene(box)
-    scene.camera_from_object[0, 3] += 5
+    scene.main.camera_from_object[0, 3] += 5
     (frame,) = table.render(box, [scene])
     assert not frame.painted.any() and not frame.object_depth_m.any()
 

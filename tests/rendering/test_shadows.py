@@ -5,11 +5,12 @@ from hoc_pipeline.backgrounds.light_rig import Light, as_vector
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
 from hoc_pipeline.rendering.shadows import SHADOW_STRENGTH, ShadowCaster
 from hoc_pipeline.rendering.subject import Poser
+from hoc_pipeline.sampling.cast import Cast
 
 
 def darkness(table, container, lift_m=0.0):
     """The subject, and the share of light that each cell of its shade loses."""
-    subject = Poser(container, {}, table.surface.normal).pose(table.scene(container, lift_m=lift_m))
+    subject = Poser(Cast(container, {}, 0), table.surface.normal).pose(table.scene(container, lift_m=lift_m))
     return subject, 1 - (ShadowCaster(table.camera, table.surface, table.rig).shade(subject) / 255) ** 2.2
 
 
