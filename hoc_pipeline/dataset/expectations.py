@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -23,11 +24,8 @@ def run_suite(table: pd.DataFrame, suite: Mapping[str, Expectation]) -> list[Res
     """
     if table.empty:
         return [_result(claim, False, ["there is nothing to check"], 1) for claim in suite]
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    asset = context.data_sources.add_pandas("hoc").add_dataframe_asset("table")
     table = table.reset_index(drop=True)
-    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
+    batch = _batches().get_batch({"dataframe": table})
     detail = {"result_format": "SUMMARY", "partial_unexpected_count": _OFFENDERS_SHOWN}
 
     results = []
@@ -40,6 +38,15 @@ def run_suite(table: pd.DataFrame, suite: Mapping[str, Expectation]) -> list[Res
         count = outcome.result.get("unexpected_count") or len(offenders)
         results.append(_result(claim, bool(outcome.success), offenders, int(count)))
     return results
+
+
+@cache
+def _batches() -> Any:
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    return (
+        context.data_sources.add_pandas("hoc").add_dataframe_asset("table").add_batch_definition_whole_dataframe("all")
+    )
 
 
 def _result(claim: str, passed: bool, offenders: list[str], count: int) -> Result:

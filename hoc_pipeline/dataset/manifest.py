@@ -66,7 +66,7 @@ def gather_manifest(root: Path, shards: Sequence[Path], backdrops: Mapping[str, 
         table, versions[name] = shard.labels(), shard.fingerprint
         table = table.append_column("shard", pa.array([name] * len(table), pa.string()))
         tables.append(table.append_column("row", pa.array(range(len(table)), pa.int32())))
-    table = _with_main_container(pa.concat_tables(tables).combine_chunks())
+    table = with_main_container(pa.concat_tables(tables).combine_chunks())
     return Manifest(table, dict(backdrops), versions, _categories(table))
 
 
@@ -91,11 +91,11 @@ def read_manifest(path: Path) -> Manifest:
     table, facts = read_table(path, FORMAT_VERSION)
     backdrops = {name: BackdropFiles(**files) for name, files in facts["backdrops"].items()}
     if facts["format"] == 1:
-        table = _with_main_container(first_format.upgraded_labels(table))
+        table = with_main_container(first_format.upgraded_labels(table))
     return Manifest(table, backdrops, facts["versions"], _categories(table))
 
 
-def _with_main_container(frames: pa.Table) -> pa.Table:
+def with_main_container(frames: pa.Table) -> pa.Table:
     lists = frames["containers"].combine_chunks()
     main = dict(zip(CONTAINER_COLUMNS.names, pc.list_element(lists, 0).flatten(), strict=True))
     own = {name: frames[name] for name in (*LABEL_COLUMNS.names, "shard", "row")}

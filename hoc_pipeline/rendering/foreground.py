@@ -32,20 +32,8 @@ class DepthPatch:
         return reframed(self.depth_m, self.window, window)
 
 
-class _TakesOneContainer(type):
-    """For callers that have not yet moved to `Foreground.of_one`."""
-
-    def __call__(cls: Any, **fields: Any) -> Any:
-        if "object_mask" in fields and "instances" not in fields:
-            return cls.of_one(**fields)
-        if "object_mask" in fields:
-            main = fields["instances"] == FIRST_CONTAINER
-            fields["instances"] = np.where(main, fields.pop("object_mask"), fields["instances"])
-        return super().__call__(**fields)
-
-
 @dataclass(frozen=True, eq=False)
-class Foreground(metaclass=_TakesOneContainer):
+class Foreground:
     """The containers, people and things of one frame. (h, w) arrays cover `window`.
 
     A pixel has one value in `instances`, so no two visible masks can overlap.

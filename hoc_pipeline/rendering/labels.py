@@ -107,6 +107,7 @@ def cast_labels(
         )
     # The photo's depth has an edge only to the nearest pixel.
     showing = cv2.sepFilter2D(unhidden.view(np.uint8), cv2.CV_32F, _EDGE_FILTER, _EDGE_FILTER)
+    showing *= unhidden | grown(visible)
     return Labels(
         window=window,
         instances=instances * visible,

@@ -184,8 +184,8 @@ def _centre_m(bodies: Sequence[Body]) -> np.ndarray:
 
 
 def _lamp_beam(light: Light, centre_m: np.ndarray) -> _Beam:
-    towards, irradiance = incident(light, centre_m)
-    irradiance *= float(LUMINANCE @ light.color)
+    towards, facing = incident(light, centre_m)
+    irradiance = float(facing * (LUMINANCE @ light.color))
     # A disc's standard deviation along one axis is half its radius.
     softness = float(np.tan(angular_radius_rad(light, centre_m))) / 2
     if light.kind == "sun":

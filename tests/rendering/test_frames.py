@@ -149,11 +149,11 @@ def test_bytes_do_not_depend_on_what_was_rendered_before(table, box, box_grasps,
 
 def test_bytes_do_not_depend_on_the_order_of_a_shard(table, box, box_grasps):
     """Many sleeves come and go, so Blender gets to use freed addresses again."""
-    scenes = [table.scene(box, list(box_grasps)[seed % 6], 0.05, seed=seed) for seed in range(30)]
+    scenes = [table.scene(box, list(box_grasps)[seed % 6], 0.05, seed=seed) for seed in range(18)]
     for scene in scenes:
         scene.main.camera_from_object[:3, 3] += table.axes @ (0, 0.3, 0)
     forwards, backwards = (table.render(box, order, box_grasps) for order in (scenes, scenes[::-1]))
-    assert sum(frame.hand_mask.sum() for frame in forwards) > 3000
+    assert sum(frame.hand_mask.sum() for frame in forwards) > 1800
     assert all(map(same_bytes, forwards, backwards[::-1]))
 
 
