@@ -57,19 +57,3 @@ class Scene:
     def main(self) -> Placed:
         """The container whose object decides the frame's shard and split."""
         return self.containers[0]
-
-    @property
-    def grasp(self) -> str | None:
-        return self.main.grasp
-
-    @property
-    def turn_rad(self) -> float:
-        return self.main.turn_rad
-
-    @property
-    def camera_from_object(self) -> np.ndarray:
-        return self.main.camera_from_object
-
-    @property
-    def camera_from_grasp(self) -> np.ndarray:
-        return self.main.camera_from_grasp
