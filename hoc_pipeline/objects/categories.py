@@ -26,7 +26,7 @@ class Category:
     form: Form | None = None
     # What a real one could measure. Game assets often come out at two or three times these.
     plausible_heights_m: Range = (0.025, 0.4)
-    plausible_narrow_sides_m: Range = (0.015, 0.28)
+    plausible_narrow_sides_m: Range = (0.012, 0.14)
     # What a mesh with no real size is scaled to, as far as its shape allows.
     usual_heights_m: Range = (0.05, 0.25)
     usual_narrow_sides_m: Range = (0.05, 0.09)

@@ -8,9 +8,6 @@ from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.symmetry import Solid
 from hoc_pipeline.objects.water import Water
 
-# The widest span that an adult's thumb and fingers close on.
-MAX_GRIP_M = 0.09
-
 
 @dataclass(frozen=True, eq=False)
 class Container:
@@ -24,7 +21,7 @@ class Container:
     kind: str  # such as "carton" or "flute"; "mesh" for a user's
     source_to_canonical: np.ndarray  # (4, 4) similarity from the user's file's coordinates; identity if generated
     notes: tuple[str, ...] = ()  # what intake changed, for the build to tell the user
-    filling: str = "none"  # or "water", "rice", "pasta"
+    filling: str = "none"  # or "water", "rice", "pasta"; "drink" in a capped bottle, which is one of its `parts`
     dry_filling: tuple[Part, ...] = ()
     water: Water | None = None
     solid: Solid = "upright"

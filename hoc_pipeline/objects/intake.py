@@ -164,7 +164,7 @@ def _scale(
             )
         return settings.unit, []
     # People file bowls with their cups. One is as wide one way as the other, which a cup with a handle is not.
-    is_bowl = category.form == "cup" and height < BOWL_DEPTH * narrow and narrow > 0.9 * extents[:2].max()
+    is_bowl = category.form in ("cup", None) and height < BOWL_DEPTH * narrow and narrow > 0.9 * extents[:2].max()
     for sizes in [category, BUILT_IN["bowl"]] if is_bowl else [category]:
         (lowest, tallest), (slimmest, widest) = sizes.plausible_heights_m, sizes.plausible_narrow_sides_m
         for name, notes in (("m", []), ("mm", ["taken to be in millimetres"])):

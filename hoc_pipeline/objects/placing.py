@@ -8,7 +8,7 @@ import trimesh
 
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import normalized, transform_points
-from hoc_pipeline.geometry.triangles import area_vectors, welded_ids
+from hoc_pipeline.geometry.triangles import area_vectors, edge_ids, welded_ids
 from hoc_pipeline.objects.pieces import Piece, merged_pieces
 from hoc_pipeline.objects.shading import shaded_part
 
@@ -42,7 +42,7 @@ def placed_parts(pieces: Sequence[Piece], source_to_canonical: np.ndarray) -> tu
     outward = area_vectors(vertices, faces) * np.where(flipped, -1, 1)[:, None]
     if np.sum(outward * vertices[faces[:, 0]]) < 0:
         flipped = ~flipped
-    free_edges = _free_edges(places) & is_glass[:, None]
+    free_edges = _free_edges(vertices, faces) & is_glass[:, None]
     lengths = np.linalg.norm(vertices[faces] - vertices[np.roll(faces, -1, axis=1)], axis=-1)
     is_sheet = lengths[free_edges].sum() > _OPEN_EDGE_M
 
@@ -61,11 +61,10 @@ def _against_neighbours(places: np.ndarray) -> np.ndarray:
     return np.asarray(mesh.faces != places).any(axis=1)
 
 
-def _free_edges(places: np.ndarray) -> np.ndarray:
+def _free_edges(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """(F, 3) bool: whether the edge from each corner to the next belongs to no other face."""
-    ends = np.sort(np.stack([places, np.roll(places, -1, axis=1)], axis=-1), axis=-1)
-    _, edges, counts = np.unique(ends @ (places.max() + 1, 1), return_inverse=True, return_counts=True)
-    return (counts[edges] == 1).reshape(places.shape)
+    edges = edge_ids(vertices, faces)
+    return np.bincount(edges.ravel())[edges] == 1
 
 
 def _thickened(piece: Piece) -> Piece:
@@ -73,7 +72,7 @@ def _thickened(piece: Piece) -> Piece:
     ids, faces, count = welded_ids(piece.vertices), piece.faces, len(piece.vertices)
     normals = np.zeros((ids.max() + 1, 3))
     np.add.at(normals, ids[faces], normalized(area_vectors(piece.vertices, faces))[:, None])
-    free = _free_edges(ids[faces])
+    free = _free_edges(piece.vertices, faces)
     start, end = faces[free], np.roll(faces, -1, axis=1)[free]
     rim = np.stack([end, start, start + count, end, start + count, end + count], axis=1).reshape(-1, 3)
     vertices = np.vstack([piece.vertices, piece.vertices - _GLASS_WALL_M * normalized(normals)[ids]])

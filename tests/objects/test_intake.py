@@ -1,5 +1,7 @@
 """How a user's mesh is stood, sized and mended."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import trimesh
@@ -11,7 +13,6 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about, transform_points
 from hoc_pipeline.objects.categories import BUILT_IN
-from hoc_pipeline.objects.container import MAX_GRIP_M
 from hoc_pipeline.objects.intake import read_grasp_mesh
 from hoc_pipeline.objects.shape import Shape
 from hoc_pipeline.objects.store import load_container, save_container
@@ -19,6 +20,8 @@ from hoc_pipeline.objects.upright import axis_name, stand
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
 from hoc_pipeline.storage.files import read_json
 
+MAX_GRIP_M = 0.09
+FIRST_RELEASE = Path(__file__).parent / "first_release"  # what it stored for the `box` fixture, as box/a.stl
 ONE_DEGREE = np.cos(np.radians(1))
 MUG, CARTON, WINE_GLASS = "gen_nonstem_02", "gen_box_02", "gen_stem_00"
 TETRAHEDRON = trimesh.convex.convex_hull(np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]) * 0.04)
@@ -130,6 +133,19 @@ def test_a_plain_box_or_a_can_has_no_top_and_is_stored_without_saying_so(
     inputs.add(f"{category}/a.stl", generated_mesh(name))
     save_container(inputs.read(), tmp_path)
     assert "solid" not in read_json(tmp_path / "object.json") and load_container(tmp_path).solid == solid
+
+
+def test_a_box_is_stored_as_the_first_release_stored_it_and_that_loads_as_a_cuboid(inputs, box, tmp_path):
+    inputs.add("box/a.stl", box)
+    save_container(inputs.read(), tmp_path)
+    for path in FIRST_RELEASE.iterdir():
+        assert (tmp_path / path.name).read_bytes() == path.read_bytes()
+    assert load_container(FIRST_RELEASE).solid == "cuboid"
+
+
+def test_an_outsize_game_model_in_a_users_category_is_made_small_enough_to_hold(inputs):
+    inputs.add("jar/a.stl", revolved(JAR).apply_scale(2.5))
+    assert inputs.read().size[0] <= MAX_GRIP_M
 
 
 def test_a_cube_needs_no_up_and_the_user_may_say_that_it_has_a_top(inputs, tmp_path):
