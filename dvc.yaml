@@ -83,6 +83,7 @@ stages:
       - data/objects
       - data/splits.parquet
       - data/splits.parquet.stamp
+      - inputs
     params:
       - seed
       - generation
@@ -118,9 +119,13 @@ stages:
     outs:
       - data/predictions:
           persist: true
+      - data/real:
+          persist: true
       - data/ccm:
           persist: true
       - data/evaluation:
+          persist: true
+      - data/metrics:
           persist: true
       - data/report:
           persist: true

@@ -15,7 +15,8 @@ from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.formats.choc.importer import import_choc
 from hoc_pipeline.formats.export import export
 from hoc_pipeline.formats.names import EXPORT_FORMATS
-from hoc_pipeline.report.page import write_report
+from hoc_pipeline.report.page import Sources, write_report
+from hoc_pipeline.settings.params import flattened, read_params
 from hoc_pipeline.storage.workspace import Workspace
 
 
@@ -49,7 +50,7 @@ def main(folder: Path, split: str | None) -> None:
             print(f"of which {summary['mended']} were mended, and {summary['left_out']} more were left out")
 
         start_s = time.process_time()
-        write_report(workspace, scratch)
+        write_report(Sources(workspace, flattened(read_params(workspace))), scratch)
         megabytes = (scratch / "index.html").stat().st_size / 1e6
         print(f"report: {time.process_time() - start_s:.1f} CPU seconds, {megabytes:.1f} MB")
 

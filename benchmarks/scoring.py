@@ -7,6 +7,7 @@ import argparse
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
-from hoc_pipeline.evaluation.printing import PROTOCOLS, format_table
-from hoc_pipeline.evaluation.records import PoseRecord, truths_of, write_records
+from hoc_pipeline.evaluation.printing import PROTOCOLS, Protocol, format_table
+from hoc_pipeline.evaluation.records import MAX_RECORDS_PER_FRAME, PoseRecord, truths_of, write_records
 from hoc_pipeline.evaluation.scoring import score_files, score_records
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.solvers import Solver, solve
@@ -62,14 +63,46 @@ def time_scoring() -> None:
         predictions.append(
             PoseRecord(str(index), PAPER_CATEGORIES[index % 3], rotation @ error, moved, resized, rng.random())
         )
+    _time_files(f"{PAPER_TEST_FRAMES} frames", truths, predictions, PROTOCOLS)
+
+
+def time_crowds(hardest: bool) -> None:
+    """One frame at the limit of records, all of which overlap."""
+    rng = np.random.default_rng(0)
+
+    def crowd(category: str, count: int, move_m: float, turn_rad: float) -> list[PoseRecord]:
+        rotations = Rotation.from_rotvec(rng.normal(0, turn_rad, (count, 3))).as_matrix()
+        size = np.array([0.1, 0.06, 0.2] if category == "box" else [0.08, 0.08, 0.12])
+        sizes = size * np.exp(rng.normal(0, turn_rad / 2, (count, 3)))
+        boxes = zip(rotations, rng.normal((0, 0, 1), move_m, (count, 3)), sizes, strict=True)
+        return [PoseRecord("a", category, *box, rng.random()) for box in boxes]
+
+    for category in ("box", "nonstem"):
+        most = MAX_RECORDS_PER_FRAME
+        copies, scattered = crowd(category, most, 0, 0), crowd(category, most, 0.01, 0.1)
+        cases = {
+            "copies of one record": (copies, copies),
+            "moved by 1 cm": (crowd(category, most, 0.01, 0), crowd(category, most, 0.01, 0)),
+            "moved, turned and resized, against themselves": (scattered, scattered),
+            "those against 10 truths": (crowd(category, 10, 0.01, 0.1), scattered),
+        }
+        if hardest:
+            cases["those against as many others"] = crowd(category, most, 0.01, 0.1), scattered
+        for name, (truths, predictions) in cases.items():
+            _time_files(f"{most} {category}, {name}", truths, predictions, ["exact"])
+
+
+def _time_files(
+    title: str, truths: Sequence[PoseRecord], predictions: Sequence[PoseRecord], protocols: Sequence[Protocol]
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "truth.jsonl"), Path(folder, "predictions.jsonl")
         write_records(files[0], truths)
         write_records(files[1], predictions)
-        for protocol in PROTOCOLS:
+        for protocol in protocols:
             start = time.process_time()
             score_files(*files, protocol)
-            print(f"{PAPER_TEST_FRAMES} frames, {protocol}: {time.process_time() - start:.1f} CPU s")
+            print(f"{title}, {protocol}: {time.process_time() - start:.1f} CPU s")
 
 
 def score_true_nocs(workspace: Path) -> None:
@@ -95,7 +128,9 @@ def score_true_nocs(workspace: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path, nargs="?", help="a built workspace, to score its true NOCS")
+    parser.add_argument("--hardest", action="store_true", help="also the slowest kind of crowded frame")
     arguments = parser.parse_args()
     if arguments.workspace:
         score_true_nocs(arguments.workspace)
     time_scoring()
+    time_crowds(arguments.hardest)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from hoc_pipeline.cli.arguments import FILE
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.settings.presets import PRESETS
 from hoc_pipeline.storage.workspace import Workspace
@@ -128,10 +129,24 @@ def train(folder: Path) -> None:
 
 
 @click.command()
+@click.option("--weights", type=FILE, help="Score these weights instead, and change nothing in the workspace.")
 @click.pass_obj
-def evaluate(folder: Path) -> None:
-    """Score the model on the stored dataset, without Dagster, training it first if need be."""
-    _build_from_stored_dataset(folder, "evaluate")
+def evaluate(folder: Path, weights: Path | None) -> None:
+    """Score the model on the stored dataset and the real sets, without Dagster, training it first if need be."""
+    if weights is None:
+        _build_from_stored_dataset(folder, "evaluate")
+        return
+
+    from hoc_pipeline.dataset.reader import open_dataset
+    from hoc_pipeline.evaluation.other_weights import score_weights
+    from hoc_pipeline.graph.inventory import Inventory
+    from hoc_pipeline.settings.params import read_params
+    from hoc_pipeline.stages.real import real_sets
+
+    workspace = Workspace.at(folder)
+    test_split = open_dataset(workspace, "test") if workspace.path("manifest").exists() else None
+    sets = real_sets(Inventory(workspace, read_params(workspace)))
+    click.echo(f"Weights: {weights}\n\n{score_weights(weights, test_split, list(sets.values()))}")
 
 
 def _build_from_stored_dataset(folder: Path, target: str) -> None:

@@ -7,9 +7,9 @@ import click
 
 from hoc_pipeline.building.build import Build
 from hoc_pipeline.core.vocabulary import SPLITS
-from hoc_pipeline.evaluation.printing import HEADLINE, format_table, table_title
+from hoc_pipeline.evaluation.closing import closing_tables
 from hoc_pipeline.planning.plan import Unit
-from hoc_pipeline.storage.files import read_json
+from hoc_pipeline.stages.metrics import real_scores
 
 _NOTES_SHOWN = 25
 
@@ -44,11 +44,9 @@ def print_closing(build: Build, target: str | None) -> None:
         _print_planned(build, [unit for unit in units if unit.stage.name == "poses"])
     if "model" in stages:
         click.echo(f"Weights: {workspace.weights_file}")
-    for stage, title in (("ccm", "CCM's real videos"), ("evaluation", "Unseen test objects")):
-        if stage in stages:
-            depth, protocol, solver = HEADLINE
-            table = read_json(workspace.path(stage) / "metrics.json")[depth][protocol][solver]
-            click.echo(f"\n{title}. {table_title(*HEADLINE)}\n{format_table(table)}")
+    test_scores = workspace.path("evaluation") if "evaluation" in stages else None
+    if tables := closing_tables(test_scores, real_scores(workspace, (unit.key for unit in units))):
+        click.echo(f"\n{tables}")
     if "report" in stages:
         click.echo(f"\nReport: {workspace.path('report') / 'index.html'}")
 

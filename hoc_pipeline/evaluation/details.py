@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hoc_pipeline.core.seeds import derive_seed
 from hoc_pipeline.evaluation.breakdowns import Conditions, failure_counts, groups_of
-from hoc_pipeline.evaluation.frame_errors import frame_errors
+from hoc_pipeline.evaluation.frame_errors import FrameError, frame_errors
 from hoc_pipeline.evaluation.matching import Comparison
 from hoc_pipeline.evaluation.outcomes import Outcome
 from hoc_pipeline.evaluation.overlays import FAILURES_SHOWN, Pictures, View, best_to_worst, close_ups, sheet
@@ -26,6 +26,7 @@ def write_details(
 ) -> None:
     """`outcomes` are those of `confident`, which holds what the predictor reports by default."""
     errors = frame_errors(headline)
+    sheets: dict[str, Sequence[FrameError | None]]
     sheets = {"overlays.jpg": best_to_worst(errors), "failures.jpg": errors[:FAILURES_SHOWN]}
     shown = {error: View(error.truth, error.predictions) for cells in sheets.values() for error in cells if error}
 
@@ -57,7 +58,7 @@ def _varied(groups: Mapping[Outcome, Mapping[str, str]]) -> list[Outcome]:
     order = sorted(groups, key=lambda outcome: derive_seed("examples", outcome.record.frame, outcome.caption))
     cells = {outcome: [(outcome.kind, *group) for group in groups[outcome].items()] for outcome in order}
     covered: Counter[tuple[str, ...]] = Counter()
-    picks = []
+    picks: list[Outcome] = []
     while cells and len(picks) < MAX_EXAMPLES:
         picks.append(
             min(cells, key=lambda outcome: sum(covered[cell] for cell in cells[outcome]) / len(cells[outcome]))

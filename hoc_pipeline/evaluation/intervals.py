@@ -29,7 +29,7 @@ class Bootstrap:
         if values is None or np.isnan(values).all() or (category in self.too_few if category else self.too_few):
             return None
         low, high = np.nanpercentile(values, _ENDS_PERCENT).round(DECIMALS).tolist()
-        return low, high
+        return (low, high) if low < high else None  # units that all score alike do not show that others would
 
 
 def bootstrap(truths: Sequence[PoseRecord], frames_are_independent: bool = False) -> Bootstrap | None:
@@ -43,7 +43,7 @@ def bootstrap(truths: Sequence[PoseRecord], frames_are_independent: bool = False
         strata[stratum].add(unit)
         units_of[truth.category].add(unit)
 
-    drawn = {}
+    drawn: dict[tuple[str, str], np.ndarray] = {}
     for stratum, units in strata.items():
         # Drawing as many as there are would understate the spread of a few objects, by a third for two.
         draws = max(len(units) - 1, 1)

@@ -44,19 +44,28 @@ class Overlaps:
             doubted = ~np.append(self._exact, True)[chosen]
             if not doubted.any():
                 return chosen
-            wanted = np.zeros(len(pairs), bool)
-            for threshold in np.flatnonzero(doubted.any(axis=1)):
-                open_to = self._open(chosen[threshold]) & allowed[threshold] & doubted[threshold, pairs.prediction_row]
-                candidates = best_first[(open_to & ~self._exact)[best_first]]
-                starts = np.flatnonzero(np.diff(pairs.prediction_row[candidates], prepend=NONE))
-                place = np.arange(len(candidates)) - np.repeat(starts, np.diff(starts, append=len(candidates)))
-                wanted[candidates[place < batch]] = True
-            self.of(np.flatnonzero(wanted))
+            wanted = [
+                self._worth_measuring(chosen[row], doubted[row], allowed[row] & ~self._exact, best_first, batch)
+                for row in np.flatnonzero(doubted.any(axis=1))
+            ]
+            self.of(np.concatenate(wanted))
             batch *= _BATCH_GROWTH
 
-    def _open(self, chosen: np.ndarray) -> np.ndarray:
-        """(N,) whether the pair's truth was still free in its prediction's turn, given the (P,) choices."""
+    def _worth_measuring(
+        self, chosen: np.ndarray, doubted: np.ndarray, unmeasured: np.ndarray, best_first: np.ndarray, batch: float
+    ) -> np.ndarray:
+        """At one threshold: each doubted prediction's next choices, and who is next in line for the truth it took."""
         pairs, takers = self._pairs, np.flatnonzero(chosen != NONE)
         taken_by = np.full(pairs.truths, pairs.predictions)
         taken_by[pairs.truth_row[chosen[takers]]] = takers
-        return taken_by[pairs.truth_row] >= pairs.prediction_row
+        taker = taken_by[pairs.truth_row]
+        choices = best_first[(unmeasured & doubted[pairs.prediction_row] & (taker >= pairs.prediction_row))[best_first]]
+        waiting = np.flatnonzero(unmeasured & np.append(doubted, False)[taker] & (chosen == NONE)[pairs.prediction_row])
+        waiting = waiting[np.argsort(pairs.truth_row[waiting], kind="stable")]
+        return np.concatenate([_first(choices, pairs.prediction_row, batch), _first(waiting, pairs.truth_row, batch)])
+
+
+def _first(rows: np.ndarray, keys: np.ndarray, count: float) -> np.ndarray:
+    """The first `count` of each run of `rows` that have the same key."""
+    starts = np.flatnonzero(np.diff(keys[rows], prepend=NONE))
+    return rows[np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows))) < count]

@@ -5,7 +5,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -85,10 +85,6 @@ def truths_of(frame: Frame) -> list[PoseRecord]:
         )
         for container in frame.containers
     ]
-
-
-def truth_of(frame: Frame) -> PoseRecord:
-    return truths_of(frame)[0]
 
 
 def _visible_share(container: FrameContainer, camera: Camera) -> float:
@@ -243,13 +239,19 @@ class _Truth(_Pose):
         if self.ignore:
             regions = [[np.array(ring, np.float32).reshape(-1, 2) for ring in region] for region in self.ignore.regions]
             ignore = IgnoreRegions(self.ignore.intrinsics, regions)
-        name = None if self.object is None else str(self.object)
-        known = self.model_dump(include={"symmetry_deg", "solid", "required", "held", "track"})
-        truth = PoseRecord.at_centre(
-            self.frame, self.category, np.array(self.translation), ignore=ignore, object=name, **known
-        )
-        return (
-            truth if self.size is None else replace(truth, rotation=np.array(self.rotation), size=np.array(self.size))
+        return PoseRecord(
+            self.frame,
+            self.category,
+            np.array(self.rotation or np.full((3, 3), np.nan)),
+            np.array(self.translation),
+            np.array(self.size or np.full(3, np.nan)),
+            symmetry_deg=self.symmetry_deg,
+            ignore=ignore,
+            solid=self.solid,
+            object=None if self.object is None else str(self.object),
+            required=self.required,
+            held=self.held,
+            track=self.track,
         )
 
 

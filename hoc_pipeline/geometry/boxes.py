@@ -146,6 +146,7 @@ def _shared_volume(a: Boxes, b: Boxes) -> np.ndarray:
     b_centre = np.einsum("ni,nij,njk->kn", b.translation - a.translation, a.rotation, b_axes, optimize=True)
     normals = np.concatenate([np.broadcast_to(np.eye(3)[..., None], (3, 3, len(a))), b_axes.transpose(2, 1, 0)])
     centres, halves = np.concatenate([np.zeros_like(b_centre), b_centre]), np.concatenate([a.size.T, b.size.T]) / 2
+    normals, centres, halves = (np.ascontiguousarray(array) for array in (normals, centres, halves))  # halves the time
     cosines = np.einsum("icn,jcn->ijn", normals, normals)
     walls = np.stack([centres - halves, centres + halves], axis=1)  # (6, 2, N) along each slab's normal
     facing = np.array([[1.0, -1.0], [-1.0, 1.0]])[..., None]  # +1 where both walls are low or both are high

@@ -11,12 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hoc_pipeline.pictures.drawing import CATEGORY_COLORS
+from hoc_pipeline.core.vocabulary import ordered_categories
+from hoc_pipeline.pictures.drawing import category_color
 from hoc_pipeline.report.pictures import data_uri
 
 _BINS = 24
 _LEGEND_SHARE = 0.21
 _INK, _MUTED, _RULE, _LIMIT = "#1c2430", "#5d6879", "#e3e6eb", "#b3261e"
+_IN_THE_DARK = {_INK: "#e6eaf0", _MUTED: "#a3aebf", _RULE: "#2e3746", _LIMIT: "#ff8a80"}
 _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "hoc",  # otherwise the ids are random
     "svg.fonttype": "none",
@@ -47,14 +49,17 @@ def histogram(title: str, unit: str, values: np.ndarray, categories: np.ndarray,
     """(N,) values, stacked by their (N,) categories. NaN is "does not apply"; one value at least must apply."""
     known = values[np.isfinite(values)]
     edges = np.histogram_bin_edges(known if limit is None else np.append(known, limit), _BINS)
+    if limit is None and np.all(known == known.round()) and np.ptp(known) < _BINS:  # counts: a bar for each
+        edges = np.arange(known.min() - 0.5, known.max() + 1)
 
     def draw(axes: Axes) -> None:
-        below = np.zeros(_BINS)
-        for category, color in CATEGORY_COLORS.items():
-            if (categories == category).any():
-                above = below + np.histogram(values[categories == category], edges)[0]
-                axes.stairs(above, edges, baseline=below, fill=True, color=np.divide(color, 255).tolist())
-                below = above
+        below = np.zeros(len(edges) - 1)
+        for category in ordered_categories(np.unique(categories).tolist()):
+            above = below + np.histogram(values[categories == category], edges)[0]
+            axes.stairs(
+                above, edges, baseline=below, fill=True, color=np.divide(category_color(category), 255).tolist()
+            )
+            below = above
         if limit is not None:
             axes.axvline(limit, color=_LIMIT, linestyle="--", linewidth=1)
         axes.set_xlabel(unit)
@@ -89,8 +94,15 @@ def _svg(draw: Callable[[Axes], None], width_in: float, height_in: float) -> str
         figure = Figure((width_in, height_in))
         left, bottom = 0.5 / width_in, 0.42 / height_in
         axes = figure.add_axes((left, bottom, 0.96 - left, 0.96 - bottom))
-        axes.xaxis.set_major_locator(MaxNLocator(6))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         draw(axes)
         content = io.BytesIO()
         figure.savefig(content, format="svg", transparent=True, metadata={"Date": None, "Creator": None})
-    return data_uri(content.getvalue(), "svg+xml")
+    # A picture cannot see the page's colours, so it carries its own for the dark theme.
+    dark = "".join(
+        f'[style*="{paint}: {light}"]{{{paint}:{color}!important}}'
+        for light, color in _IN_THE_DARK.items()
+        for paint in ("fill", "stroke")
+    )
+    svg = content.getvalue().decode().replace("</style>", f"@media (prefers-color-scheme:dark){{{dark}}}</style>", 1)
+    return data_uri(svg.encode(), "svg+xml")

@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.core.vocabulary import ON_TABLE
+from hoc_pipeline.core.vocabulary import ON_TABLE, OTHER
 from hoc_pipeline.dataset.frame import Frame
 from hoc_pipeline.dataset.reader import Dataset
-from hoc_pipeline.pictures.drawing import CATEGORY_COLORS, draw_pose
+from hoc_pipeline.pictures.drawing import category_color, draw_pose
 from hoc_pipeline.pictures.images import to_bytes
 from hoc_pipeline.report.pictures import overlay_uri, photo_uri
 
 MAX_FRAMES = 72
 FILTERS = ("category", "grasp", "background", "split")
-IGNORE_COLOR = (220, 50, 47)
+MASK_COLORS = {"person": category_color("person"), "thing": category_color(OTHER), "ignored": (220, 50, 47)}
 _LONG_SIDE_PX = 640
 _MASK_ALPHA = 165
 _DEPTH_SPAN_M = 0.5  # the colours run this far before and behind the container, so that its shape shows
@@ -32,6 +32,8 @@ class Shot:
     tags: dict[str, str]  # by filter
     distance_m: float
     occlusion: float
+    companions: int  # in view
+    people: int
     aspect: float
     zoom: str  # a CSS transform that fills the view with the container
     rgb: str
@@ -69,6 +71,8 @@ def _shot(frame: Frame) -> Shot:
         tags=dict(zip(FILTERS, tags, strict=True)),
         distance_m=float(np.linalg.norm(frame.translation)),
         occlusion=frame.occlusion,
+        companions=sum(container.visible_px > 0 for container in frame.containers[1:]),
+        people=sum(bool(mask.any()) for mask in frame.person_masks),
         aspect=frame.camera.width / frame.camera.height,
         zoom=_zoom(frame),
         rgb=photo_uri(frame.rgb, _LONG_SIDE_PX),
@@ -90,21 +94,32 @@ def _depth_layer(depth_m: np.ndarray, centre_m: float) -> str:
 
 
 def _mask_layer(frame: Frame) -> str:
-    palette = np.array([(0, 0, 0), IGNORE_COLOR, CATEGORY_COLORS["person"], CATEGORY_COLORS[frame.category]], np.uint8)
-    labels = frame.ignore_mask.astype(np.uint8)
-    labels[frame.hand_mask], labels[frame.object_mask] = 2, 3
+    masks = dict(zip(MASK_COLORS, (frame.person_mask, frame.thing_mask, frame.photo_ignore_mask), strict=True))
+    painted = [(MASK_COLORS[name], mask) for name, mask in masks.items()]
+    painted += [(category_color(container.category), container.mask) for container in frame.containers]
+    labels = np.zeros(frame.camera.shape, np.uint8)
+    for label, (_, mask) in enumerate(painted, 1):
+        labels[mask] = label
+    palette = np.array([(0, 0, 0), *(color for color, _ in painted)], np.uint8)
     return overlay_uri(palette.take(labels, axis=0), (labels > 0) * np.uint8(_MASK_ALPHA), _LONG_SIDE_PX)
 
 
 def _nocs_layer(frame: Frame) -> str:
-    colors = np.zeros_like(frame.rgb)
-    colors[frame.foreground.window.slices] = to_bytes(frame.window_nocs)
-    return overlay_uri(colors, frame.amodal_mask * np.uint8(255), _LONG_SIDE_PX)
+    """Whole, as if nothing but nearer containers hid them."""
+    colors, covered = np.zeros_like(frame.rgb), np.zeros(frame.camera.shape, bool)
+    for container in sorted(frame.containers, key=lambda container: -container.distance_m):
+        if container.visible_px:
+            whole = container.window_depth_m > 0
+            colors[container.window.slices][whole] = to_bytes(container.window_nocs)[whole]
+            covered[container.window.slices] |= whole
+    return overlay_uri(colors, covered * np.uint8(255), _LONG_SIDE_PX)
 
 
 def _box_layer(frame: Frame) -> str:
     lines = np.zeros_like(frame.rgb)
-    draw_pose(lines, frame.camera, frame.camera_from_object, frame.size, (255, 255, 255))
+    for container in frame.containers:
+        if container.visible_px:
+            draw_pose(lines, frame.camera, container.camera_from_object, container.size, (255, 255, 255))
     # The lines' soft edges fade to black, which outlines them on a pale photo.
     return overlay_uri(lines, cv2.convertScaleAbs(cv2.cvtColor(lines, cv2.COLOR_RGB2GRAY), alpha=2.5), _LONG_SIDE_PX)
 

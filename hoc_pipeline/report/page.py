@@ -1,30 +1,86 @@
 """The report: one HTML page that needs nothing else, not even a network."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import pyarrow.compute as pc
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hoc_pipeline.core.vocabulary import CATEGORIES, SPLITS
+from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.evaluation import printing
-from hoc_pipeline.pictures.drawing import CATEGORY_COLORS
-from hoc_pipeline.report import ingredients, results
+from hoc_pipeline.pictures.drawing import category_color
+from hoc_pipeline.report import distributions, ingredients, results
+from hoc_pipeline.report.advice import advice
 from hoc_pipeline.report.data_card import data_card
-from hoc_pipeline.report.distributions import distribution_charts, frame_counts
-from hoc_pipeline.report.gallery import FILTERS, IGNORE_COLOR, gallery
-from hoc_pipeline.settings.params import read_params
+from hoc_pipeline.report.gallery import FILTERS, MASK_COLORS, gallery
 from hoc_pipeline.storage.files import write_text
 from hoc_pipeline.storage.workspace import Workspace
 
 
-def write_report(workspace: Workspace, out: Path) -> None:
-    """Writes `out/index.html`. The dataset must be built; the model and its scores are shown if they are there."""
-    params, dataset = read_params(workspace), open_dataset(workspace)
-    manifest, rendered = dataset.manifest, params.source == "rendered"
-    grasps = ingredients.read_grasp_quality(workspace) if rendered else []
-    shots = gallery(dataset, params.seed)
-    by_split = frame_counts(manifest, "split")
+@dataclass(frozen=True)
+class Sources:
+    """All that the page is made from."""
 
+    workspace: Workspace  # for the outputs of stages alone. The model and its scores are shown if they are there
+    params: Mapping[str, Any]  # by dotted key
+    real_scores: Mapping[str, Path] = field(default_factory=dict)  # folders, by the set's name
+    credits: Mapping[str, Path] = field(default_factory=dict)  # files, by the name to show
+
+
+def write_report(sources: Sources, out: Path) -> None:
+    """Writes `out/index.html`."""
+    workspace, params, dataset = sources.workspace, sources.params, open_dataset(sources.workspace)
+    manifest, containers, rendered = dataset.manifest, dataset.containers, params["source"] == "rendered"
+    in_view = containers.filter(pc.field("visible_px") > 0)
+    grasps = ingredients.read_grasp_quality(workspace) if rendered else []
+    shots = gallery(dataset, params["seed"])
+    by_split = distributions.container_counts(in_view, "split", dataset.categories)
+    synthetic_frames = manifest["synthetic"].to_pylist().count(True)
+    training, test = results.read_training(workspace), results.read_test_scores(workspace)
+    real = [
+        results.read_evaluation(f"real-{number}", name, folder)
+        for number, (name, folder) in enumerate(sorted(sources.real_scores.items()))
+    ]
+
+    page = (
+        _templates(dataset.categories)
+        .get_template("page.html")
+        .render(
+            params=params,
+            rendered=rendered,
+            totals={
+                "frames": len(manifest),
+                "containers": len(in_view),
+                **{f"{column}s": len(manifest[column].unique()) for column in ("object", "background")},
+            },
+            companion_objects=len(containers["object"].unique()) - len(manifest["object"].unique()),
+            synthetic_frames=synthetic_frames,
+            advice=advice(test, real, training, len(manifest) - synthetic_frames),
+            shots=shots,
+            filters={name: sorted({shot.tags[name] for shot in shots}) for name in FILTERS},
+            counts={
+                "Split": {split: by_split[split] for split in SPLITS if split in by_split},
+                "Grasp": distributions.container_counts(in_view, "grasp", dataset.categories),
+            },
+            distributions=distributions.container_charts(in_view) + distributions.frame_charts(manifest),
+            backgrounds=ingredients.background_cards(dataset, rendered),
+            objects=ingredients.object_cards(dataset, grasps, rendered),
+            grasps=grasps,
+            grasp_charts=ingredients.grasp_charts(dataset, grasps),
+            expectations=results.expectation_results(workspace, rendered),
+            training=training,
+            test=test,
+            real=real,
+            card=data_card(workspace, params, sources.credits),
+        )
+    )
+    write_text(out / "index.html", page)
+
+
+def _templates(categories: tuple[str, ...]) -> Environment:
     templates = Environment(
         loader=PackageLoader("hoc_pipeline.report", "assets"),
         autoescape=True,
@@ -33,25 +89,6 @@ def write_report(workspace: Workspace, out: Path) -> None:
         lstrip_blocks=True,
     )
     templates.filters["thousands"] = "{:,}".format
-    templates.globals |= {"printing": printing, "categories": CATEGORIES}
-    page = templates.get_template("page.html").render(
-        params=params,
-        rendered=rendered,
-        totals={"frames": len(manifest), **{f"{c}s": len(manifest[c].unique()) for c in ("object", "background")}},
-        synthetic_frames=manifest["synthetic"].to_pylist().count(True),
-        colors=CATEGORY_COLORS | {"ignored": IGNORE_COLOR},
-        shots=shots,
-        filters={name: sorted({shot.tags[name] for shot in shots}) for name in FILTERS},
-        counts={"Split": {s: by_split[s] for s in SPLITS if s in by_split}, "Grasp": frame_counts(manifest, "grasp")},
-        distributions=distribution_charts(manifest),
-        backgrounds=ingredients.background_cards(dataset, rendered),
-        objects=ingredients.object_cards(dataset, grasps, rendered),
-        grasps=grasps,
-        grasp_charts=ingredients.grasp_charts(dataset, grasps),
-        expectations=results.expectation_results(workspace, rendered),
-        training=results.read_training(workspace),
-        evaluation=results.read_evaluation(workspace.path("evaluation")),
-        ccm=results.read_evaluation(workspace.path("ccm")) if params.evaluate.ccm else None,
-        card=data_card(workspace, params),
-    )
-    write_text(out / "index.html", page)
+    templates.filters["color"] = lambda name: "rgb({} {} {})".format(*MASK_COLORS.get(name) or category_color(name))
+    templates.globals |= {"printing": printing, "categories": categories, "mask_names": list(MASK_COLORS)}
+    return templates

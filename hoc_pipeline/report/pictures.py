@@ -33,9 +33,8 @@ def preview_uri(path: Path, long_side: int) -> str | None:
     return photo_uri(read_image(path), long_side) if path.is_file() else None
 
 
-def file_uri(path: Path) -> str:
-    """A PNG or JPEG as it is."""
-    return data_uri(path.read_bytes(), "png" if path.suffix == ".png" else "jpeg")
+def png_uri(path: Path) -> str:
+    return data_uri(path.read_bytes(), "png")
 
 
 def _webp_uri(pixels: np.ndarray, long_side: int, options: dict[str, Any]) -> str:

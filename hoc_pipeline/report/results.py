@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from hoc_pipeline.evaluation.overlays import FAILURES_SHOWN
-from hoc_pipeline.evaluation.printing import HEADLINE, Table, table_title
+from hoc_pipeline.core.vocabulary import ordered_categories
+from hoc_pipeline.evaluation.scores_folder import Scores, read_scores
 from hoc_pipeline.report.charts import Chart, line_chart
-from hoc_pipeline.report.pictures import file_uri
+from hoc_pipeline.report.pictures import png_uri, preview_uri
 from hoc_pipeline.storage.files import read_json, read_text
 from hoc_pipeline.storage.stamps import read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 
+# They bound the page's size, however large the workspace is.
 _MAX_GROUPS = 60
+_MAX_FAILURES = 3000
+_EXAMPLE_PX, _SHEET_PX = 260, 1300
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,25 @@ class Training:
 
 @dataclass(frozen=True)
 class Evaluation:
-    headline: Table
-    headline_title: str
-    metrics: dict[str, dict[str, dict[str, Table]]]
-    frames: int
-    synthetic_frames: int
-    passed_over: int
+    """The scores on the test split or on one real set."""
+
+    anchor: str
+    title: str
+    scores: Scores
     breakdowns: dict[str, list[dict[str, Any]]]
+    failure_counts: dict[str, list[dict[str, Any]]]
     groups_left_out: int
-    worst: list[dict[str, Any]]
-    pictures: dict[str, str]
+    failures: list[dict[str, Any]]
+    examples: list[dict[str, Any]]  # failures, each with its picture as `uri`
+    pictures: dict[str, str | None]
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        return self.scores.detections
+
+    @property
+    def predicted_categories(self) -> tuple[str, ...]:
+        return ordered_categories(self.scores.summary["model_categories"] or self.counts["by_category"])
 
 
 def expectation_results(workspace: Workspace, rendered: bool) -> dict[str, list[dict[str, Any]]]:
@@ -60,21 +72,27 @@ def read_training(workspace: Workspace) -> Training | None:
     return Training(stamp.summary, charts)
 
 
-def read_evaluation(folder: Path) -> Evaluation | None:
+def read_test_scores(workspace: Workspace) -> Evaluation | None:
+    folder = workspace.path("evaluation")
+    return read_evaluation("test", "the test split", folder) if read_stamp(folder) else None
+
+
+def read_evaluation(anchor: str, title: str, folder: Path) -> Evaluation:
     """From a folder that `evaluation.tables.write_results` filled."""
-    if read_stamp(folder) is None:
-        return None
-    metrics, summary, breakdowns = (read_json(folder / f"{name}.json") for name in ("metrics", "summary", "breakdowns"))
-    depth, protocol, solver = HEADLINE
+    breakdowns, listed = (read_json(folder / f"{name}.json") for name in ("breakdowns", "failures"))
+    examples = sorted((failure for failure in listed["failures"] if failure["example"]), key=lambda f: f["example"])
+    has_truths, curves = bool(breakdowns), folder / "curves.png"
     return Evaluation(
-        headline=metrics[depth][protocol][solver],
-        headline_title=table_title(*HEADLINE),
-        metrics=metrics,
-        frames=summary["frames"],
-        synthetic_frames=summary["synthetic_frames"],
-        passed_over=summary["passed_over"][depth][solver],
+        anchor,
+        title,
+        read_scores(folder),
         breakdowns={factor: groups[:_MAX_GROUPS] for factor, groups in breakdowns.items()},
+        failure_counts={factor: groups[:_MAX_GROUPS] for factor, groups in listed["counts"].items()},
         groups_left_out=sum(len(groups[_MAX_GROUPS:]) for groups in breakdowns.values()),
-        worst=read_json(folder / "frame_errors.json")[:FAILURES_SHOWN],
-        pictures={Path(name).stem: file_uri(folder / name) for name in ("curves.png", "overlays.jpg", "failures.jpg")},
+        failures=[{key: f[key] for key in ("kind", "frame", "groups")} for f in listed["failures"][:_MAX_FAILURES]],
+        examples=[f | {"uri": preview_uri(folder / "examples" / f["example"], _EXAMPLE_PX)} for f in examples],
+        pictures={
+            "curves": png_uri(curves) if curves.is_file() else None,
+            "overlays": preview_uri(folder / "overlays.jpg", _SHEET_PX) if has_truths else None,
+        },
     )

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from hoc_pipeline.evaluation.printing import HEADLINE, markdown_table, table_title
+from hoc_pipeline.evaluation.printing import markdown_table
+from hoc_pipeline.evaluation.scores_folder import read_scores
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.previews import Preview
 from hoc_pipeline.graph.stage import Stage, Summary
 from hoc_pipeline.pictures.images import read_image
 from hoc_pipeline.stages.predictions import predictions
 from hoc_pipeline.stages.splits import frames_of, splits
-from hoc_pipeline.storage.files import read_json
 from hoc_pipeline.storage.workspace import Workspace
 
 
@@ -25,18 +25,17 @@ def make_evaluation(job: Job) -> Summary:
 
 
 def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
-    depth, protocol, solver = HEADLINE
-    folder = workspace.path("evaluation")
-    table = read_json(folder / "metrics.json")[depth][protocol][solver]
-    means = {f"mean_{column}": float(value) for column, value in table["mean"].items() if value is not None}
-    legend = f"White: the truth. Coloured: what was found.\n\n{table_title(*HEADLINE)}\n\n{markdown_table(table)}"
-    return Preview(legend, read_image(folder / "overlays.jpg"), means)
+    scores = read_scores(workspace.path("evaluation"))
+    means = {f"mean_{column}": float(value) for column, value in scores.headline["mean"].items() if value is not None}
+    table = markdown_table(scores.headline, scores.headline_intervals)
+    legend = f"White: the truth. Coloured: what was found.\n\n{scores.headline_title}\n\n{table}"
+    return Preview(legend, read_image(scores.folder / "overlays.jpg"), means)
 
 
 evaluation = Stage(
     name="evaluation",
     asset="metric_tables",
-    description="Average precision per category on the unseen test objects. Also written to metrics.json.",
+    description="Scores per category on the unseen test objects.",
     group="scores",
     target="evaluate",
     needs=[splits, predictions],
@@ -44,5 +43,4 @@ evaluation = Stage(
     preview=_preview,
     version=2,
     seconds=5,
-    metrics="metrics.json",
 )

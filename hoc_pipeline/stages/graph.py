@@ -19,8 +19,10 @@ _NAMES = (
     "splits",
     "model",
     "predictions",
+    "real",
     "ccm",
     "evaluation",
+    "metrics",
     "report",
 )
 STAGES: dict[str, Stage] = {name: getattr(import_module(f"{__package__}.{name}"), name) for name in _NAMES}

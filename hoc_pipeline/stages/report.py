@@ -3,14 +3,16 @@
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
+from hoc_pipeline.report.credits import credit_files
 from hoc_pipeline.settings.params import Params, affects_outputs, flattened
 from hoc_pipeline.stages.ccm import ccm
 from hoc_pipeline.stages.evaluation import evaluation
 from hoc_pipeline.stages.grasp_quality import grasp_quality
 from hoc_pipeline.stages.lights import lights
+from hoc_pipeline.stages.metrics import metrics, needed_real_scores
 from hoc_pipeline.stages.model import model
 from hoc_pipeline.stages.objects import objects
-from hoc_pipeline.stages.predictions import predictions
+from hoc_pipeline.stages.real import real
 from hoc_pipeline.stages.splits import splits
 from hoc_pipeline.storage.stamps import digest
 
@@ -29,21 +31,29 @@ ALL_PARAMS = Source(
 )
 
 
-def make_report(job: Job) -> Summary:
-    from hoc_pipeline.report.page import write_report
+def _find_credits(inventory: Inventory, name: str) -> Found:
+    files = credit_files(inventory.workspace.inputs)
+    return Found(files, files)
 
-    write_report(job.workspace, job.out)
+
+CREDITS = Source("credits", "The credits and licence files beside your inputs, for the data card.", _find_credits)
+
+
+def make_report(job: Job) -> Summary:
+    from hoc_pipeline.report.page import Sources, write_report
+
+    write_report(Sources(job.workspace, job.read(ALL_PARAMS), needed_real_scores(job), job.read(CREDITS)), job.out)
     return {}
 
 
 report = Stage(
     name="report",
     asset="report",
-    description="One offline HTML page: gallery, distributions, checks, curves, scores, failures and the data card.",
+    description="One offline HTML page: how good the model is and where it fails, the frames, and the data card.",
     group="scores",
     target="evaluate",
-    needs=[objects, grasp_quality, lights, splits, model, predictions, ccm, evaluation],
-    reads=[ALL_PARAMS],
+    needs=[objects, grasp_quality, lights, splits, model, real, ccm, evaluation, metrics],
+    reads=[ALL_PARAMS, CREDITS],
     make=make_report,
     version=2,
     seconds=8,

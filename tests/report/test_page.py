@@ -1,16 +1,27 @@
+import io
 import json
+import re
+import shlex
 import shutil
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
+from PIL import Image
 
 from hoc_pipeline import open_dataset
+from hoc_pipeline.cli.building import init
+from hoc_pipeline.evaluation.real.scoring import evaluate_set
 from hoc_pipeline.formats.choc.importer import import_choc
 from hoc_pipeline.formats.export import export
+from hoc_pipeline.report.credits import credit_files
 from hoc_pipeline.report.gallery import MAX_FRAMES, varied_rows
-from hoc_pipeline.report.page import write_report
+from hoc_pipeline.report.page import Sources, write_report
+from hoc_pipeline.settings.params import affects_outputs, flattened, read_params
 from hoc_pipeline.setup.init import init_workspace
+from hoc_pipeline.storage.workspace import Workspace
+from tests.evaluation.real.painted import ColourReader, write_desk
 from tests.formats.choc_release import Shot, write_frames, write_objects
 from tests.workspaces import HOSTILE, PHOTO, build
 
@@ -39,17 +50,18 @@ def visit(browser):
 def test_the_page_shows_everything_and_treats_names_as_text(built, visit, tmp_path):
     page = visit(shutil.copy(built.path("report") / "index.html", tmp_path / "alone.html"))
     assert page.locator("h2").all_inner_texts() == [
-        *("Gallery", "Distributions", "Backgrounds", "Objects and grasps"),
-        *("Checks", "Training", "Evaluation", "Data card"),
+        *("Where it fails", "Scores", "Gallery", "Distributions", "Backgrounds", "Objects and grasps"),
+        *("Checks", "Training", "Data card"),
     ]
     assert page.evaluate("[...document.querySelectorAll('nav a')].every(link => document.querySelector(link.hash))")
     assert HOSTILE in page.locator("#objects h4").all_inner_texts()
     assert page.locator("[onerror]").count() == 0
-    assert page.locator("#distributions .chart").count() == 10
+    assert page.locator("#distributions .chart").count() >= 10
     assert page.locator("#backgrounds img").count() == 4
     assert page.locator(".passed").count() > 20 and page.locator(".failed").count() == 0
     mean = json.loads(built.metrics_file.read_text())["sensor"]["exact"]["umeyama"]["mean"]
-    assert page.locator("#headline .total td").all_inner_texts() == [f"{value:.1f}" for value in mean.values()]
+    assert page.locator(".headline .total td span").all_inner_texts() == [f"{value:.1f}" for value in mean.values()]
+    assert "not scored on a real set" in page.inner_text("#verdict") and "took 2 steps" in page.inner_text("#advice")
 
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -72,17 +84,78 @@ def test_the_gallery_filters_and_switches_layers(built, visit):
 
     assert showing() == []
     for layer in ("depth", "masks", "nocs", "box", "sensor"):
-        page.check(f"input[name={layer}]")
+        page.check(f"#controls input[name={layer}]")
     assert showing() == ["sensor", "masks", "nocs", "box"]
-    shots.first.click()
-    assert page.locator("#viewer code").inner_text() in {row["id"] for row in rows}
-    page.keyboard.press("Escape")
-    assert not page.locator("#viewer").is_visible()
+
+
+def test_the_viewer_works_by_keyboard_and_on_a_phone(built, visit):
+    page = visit(built.path("report") / "index.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    ids = page.locator("#shots .shot:visible code").all_text_contents()
+    page.locator("#shots .shot").first.focus()
+    for key, shown in (("Enter", ids[0]), ("ArrowRight", ids[1]), ("ArrowLeft", ids[0]), ("ArrowLeft", ids[-1])):
+        page.keyboard.press(key)
+        assert page.inner_text("#viewer code") == shown
+    page.check("#viewer input[name=masks]")
+    assert page.is_visible("#stage .masks") and page.is_checked("#controls input[name=masks]")
+    page.click("#larger")
+    assert page.locator("#stage .shot").bounding_box()["width"] > 2 * 390
+    page.click("#close")
+    page.wait_for_function("id => document.activeElement.querySelector('code')?.textContent === id", arg=ids[-1])
+    assert not page.is_visible("#viewer")
+
+
+def test_the_dark_theme_follows_the_system(built, visit):
+    page, lightness = visit(built.path("report") / "index.html"), {}
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        lightness[scheme] = np.mean(Image.open(io.BytesIO(page.screenshot())).convert("L"))
+    assert lightness["dark"] < 60 and lightness["light"] > 200
+
+
+def sources_of(workspace, **others):
+    params = {key: value for key, value in flattened(read_params(workspace)).items() if affects_outputs(key)}
+    return Sources(workspace, params, **others)
 
 
 def test_the_same_workspace_gives_the_same_page_anywhere(built, workspace, tmp_path):
-    write_report(workspace, tmp_path / "again")
+    write_report(sources_of(workspace), tmp_path / "again")
     assert (tmp_path / "again/index.html").read_bytes() == (built.path("report") / "index.html").read_bytes()
+
+
+def test_the_rebuild_command_gives_the_same_params(built, visit, tmp_path, monkeypatch):
+    command = visit(built.path("report") / "index.html").locator("#card pre").first.inner_text()
+    monkeypatch.chdir(tmp_path)
+    CliRunner().invoke(init, shlex.split(command.replace("\\\n", ""))[2:], catch_exceptions=False)
+    assert sources_of(Workspace(tmp_path / "rebuilt")).params == sources_of(built).params
+
+
+def test_real_frames_come_first_and_each_count_leads_to_its_frames(built, visit, tmp_path):
+    evaluate_set(ColourReader(), write_desk(tmp_path / "desk", category=HOSTILE), tmp_path / "scores")
+    (tmp_path / "inputs/real/desk").mkdir(parents=True)
+    (tmp_path / "inputs/real/desk/LICENSE").write_text(f"By {HOSTILE}")
+    others = {"real_scores": {HOSTILE: tmp_path / "scores"}, "credits": credit_files(tmp_path / "inputs")}
+    write_report(sources_of(built, **others), tmp_path)
+    page = visit(tmp_path / "index.html")
+    assert "On real frames it finds 1 of 3 containers" in page.inner_text("#verdict")
+    assert page.locator("#counts th").all_inner_texts() == [f"real: {HOSTILE}", "test split"]
+    assert HOSTILE in page.inner_text("#advice") and f"By {HOSTILE}" in page.inner_text("#card")
+    assert page.locator("[onerror]").count() == 0
+
+    failures = page.locator("#real-0-failures")
+    for kind, frames in (("false", ["0002", "0003"]), ("wrong_category", ["0001"])):
+        failures.locator(f"button[data-factor=category][data-kind={kind}]").click()
+        assert sorted(failures.locator(".example:visible code").all_text_contents()) == frames
+        assert sorted(re.findall(r"\d+", failures.locator(".frames").inner_text())) == frames
+
+
+@pytest.mark.slow
+def test_a_dataset_with_no_model_has_a_page_too(workspace, visit, tmp_path):
+    for stage in ("model", "evaluation"):
+        shutil.rmtree(workspace.path(stage))
+    write_report(sources_of(workspace), tmp_path)
+    page = visit(tmp_path / "index.html")
+    assert "Train and score a model" in page.inner_text("#advice") and not page.is_visible("#scores")
 
 
 def test_imported_frames_are_trained_on_scored_reported_and_exported(visit, tmp_path):
@@ -99,7 +172,7 @@ def test_imported_frames_are_trained_on_scored_reported_and_exported(visit, tmp_
     import_choc(tmp_path / "release", workspace)
     build(workspace, "report")
     page = visit(workspace.path("report") / "index.html")
-    assert page.locator("#shots .shot").count() == 3 and page.locator("#evaluation").is_visible()
+    assert page.locator("#shots .shot").count() == 3 and page.locator("#scores").is_visible()
     assert "Skin tone" not in page.locator("#distributions").inner_text()
     assert "no 3D models" in export(workspace, "bop", tmp_path / "bop")["notes"][0]
 

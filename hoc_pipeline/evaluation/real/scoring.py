@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from hoc_pipeline.backgrounds.rgbd import require_agreement
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.evaluation.breakdowns import record_conditions
 from hoc_pipeline.evaluation.predictions import Trial, predict_trials
@@ -22,7 +21,7 @@ from hoc_pipeline.models.detection import Detector
 
 
 def evaluate_set(detector: Detector, folder: Path, out: Path) -> dict[str, Any]:
-    """Writes into `out` what `write_tables` does, with the predictions in `out/predictions`. Gives their counts."""
+    """Writes into `out` what `write_tables` does, with the predictions in `out/predictions`. Gives frame counts."""
     settings = read_settings(folder)
     labelled = open_set(folder, settings)
     if labelled.count == 0:
@@ -48,11 +47,7 @@ def evaluate_set(detector: Detector, folder: Path, out: Path) -> dict[str, Any]:
         independent=not labelled.is_video,
     )
     write_results(out / "predictions", frames, out)
-    return {
-        "frames": counts["frames"],
-        "detections": counts["detections"],
-        "notes": [f"{folder.name}: {n}" for n in notes],
-    }
+    return {"frames": counts["frames"], "frames_without_pictures": len(unseen)}
 
 
 def _trials(labelled: LabelledShots, unseen: dict[str, None]) -> Iterator[Trial]:
@@ -60,11 +55,8 @@ def _trials(labelled: LabelledShots, unseen: dict[str, None]) -> Iterator[Trial]
     truths_of = defaultdict(list)
     for truth in labelled.truths:
         truths_of[truth.frame].append(truth)
-    for index, shot in enumerate(labelled.shots()):
-        capture = shot.load()
-        frame = capture.rectified()
-        if index == 0:
-            require_agreement(frame, capture.calibration, capture.depth_source or capture.rgb_source)
+    for shot in labelled.shots():
+        frame = shot.read()
         unseen.pop(shot.name, None)
         depths_m = {"none": None} if frame.depth_m is None else {"sensor": frame.depth_m, "none": None}
         yield Trial(shot.name, frame.rgb, depths_m, frame.camera, truths_of[shot.name])

@@ -33,8 +33,9 @@ def ccm(tmp_path):
 
 def test_a_right_detector_scores_full_marks_on_the_frames_that_have_their_pictures(ccm, tmp_path):
     np.save(ccm / "annotations/view2/000001.npy", {"0010": STORED, "0020": STORED})
-    notes = evaluate_set(ColourReader(), ccm, tmp_path / "out")["notes"]
-    assert notes == ["ccm: annotated frames left out for lack of a picture: 1, such as view2/000001/0020."]
+    evaluate_set(ColourReader(), ccm, tmp_path / "out")
+    notes = read_scores(tmp_path / "out").summary["notes"]
+    assert notes == ["annotated frames left out for lack of a picture: 1, such as view2/000001/0020."]
     metrics = read_scores(tmp_path / "out").metrics
     assert list(metrics) == ["sensor", "none"]
     assert set(metrics["sensor"]["exact"]["umeyama"]["box"].values()) == {100}

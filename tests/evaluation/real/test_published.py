@@ -12,12 +12,10 @@ from hoc_pipeline.evaluation.real.discovery import real_set
 from hoc_pipeline.evaluation.real.scoring import evaluate_set
 from hoc_pipeline.evaluation.real.settings import BopObject
 from hoc_pipeline.evaluation.scores_folder import read_scores
-from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import box_corners, pose_matrix, rotation_about
 from hoc_pipeline.pictures.images import write_image
-from tests.evaluation.real.painted import ROTATION, SIZE, TRANSLATION, ColourReader, write_json, write_pictures
+from tests.evaluation.real.painted import CAMERA, ROTATION, SIZE, TRANSLATION, ColourReader, write_json, write_pictures
 
-CAMERA = Camera(260.0, 260.0, 100.0, 75.0, 200, 150)
 # The model lies on its side, turned off the axes and away from the origin, as scans do.
 MODEL_FROM_OBJECT = pose_matrix(rotation_about(2, 0.7) @ rotation_about(0, np.pi / 2), np.array([0.03, -0.02, 0.01]))
 

@@ -1,9 +1,7 @@
 import json
 import subprocess
 import sys
-from dataclasses import asdict
 
-import numpy as np
 import pytest
 
 from hoc_pipeline.core.errors import HocError
@@ -13,32 +11,13 @@ from hoc_pipeline.evaluation.real.opening import open_set
 from hoc_pipeline.evaluation.real.scoring import evaluate_set
 from hoc_pipeline.evaluation.real.settings import read_settings
 from hoc_pipeline.evaluation.scores_folder import all_metrics, read_scores
-from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.storage.files import remove
-from tests.evaluation.real.painted import TRANSLATION, ColourReader, write_json, write_pictures
-
-CAMERA = Camera(260.0, 260.0, 100.0, 75.0, 200, 150)
-CENTRE = {"category": "box", "translation": TRANSLATION.tolist()}
-
-
-def write_truths(folder, *truths):
-    (folder / "truth.jsonl").write_text("".join(json.dumps(truth) + "\n" for truth in truths))
+from tests.evaluation.real.painted import CENTRE, ColourReader, write_desk, write_truths
 
 
 @pytest.fixture
 def desk(tmp_path):
-    """Four frames of the block: labelled rightly, as a jar, 8 cm off, and not at all."""
-    folder = tmp_path / "real" / "desk"
-    for number in range(4):
-        write_pictures(CAMERA, folder / f"rgb/{number:04d}.png", folder / f"depth/{number:04d}.png")
-    write_json(folder / "camera.json", asdict(CAMERA) | {"depth_unit_m": 0.001})
-    write_truths(
-        folder,
-        CENTRE | {"frame": "0000", "held": True},
-        CENTRE | {"frame": 1, "category": "Jar"},
-        CENTRE | {"frame": "0002", "translation": (TRANSLATION + np.array([0, 0, 0.08])).tolist()},
-    )
-    return folder
+    return write_desk(tmp_path / "real" / "desk")
 
 
 def scored(folder, detector=None):
