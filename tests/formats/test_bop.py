@@ -40,7 +40,8 @@ def box_of(mask, origin=(0, 0)):
 
 
 def test_each_model_under_its_pose_gives_the_masks_depth_and_counts(built, root, instances):
-    assert len(instances) == len(open_dataset(built).containers)
+    dataset = open_dataset(built)
+    assert len(instances) == len(dataset.containers) > len(dataset)
     models = {obj_id: bop.read_model(root, obj_id) for obj_id in {instance.obj_id for instance in instances}}
     gaps_mm = []
     for instance in instances:

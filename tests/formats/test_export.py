@@ -59,6 +59,7 @@ def test_lost_and_cut_files_are_written_again(built, whole, tmp_path):
     assert contents(tmp_path) == whole
 
 
+@pytest.mark.slow  # the objects that change their split get other companions, and are rendered again
 def test_another_version_of_the_dataset_replaces_only_our_files(workspace, tmp_path):
     export(workspace, "coco", tmp_path / "out")
     mine = tmp_path / "out/images/test/notes.txt"

@@ -226,4 +226,4 @@ def test_poses_score_as_metrics_json_says(built, tmp_path):
         [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
         for path in (tmp_path / "test.jsonl", built.path("predictions") / "truth.jsonl")
     )
-    assert exported == scored
+    assert exported == scored and len(exported) == len(open_dataset(built, "test").containers)
