@@ -1,20 +1,19 @@
 """A foreground as a few small blobs.
 
-Every mask comes back exactly, and so do both depths of containers and of the hands that hold them. Bodies and things
-are most of a frame's pixels and carry no label but their masks, so their depths and colour are stored more coarsely.
+Every mask comes back exactly, and so does the depth of containers and of the hands that hold them. Colour, sensor depth
+and the depth of bodies and things are stored as finely as a frame's budget allows.
 """
 
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 import pyarrow as pa
 
 from hoc_pipeline.backgrounds.background import depth_from_stored, depth_to_stored
 from hoc_pipeline.dataset import packing
 from hoc_pipeline.geometry.camera import Window
-from hoc_pipeline.pictures.images import decode_image, encode_image
+from hoc_pipeline.pictures.images import decode_image
 from hoc_pipeline.rendering.foreground import (
     FIRST_CONTAINER,
     LABEL_DEPTH_UNIT_M,
@@ -33,50 +32,74 @@ _BLOBS = (
 BLOB_COLUMNS = pa.schema(
     {
         "window": _WINDOW,
+        "grade": pa.int8(),
         **dict.fromkeys(_BLOBS, pa.binary()),
         "amodal": pa.list_(pa.struct({"window": _WINDOW, "mask": pa.binary(), "depth": pa.binary()})),
     }
 )
-BODY_STEP_MM = 5  # so the depths of bodies and things are within 2.5 mm, which is less than a sensor's noise
-_JPEG_QUALITY = 95
-_SHADE_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 93, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
-# Bodies and things take the first of these with which the frame's blobs fit the budget, or else the last.
-_BODY_JPEG_QUALITIES = (90, 80, 65)
-_BUDGET_BYTES_PER_PX = 60_000 / (640 * 480)
+# With its labels and its share of the file's footer, a 640 x 480 frame is then under 64 KB. A larger one gets more.
+_BUDGET_BYTES, _BUDGET_PX = 61_000, 640 * 480
 _EXACT_ORDER = 2  # how often a label's depth is differenced along a row: exact surfaces are smooth
 _AS_PHOTO, _HOLE, _MEASURED = range(3)  # the values of `sensed`
+
+
+@dataclass(frozen=True)
+class Grade:
+    """JPEG qualities, and odd steps of depth in millimetres. `body` stands for things too."""
+
+    quality: int
+    body_quality: int
+    shade_quality: int
+    body_step_mm: int
+    sensor_step_mm: int
+    body_sensor_step_mm: int
+
+
+# A frame takes the first that fits the budget, or else the last. Shards name them by position, so only add to the end.
+GRADES = (
+    Grade(95, 90, 90, 5, 1, 5),
+    Grade(93, 80, 80, 9, 3, 9),
+    Grade(88, 65, 70, 9, 5, 15),
+    Grade(75, 45, 60, 9, 7, 25),
+)
+BODY_TOLERANCE_M = max(grade.body_step_mm for grade in GRADES) / 2000 + 1e-5
 
 
 def encode_foreground(foreground: Foreground, photo_depth_m: np.ndarray, lossless_rgb: bool = False) -> dict[str, Any]:
     """The values of `BLOB_COLUMNS`. Sensor depth is stored only where it differs from the (H, W) photo's."""
     body = _body_mask(foreground.instances, foreground.holders)
-    sensor = depth_to_stored(foreground.sensor_depth_m)
+    depth, sensor = depth_to_stored(foreground.depth_m), depth_to_stored(foreground.sensor_depth_m)
     sensed = np.where(sensor > 0, np.uint8(_MEASURED), np.uint8(_HOLE))
     sensed[sensor == depth_to_stored(photo_depth_m[foreground.window.slices])] = _AS_PHOTO
     measured = sensed == _MEASURED
     fine, coarse = _color_blocks(foreground.painted, foreground.instances, body)
-    blobs = {
-        "rgb": packing.pack_blocks(foreground.rgb, fine, None if lossless_rgb else _JPEG_QUALITY),
-        "shade": encode_image(foreground.shade, *((".png",) if lossless_rgb else (".jpg", _SHADE_JPEG))),
-        **{name: packing.pack_runs(getattr(foreground, name)) for name in ("painted", "instances", "holders")},
-        "hand_depth": _pack_exact(foreground.depth_m[foreground.holders > 0]),
-        "body_depth": packing.pack_smooth(depth_to_stored(foreground.depth_m), body, BODY_STEP_MM),
-        "sensed": packing.pack_runs(sensed),
-        "sensor_depth": packing.pack_smooth(sensor, measured, _sensor_steps(body, measured)),
-    }
     amodal = [_encode_patch(patch) for patch in foreground.amodal]
-    used = sum(map(len, blobs.values())) + sum(len(patch["mask"]) + len(patch["depth"]) for patch in amodal)
-    for quality in (None,) if lossless_rgb else _BODY_JPEG_QUALITIES:
-        blobs["body_rgb"] = packing.pack_blocks(foreground.rgb, coarse, quality)
-        if used + len(blobs["body_rgb"]) <= _BUDGET_BYTES_PER_PX * photo_depth_m.size:
+    exact = {
+        **{name: packing.pack_runs(getattr(foreground, name)) for name in ("painted", "instances", "holders")},
+        "sensed": packing.pack_runs(sensed),
+        "hand_depth": _pack_exact(foreground.depth_m[foreground.holders > 0]),
+    }
+    used = sum(map(len, exact.values())) + sum(len(patch["mask"]) + len(patch["depth"]) for patch in amodal)
+    spare = _BUDGET_BYTES * max(photo_depth_m.size / _BUDGET_PX, 1) - used
+    for number, grade in enumerate(GRADES):
+        qualities = (None,) * 3 if lossless_rgb else (grade.quality, grade.body_quality, grade.shade_quality)
+        graded = {
+            "rgb": packing.pack_blocks(foreground.rgb, fine, qualities[0]),
+            "body_rgb": packing.pack_blocks(foreground.rgb, coarse, qualities[1]),
+            "shade": packing.pack_picture(foreground.shade, qualities[2]),
+            "body_depth": packing.pack_smooth(depth, body, grade.body_step_mm),
+            "sensor_depth": packing.pack_smooth(sensor, measured, _sensor_steps(body, measured, grade)),
+        }
+        row = {"window": astuple(foreground.window), "grade": number, "amodal": amodal, **exact, **graded}
+        if lossless_rgb or sum(map(len, graded.values())) <= spare:
             break
-    return {"window": astuple(foreground.window), "amodal": amodal, **blobs}
+    return row
 
 
 def decode_foreground(
     row: dict[str, Any], photo_depth_m: np.ndarray, people: int, skin_tone: float | None
 ) -> Foreground:
-    window = Window(*row["window"])
+    window, grade = Window(*row["window"]), GRADES[row["grade"]]
     painted, instances, holders, sensed = (
         packing.unpack_runs(row[name], window.shape) for name in ("painted", "instances", "holders", "sensed")
     )
@@ -88,7 +111,7 @@ def decode_foreground(
     packing.unpack_blocks(row["body_rgb"], coarse, rgb)
 
     depth_m = np.zeros(window.shape, np.float32)
-    depth_m[body] = _metres(packing.unpack_smooth(row["body_depth"], body, BODY_STEP_MM))
+    depth_m[body] = _metres(packing.unpack_smooth(row["body_depth"], body, grade.body_step_mm))
     depth_m[holders > 0] = _unpack_exact(row["hand_depth"])
     for number, patch in enumerate(amodal, FIRST_CONTAINER):
         within = shifted(patch.window, -window.left, -window.top).slices
@@ -96,7 +119,7 @@ def decode_foreground(
 
     sensor_depth_m, measured = photo_depth_m[window.slices].copy(), sensed == _MEASURED
     sensor_depth_m[sensed == _HOLE] = 0
-    sensor = packing.unpack_smooth(row["sensor_depth"], measured, _sensor_steps(body, measured))
+    sensor = packing.unpack_smooth(row["sensor_depth"], measured, _sensor_steps(body, measured, grade))
     sensor_depth_m[measured] = _metres(sensor)
     return Foreground(
         window=window,
@@ -125,8 +148,8 @@ def _color_blocks(painted: np.ndarray, instances: np.ndarray, body: np.ndarray) 
     return used & ~coarse, coarse
 
 
-def _sensor_steps(body: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    return 1 + body[measured] * np.uint8(BODY_STEP_MM - 1)
+def _sensor_steps(body: np.ndarray, measured: np.ndarray, grade: Grade) -> np.ndarray:
+    return grade.sensor_step_mm + body[measured] * np.uint8(grade.body_sensor_step_mm - grade.sensor_step_mm)
 
 
 def _metres(stored: np.ndarray) -> np.ndarray:

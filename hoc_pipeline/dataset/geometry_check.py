@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from hoc_pipeline.dataset.codec import BODY_STEP_MM
+from hoc_pipeline.dataset.codec import BODY_TOLERANCE_M
 from hoc_pipeline.dataset.frame import Frame, FrameContainer
 from hoc_pipeline.dataset.labels import LABEL_TOLERANCE_MM
 from hoc_pipeline.geometry.camera import Window
@@ -21,7 +21,6 @@ from hoc_pipeline.sampling.scene import Placed
 # A ray that grazes an edge may fall on either side of it when it is cast again from another frame of reference.
 _GRAZING_PIXELS = 2
 _GRAZING_SHARE = 0.001
-_BODY_TOLERANCE_M = BODY_STEP_MM / 2000 + 1e-4  # what storing may move a body by
 _KEPT_PARTS = 64
 
 
@@ -74,7 +73,7 @@ def _misplaced_px(labelled: FrameContainer, window: Window, amodal_m: np.ndarray
         for image in (foreground.instances, foreground.holders, foreground.depth_m)
     )
     rightful = (instances == number) & (amodal_m > 0) & (holders == 0)
-    lost = (instances != PHOTO) & (instances != number) & (amodal_m > 0) & (depth_m > amodal_m + _BODY_TOLERANCE_M)
+    lost = (instances != PHOTO) & (instances != number) & (amodal_m > 0) & (depth_m > amodal_m + BODY_TOLERANCE_M)
     return int(np.count_nonzero(foreground.instances == number) - rightful.sum() + lost.sum())
 
 

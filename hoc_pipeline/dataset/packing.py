@@ -1,5 +1,6 @@
 """Arrays as small blobs that are quick to undo: whole numbers, maps of a few values, smooth depth, and colour."""
 
+import math
 import struct
 
 import cv2
@@ -32,7 +33,7 @@ def unpack_numbers(blob: bytes, order: int = 0) -> np.ndarray:
 
 
 def decompressed(blob: bytes, shape: tuple[int, ...]) -> np.ndarray:
-    return np.frombuffer(ZSTD.decompress(blob, int(np.prod(shape)), asbytes=True), np.uint8).reshape(shape)
+    return np.frombuffer(ZSTD.decompress(blob, math.prod(shape), asbytes=True), np.uint8).reshape(shape)
 
 
 def from_planes(planes: np.ndarray, order: int) -> np.ndarray:
@@ -43,7 +44,7 @@ def from_planes(planes: np.ndarray, order: int) -> np.ndarray:
         zigzag |= plane
     values = (zigzag >> 1) ^ -(zigzag & 1)
     for _ in range(order):
-        np.cumsum(values, out=values)
+        np.add.accumulate(values, out=values)
     return values
 
 
@@ -51,12 +52,14 @@ def pack_runs(pixels: np.ndarray) -> bytes:
     """A bool or uint8 map without loss, as the lengths and values of its runs in row order."""
     flat = pixels.ravel()
     starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
-    return _paired(pack_numbers(np.diff(starts, append=flat.size)), pack_numbers(flat[starts]))
+    lengths = pack_numbers(np.diff(starts, append=flat.size))
+    return _paired(lengths, ZSTD.compress(flat[starts].tobytes(), asbytes=True))
 
 
 def unpack_runs(blob: bytes, shape: tuple[int, int]) -> np.ndarray:
-    lengths, values = map(unpack_numbers, _pair(blob))
-    return values.astype(np.uint8).repeat(lengths).reshape(shape)
+    packed, values = _pair(blob)
+    lengths = unpack_numbers(packed)
+    return decompressed(values, lengths.shape).repeat(lengths).reshape(shape)
 
 
 def pack_smooth(values: np.ndarray, mask: np.ndarray, step: np.ndarray | int) -> bytes:
@@ -92,16 +95,21 @@ def blocks_touching(mask: np.ndarray) -> np.ndarray:
 
 
 def pack_blocks(rgb: np.ndarray, blocks: np.ndarray, quality: int | None) -> bytes:
-    """Those 8 x 8 blocks of an image, side by side in a JPEG, which codes each by itself. With None, in a PNG."""
+    """Those 8 x 8 blocks of an image, side by side in a JPEG, which codes each by itself."""
     if not blocks.any():
         return b""
     chosen = _as_blocks(_padded(rgb, BLOCK_PX, cv2.BORDER_REPLICATE))[blocks]
     rows = -(-len(chosen) // _BLOCKS_PER_ROW)
     sheet = np.zeros((rows * BLOCK_PX, _BLOCKS_PER_ROW * BLOCK_PX, 3), np.uint8)
     _as_blocks(sheet)[np.divmod(np.arange(len(chosen)), _BLOCKS_PER_ROW)] = chosen
+    return pack_picture(sheet, quality)
+
+
+def pack_picture(image: np.ndarray, quality: int | None) -> bytes:
+    """A JPEG, or with None a PNG."""
     if quality is None:
-        return encode_image(sheet, ".png")
-    return encode_image(sheet, ".jpg", (cv2.IMWRITE_JPEG_QUALITY, quality, *_FULL_COLOR))
+        return encode_image(image, ".png")
+    return encode_image(image, ".jpg", (cv2.IMWRITE_JPEG_QUALITY, quality, *_FULL_COLOR))
 
 
 def unpack_blocks(blob: bytes, blocks: np.ndarray, rgb: np.ndarray) -> None:

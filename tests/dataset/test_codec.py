@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hoc_pipeline.dataset.codec import BODY_STEP_MM, decode_foreground, encode_foreground
+from hoc_pipeline.dataset.codec import GRADES, decode_foreground, encode_foreground
 from hoc_pipeline.rendering.foreground import THING
 from tests.dataset.made_frames import random_backdrop, random_foreground
 
@@ -24,4 +24,4 @@ def test_labels_lose_nothing_and_bodies_little(height, width, share, containers,
         found_m, true_m = getattr(decoded, name), getattr(given, name)
         np.testing.assert_equal(found_m[~body], true_m[~body])
         np.testing.assert_equal(found_m > 0, true_m > 0)
-        assert np.abs(found_m - true_m).max() <= BODY_STEP_MM / 2000 + 1e-5
+        assert np.abs(found_m - true_m).max() <= GRADES[0].body_step_mm / 2000 + 1e-5
