@@ -3,9 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-Category = Literal["box", "nonstem", "stem"]
-CATEGORIES: tuple[Category, ...] = get_args(Category)
-
 PAPER_CATEGORIES = ("box", "nonstem", "stem")
 OTHER = "other"  # in a real frame's truth, a thing that is neither required nor counted as false
 # Scores, exports, legends and class lists put these beside the categories' names.

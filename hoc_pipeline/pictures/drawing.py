@@ -11,14 +11,16 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import box_corners, transform_points
 
 Color = tuple[int, int, int]
-CATEGORY_COLORS: dict[str, Color] = {
+# The Okabe-Ito palette, which colour-blind readers can tell apart.
+_NAMED_COLORS: dict[str, Color] = {
     "box": (230, 159, 0),
     "nonstem": (86, 180, 233),
     "stem": (204, 121, 167),
+    "bottle": (213, 94, 0),
+    "bowl": (0, 114, 178),
     "person": (0, 158, 115),
+    "other": (150, 150, 150),
 }
-# The Okabe-Ito palette, which colour-blind readers can tell apart.
-_NAMED_COLORS = CATEGORY_COLORS | {"bottle": (213, 94, 0), "bowl": (0, 114, 178), "other": (150, 150, 150)}
 _AXIS_COLORS: tuple[Color, ...] = ((230, 50, 50), (50, 200, 50), (60, 90, 255))
 # Corner numbers are sign bits, so an edge joins two corners that differ in one bit.
 _BOX_EDGES = [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
