@@ -40,6 +40,6 @@ def test_four_jars_are_built_trained_on_scored_predicted_and_exported(tmp_path):
     assert (tmp_path / "predicted" / "predictions.jsonl").exists()
 
     hoc(workspace, "export", "coco", tmp_path / "coco", "--split", "test", "--workers", "1")
-    (exported,) = (json.loads(path.read_text()) for path in (tmp_path / "coco").rglob("*test*.json"))
+    exported = json.loads((tmp_path / "coco" / "annotations" / "instances_test.json").read_text())
     (number,) = (category["id"] for category in exported["categories"] if category["name"] == "jar")
     assert sum(note["category_id"] == number and not note["iscrowd"] for note in exported["annotations"]) == 7
