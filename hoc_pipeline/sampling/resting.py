@@ -14,6 +14,7 @@ _NUDGE_RAD = np.radians(14)
 _NUDGES = np.stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)], axis=1)
 _ROLLING_DROP = 0.006  # of the centre of mass's height: a faceted cylinder's falls by less as it rolls
 _END_COS = np.cos(np.radians(25))
+_LYING_COS = np.cos(np.radians(60))  # a conical bowl can lean on its wall, but nobody leaves it so
 _MOST_TESTED = 48  # a round container has a rest on each facet
 
 
@@ -37,7 +38,7 @@ def stable_rests(hull: ConvexHull, centre_of_mass: np.ndarray) -> Rests:
     corners = hull.points[hull.simplices] - centre_of_mass
     turns = np.einsum("fkd,fd->fk", np.cross(corners, np.roll(corners, -1, axis=1)), downs)
     above = (turns >= -1e-12).all(axis=1) | (turns <= 1e-12).all(axis=1)
-    downs = downs[above & (downs[:, 2] > -_END_COS)]
+    downs = downs[above & (downs[:, 2] > -_LYING_COS)]
     downs = downs[np.unique(downs.round(3), axis=0, return_index=True)[1]]
     on_end = downs[:, 2] > _END_COS
     downs = np.vstack([downs[on_end][:_MOST_TESTED], downs[~on_end][:: 1 + len(downs) // _MOST_TESTED]])

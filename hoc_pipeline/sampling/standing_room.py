@@ -18,6 +18,7 @@ _TABLE_TOP_M = 0.04  # its thickness: knees go under it
 _TABLE_MARGIN_M = 0.02
 _HEADINGS = np.array([(np.cos(turn), np.sin(turn)) for turn in np.arange(24) * np.pi / 12])
 _GRID_COLUMNS = 110  # the photo is read at about this many points across
+_FROM_THINGS_M = 0.025  # a ball can reach in between those points, and a cuff beyond its ball
 _SEEN_M = 6.0  # depth from here on is noise, or a filled hole
 
 _FLOOR_DROPS_M = (0.3, 1.25)  # below the surface
@@ -26,10 +27,12 @@ _FLOOR_SHARE = 0.004  # of the image
 _STRAY_SHARE = 0.2  # of a floor's points; with more than this below it, it is a seat or a shelf
 _LEVEL_COS = 0.85
 _WIDEST_TABLE_M = 1.5  # a surface that is wider than this in every direction, with nothing below it, is the floor
+_EDGE_DROP_M = 0.1  # anything seen this far below the surface shows that it is a table
 _FOOT_ON_FLOOR_M = 0.035
 _ANKLE_M = np.array([0, 0, 0.1])
 
 _WALL_STEP_M = 0.15  # a greater jump in depth, on the way down from the top of the image, ends a wall
+_AROUND = np.vstack([np.eye(3), -np.eye(3)])
 _RISES_M = np.arange(0.1, 1.4, 0.1)[:, None, None] * (0, 0, 1)
 
 
@@ -49,6 +52,8 @@ class StandingRoom:
         drop_m = -float(np.quantile(self._heights_m * seen, _FLOOR_SHARE))  # to the lowest that is seen
         is_floor = drop_m < _FLOOR_DROPS_M[0] and width_m > _WIDEST_TABLE_M
         self.floor_m = 0.0 if is_floor else _floor_height_m(points, seen)
+        # Otherwise the surface may be a floor, and whoever stood lower would be seen to be sunk in it.
+        self.may_show_trunks = is_floor or drop_m > _EDGE_DROP_M
         unseen_m = -TABLE_HEIGHTS_M[1], -float(np.clip(drop_m, *TABLE_HEIGHTS_M))
         self.floor_range_m = unseen_m if self.floor_m is None else (self.floor_m, self.floor_m)
 
@@ -74,8 +79,9 @@ class StandingRoom:
 
     def clear_of_things(self, balls: Balls) -> np.ndarray:
         """(K,) bool: neither touching nor inside the photo's walls, furniture and clutter."""
-        gaps_m = self._obstacles.query(balls.centres_m, distance_upper_bound=balls.radii_m.max())[0]
-        return np.asarray(((gaps_m > balls.radii_m) & ~self.inside_things(balls.centres_m)).all(axis=-1))
+        reaches_m = balls.radii_m + _FROM_THINGS_M
+        gaps_m = self._obstacles.query(balls.centres_m, distance_upper_bound=reaches_m.max())[0]
+        return np.asarray(((gaps_m > reaches_m) & ~self.inside_things(balls.centres_m)).all(axis=-1))
 
     def inside_things(self, points_m: np.ndarray) -> np.ndarray:
         cells, behind_m = self._behind_m(points_m)
@@ -93,10 +99,15 @@ class StandingRoom:
         return np.asarray((on_floor | covered | ~(self.shows(soles_m + _ANKLE_M) | (behind_m < 0))).all(axis=-1))
 
     def depth_in_view_m(self, balls: Balls) -> np.ndarray:
-        """(K, S) z of each ball's near side; inf if all of it is outside the image."""
+        """(K, S) z of each ball's near side; inf if all of it is outside the image, or hidden under the surface."""
         centres_m = transform_points(self.room.camera_from_level, balls.centres_m)
         in_view = (centres_m @ self._inwards.T).min(axis=-1) > -balls.radii_m
-        return np.where(in_view & (centres_m[..., 2] > -balls.radii_m), centres_m[..., 2] - balls.radii_m, np.inf)
+        in_view &= centres_m[..., 2] > -balls.radii_m
+        under = in_view & (balls.centres_m[..., 2] < -balls.radii_m)
+        if under.any():
+            radii_m = np.broadcast_to(balls.radii_m, under.shape)[under][:, None, None]
+            in_view[under] = self.shows(balls.centres_m[under][:, None] + radii_m * _AROUND).any(axis=1)
+        return np.where(in_view, centres_m[..., 2] - balls.radii_m, np.inf)
 
     def _behind_m(self, points_m: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
         """Each point's cell of the grid, and how far it is behind the photo; NaN outside the image."""

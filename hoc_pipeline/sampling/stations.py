@@ -25,6 +25,7 @@ _TESTED = 14
 _OFF_TABLE_M = 0.13  # the pelvis's least distance from the table's edge
 _NEAREST_TRUNK_M = 0.55  # to the lens, in view; any nearer and it is all that the image shows
 _SHOWN_WORTH = 1.3  # a try is e to this times likelier for each of the pelvis, the chest and the head that shows
+_LEAN_COST = 4.0  # and this much less likely for each metre that the head is out over the hips
 _LANDMARKS = [BONES["pelvis"], BONES["chest"], BONES["head"]]
 # The eyes from a camera on the head or the chest, as the wearer faces.
 _WEARER_EYES_M = (-0.1, -0.22, 0.0), (0.1, -0.03, 0.28)
@@ -79,7 +80,8 @@ def likeliest(
     allowed = ~standing.inside_things(landmarks_m).any(axis=1)
     if not _on_the_surface(standing, manner):
         allowed &= standing.beyond_table_m(landmarks_m[:, 0]) > _OFF_TABLE_M
-    if manner != "on_floor":
+    scores = scores - _LEAN_COST * np.linalg.norm((landmarks_m[:, 2] - landmarks_m[:, 0])[:, :2], axis=1)
+    if not _may_show(standing, manner):
         return left[best_of(allowed & ~shown.any(axis=1), scores, _TESTED, rng)]
     to_camera = normalized(-landmarks_m[:, 0, :2])
     facing_camera = (level_from_ground[:, :2, 1] * to_camera).sum(axis=1)
@@ -110,7 +112,7 @@ def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manne
     """(K,) bool: whether the photo has room for the `posed` balls of each."""
     balls, depths_m = postures.balls, standing.depth_in_view_m(postures.balls)
     fits = depths_m[:, posed & ARMS].min(axis=1, initial=np.inf) > NEAREST_ARM_M
-    if manner == "on_floor":
+    if _may_show(standing, manner):
         fits &= depths_m[:, ~ARMS].min(axis=1) > _NEAREST_TRUNK_M
         soles = [BONES["left_foot"], BONES["right_foot"]] + [BONES["pelvis"]] * (postures.seat_m is not None)
         fits &= standing.bears(_under(postures, soles))
@@ -120,6 +122,11 @@ def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manne
         fits &= standing.clear_of_table(balls.only(posed))
     fits[fits] = standing.clear_of_things((balls.only(posed) + stool_of(postures))[fits])
     return np.asarray(fits)
+
+
+def _may_show(standing: StandingRoom, manner: Manner) -> bool:
+    """Whether more than arms may be in view."""
+    return manner == "on_floor" and standing.may_show_trunks
 
 
 def _on_the_surface(standing: StandingRoom, manner: Manner) -> bool:

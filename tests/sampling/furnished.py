@@ -22,6 +22,7 @@ FLOOR = (-9, -9, -1), (9, 9, 0)
 TABLE = (-0.55, 0.9, 0.71), (0.55, 1.6, 0.75)
 POST = (0.2, 1.25, 0.75), (0.28, 1.33, 1.05)
 FAR_WALL, SIDE_WALL = ((-9, 2.7, 0), (9, 4, 3)), ((-3, -1, 0), (-0.9, 9, 3))
+CLOSE_WALL = (-9, 1.3, 0), (9, 4, 3)
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def furnished(view):
         "on its side": lambda: photographed(dining, 0.75, (0, -0.2, 1.4), 18, roll_deg=90),
         "close-up": lambda: photographed(dining, 0.75, (0, 1.05, 1.15), 70),
         "only table": lambda: photographed(dining[:2], 0.75, (0, 1.25, 1.2), 90),
+        "corner": lambda: photographed((FLOOR, CLOSE_WALL), 0, (0, 0, 0.5), 15),
         "floor": lambda: photographed((FLOOR, FAR_WALL), 0, (0, 0, 0.9), 15),
     }[view]()
 

@@ -173,6 +173,17 @@ def test_the_main_container_is_a_tenth_visible_past_everything(view):
         assert shown.mean() >= 0.1, scene.id
 
 
+def test_only_arms_show_over_a_patch_of_floor_that_could_be_a_table():
+    room, cast = furnished("corner").room, cast_of("stem")
+    assert StandingRoom(room).floor_m is None
+    scenes = sample_shard(
+        room, "corner", cast.main, cast.grasps, replace(RECIPE, scene=SceneParams(people="body"))
+    ).scenes
+    trunks_m = [person.bones[: BONES["head"] + 1, :3, 3] for scene in scenes for person in scene.people]
+    assert len(trunks_m) >= 12
+    assert not room.pixels_of(np.array(trunks_m))[1].any()
+
+
 def test_a_user_s_own_hand_mesh_gets_a_body_in_a_photo_of_nothing_but_table():
     room, cast = furnished("only table").room, cast_of("stem")
     assert room.surface.mask.all()
