@@ -119,7 +119,7 @@ def our_reference(shot: Shot, samples: int) -> np.ndarray:
     scene = bpy.context.scene
     scene.render.use_border = False
     scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.sample_clamp_indirect = samples, True, 0
-    return render_linear()
+    return render_linear() * shot.labels.showing[..., None]
 
 
 def bop_preset(shot: Shot) -> Timed:

@@ -21,7 +21,7 @@ _TRACED_REACH_M = (0.06, 0.09)
 _EDGE_FILTER = np.array([0.1875, 0.625, 0.1875], np.float32)
 _NEAREST_M = 1e-3
 _SCOUT_PX = 4
-_BODY_OUTLINE_RAYS = 5  # in each pixel of an outline that Cycles has no part in
+_BODY_OUTLINE_RAYS = 6  # in each pixel of an outline that Cycles has no part in
 _CAMERA_CENTRE = np.zeros(3, np.float32)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -48,6 +48,7 @@ class Labels:
     glass_mask: np.ndarray  # pixels whose nearest surface is clear
     opaque_depth_m: np.ndarray  # the nearest surface that is not clear, unless the photo hides it
     crowd: CrowdHits | None
+    showing: np.ndarray  # float32 0..1: the share of each pixel that the photo's own things leave open
     alpha: np.ndarray  # float32 0..1: the share of each pixel's filter that meets the subject in front of the photo
     traced_alpha: np.ndarray  # the part of it that Cycles draws
 
@@ -76,7 +77,7 @@ def cast_labels(
         met = np.isfinite(front)
         faces = hits.faces[met]
         instances[met], holders[met] = crowd.numbers[faces], crowd.holders[faces]
-        arms = holders > 0 if quality.shortcuts else met
+        arms = holders > 0 if has_matt(subject, quality) else met
         traced[arms] = _traced_share(subject, rays[arms] * front[arms, None], holders[arms], quality)
 
     amodal = np.full((subject.containers, *window.shape), np.inf, np.float32)
@@ -117,9 +118,15 @@ def cast_labels(
         glass_mask=visible & (front < opaque),
         opaque_depth_m=_on_grid(opaque, opaque <= limit_m),
         crowd=hits,
+        showing=showing,
         alpha=alpha * showing,
         traced_alpha=traced * showing,
     )
+
+
+def has_matt(subject: Subject, quality: Quality) -> bool:
+    """Whether any of it is shaded without Cycles. An arm with no body is too little to be worth that."""
+    return quality.shortcuts and subject.crowd is not None and bool(subject.crowd.rest)
 
 
 def grown(mask: np.ndarray) -> np.ndarray:
@@ -161,8 +168,10 @@ def rays_through(view: Camera, rows: np.ndarray, columns: np.ndarray) -> np.ndar
 
 def _traced_share(subject: Subject, points_m: np.ndarray, holders: np.ndarray, quality: Quality) -> np.ndarray:
     """(N,): how much of the colour of each (N, 3) point on people is Cycles'."""
-    shares = np.full(len(points_m), not quality.shortcuts, np.float32)
-    for number in np.unique(holders[holders > 0]) if quality.shortcuts else ():
+    if not has_matt(subject, quality):
+        return np.ones(len(points_m), np.float32)
+    shares = np.zeros(len(points_m), np.float32)
+    for number in np.unique(holders[holders > 0]):
         pieces, holding = subject.objects[number - FIRST_CONTAINER], holders == number
         half_size_m = np.max([body.shape.reach_m for body in pieces], axis=0)
         local_m = transform_points(pieces[0].body_from_camera, points_m[holding])

@@ -6,7 +6,7 @@ import numpy as np
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.pictures.images import srgb_from_linear, to_bytes
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.labels import Labels
+from hoc_pipeline.rendering.labels import Labels, has_matt
 from hoc_pipeline.rendering.matt import MattShader
 from hoc_pipeline.rendering.stand_in import stand_in_for
 from hoc_pipeline.rendering.subject import Subject
@@ -24,7 +24,9 @@ def render_layer(
     """(h, w, 4) float32 over the labels' window. `backdrop` is the (H, W, 3) uint8 photo with the subject's shadows."""
     picture, alpha = backdrop.copy(), labels.traced_alpha
     color = np.zeros((*alpha.shape, 3), np.float32)
-    if stage.quality.shortcuts and subject.crowd and labels.crowd:
+    stand_in = None
+    if has_matt(subject, stage.quality) and subject.crowd and labels.crowd:
+        stand_in = stand_in_for(subject.crowd, subject.bodies[0], camera, matt)
         shown = labels.crowd.unhidden
         radiance = matt.shade(subject, camera.cropped(labels.window), labels.crowd)
         arms = shown & (subject.crowd.holders.take(labels.crowd.faces) > 0)
@@ -40,7 +42,7 @@ def render_layer(
         picture = cv2.resize(
             picture, None, fx=1 / _PICTURE_STRIDE_PX, fy=1 / _PICTURE_STRIDE_PX, interpolation=cv2.INTER_AREA
         )
-    stage.show(subject, camera, picture, stand_in_for(subject, camera, matt) if stage.quality.shortcuts else None)
+    stage.show(subject, camera, picture, stand_in)
     for window, traced in traced_colors(stage, camera, labels, seed):
         color[window.slices] += traced
     return cv2.merge([color, alpha])

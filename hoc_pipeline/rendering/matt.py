@@ -22,13 +22,13 @@ from hoc_pipeline.rendering.subject import Crowd, Subject
 from hoc_pipeline.rendering.surroundings import HORIZON_STEEPNESS, Surroundings, angular_radius_rad
 from hoc_pipeline.rendering.textures import shrink_steps, shrunk, uv_per_metre
 
-_LATTICE_POINTS = 10_000  # at most about this many cast rays
+_LATTICE_POINTS = 16_000  # at most about this many cast rays
 _SAME_SURFACE_M = 0.03
 _LIFT_M = 0.0015  # rays start this far off the surface, whose facets are not where its normals say
 _SHADOWED_LIGHTS = 3  # the strongest; any others are dimmed as the sky is
 # A point that a ray from another meets is in a fold or between limbs, and gets this share of an open one's light.
 _SHELTERED_SHARE = 0.55
-_TEXEL_PX = 1.1  # textures are averaged down until a texel spans this much of a pixel
+_TEXEL_PX = 0.9  # textures are averaged down until a texel spans this much of a pixel
 _MAP_WIDTH = 1024  # OpenCV looks points up as an image of them
 
 

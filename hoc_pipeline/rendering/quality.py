@@ -7,7 +7,9 @@ from typing import Literal
 # needs more, which a far container can afford.
 _FULL_GRID_PIXEL_M = 0.0017
 _FINEST_GRID = 2.5
-_COARSEST_GRID = 1.25  # with one point a pixel, the edge between a hand and a box is a staircase
+# Between one point a pixel and this many, neighbouring pixels share noise, which the denoiser keeps as print.
+_COARSEST_RESAMPLED_GRID = 1.5
+_PIXEL_GRID_BELOW = 1.15
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,12 @@ class Quality:
         if self.shortcuts:
             scale = min(scale * (pixel_m / _FULL_GRID_PIXEL_M) ** 0.5, _FINEST_GRID)
         # In quarters, so that the grid's phase repeats within a few pixels.
-        return max(_COARSEST_GRID, round(scale * 4) / 4)
+        return 1.0 if scale < _PIXEL_GRID_BELOW else max(_COARSEST_RESAMPLED_GRID, round(scale * 4) / 4)
 
 
 QUALITIES = {
     "default": Quality(
-        1.5, 1.75, samples=1, glass_samples=1, outline_rays=12, denoiser="fast", glass_bounces=12, shortcuts=True
+        1.75, 2, samples=1, glass_samples=1, outline_rays=12, denoiser="fast", glass_bounces=12, shortcuts=True
     ),
     "high": Quality(
         3, 3, samples=6, glass_samples=16, outline_rays=128, denoiser="balanced", glass_bounces=32, shortcuts=False

@@ -7,7 +7,7 @@ import numpy as np
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.rendering.matt import MattShader, mean_albedo
-from hoc_pipeline.rendering.subject import Subject
+from hoc_pipeline.rendering.subject import Body, Crowd
 
 # Vertices are merged within cells: small ones beside the main container, where a free hand may touch it.
 _NEAR_M, _FINE_CELL_M, _COARSE_CELL_M = 0.05, 0.006, 0.03
@@ -23,16 +23,14 @@ class StandIn:
     radiance: np.ndarray  # (V, 3)
 
 
-def stand_in_for(subject: Subject, camera: Camera, matt: MattShader) -> StandIn | None:
+def stand_in_for(crowd: Crowd, main: Body, camera: Camera, matt: MattShader) -> StandIn:
     """All of the people but the arms that hold containers."""
-    if subject.crowd is None or not subject.crowd.rest:
-        return None
-    vertices, faces = merged_triangles(subject.crowd.rest)
-    main_m = subject.objects[0][0].points_m
+    vertices, faces = merged_triangles(crowd.rest)
+    main_m = main.points_m
     near = ((vertices > main_m.min(axis=1) - _NEAR_M) & (vertices < main_m.max(axis=1) + _NEAR_M)).all(axis=1)
     cells = np.floor(vertices / np.where(near, _FINE_CELL_M, _COARSE_CELL_M)[:, None]).astype(np.int64)
     _, merged, counts = np.unique(cells @ (2, 2 << 20, 2 << 40) + near, return_inverse=True, return_counts=True)
-    parts = subject.crowd.rest
+    parts = crowd.rest
     albedo = np.repeat([mean_albedo(part) for part in parts], [len(part.vertices) for part in parts], axis=0)
     vertices, normals, albedo = (
         np.stack([np.bincount(merged, column) for column in values.T], axis=1) / counts[:, None]

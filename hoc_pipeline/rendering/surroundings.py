@@ -14,7 +14,7 @@ from hoc_pipeline.rendering.response import Response
 # Real horizons are cluttered, and a sharp one would draw a line across everything shiny.
 HORIZON_STEEPNESS = 4.0
 # A room's light comes from a few lamps and windows. Matt things cannot tell, but glass under an even sky is grey.
-_FIXTURE_SHARE = 0.4  # of the ambient light
+FIXTURE_SHARE = 0.4  # of the ambient light
 _FIXTURE_SINES = (0.05, 0.3, 0.6, 0.9)  # of their elevations
 _FIXTURE_RADII_RAD = (0.1, 0.2)
 _GRID_STRIDE_PX = 10  # only the shape is this coarse; the texture is the whole photo
@@ -91,7 +91,7 @@ def _fixtures(name: str, ambient: Vector, up: np.ndarray) -> tuple[Glint, ...]:
     turns_rad, radii_rad = rng.uniform(0, 2 * np.pi, len(sines)), rng.uniform(*_FIXTURE_RADII_RAD, len(sines))
     level = np.sqrt(1 - sines**2)
     directions = np.stack([level * np.cos(turns_rad), level * np.sin(turns_rad), sines], axis=1) @ frame_with_z(up).T
-    radiance = as_vector(np.array(ambient) * _FIXTURE_SHARE / (1 - np.cos(radii_rad)).sum())
+    radiance = as_vector(np.array(ambient) * FIXTURE_SHARE / (1 - np.cos(radii_rad)).sum())
     return tuple(
         Glint(as_vector(d), float(np.cos(r)), radiance, 1.0) for d, r in zip(directions, radii_rad, strict=True)
     )

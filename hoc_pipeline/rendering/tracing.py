@@ -14,7 +14,7 @@ from hoc_pipeline.core.seeds import derive_seed
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.rendering.blender.denoiser import denoise
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.foreground import PHOTO, THING, shifted
+from hoc_pipeline.rendering.foreground import FIRST_CONTAINER, PHOTO, THING, shifted
 from hoc_pipeline.rendering.labels import PIXEL_FILTER_SIGMA_PX, Labels, grown
 from hoc_pipeline.rendering.quality import Quality
 from hoc_pipeline.rendering.regions import plan_regions
@@ -26,6 +26,8 @@ _PASSES = (
 )
 # Pieces in neighbouring cells are traced and denoised together, since each call has a cost.
 _CLUSTER_CELL_PX = 8
+# A cluster gets the grid that it would have at this share of its distance. Things alone get the coarsest.
+_MAIN_DETAIL, _COMPANION_DETAIL = 1.0, 0.6
 # The denoiser expects each pixel's noise to be its own, so this much of the pixel filter waits until after it.
 _LATE_FILTER = np.array([0.02, 0.96, 0.02], np.float32)
 _BILINEAR_VARIANCE = 1 / 6
@@ -80,9 +82,11 @@ def traced_colors(stage: Stage, camera: Camera, labels: Labels, seed: int) -> It
         depths_m = labels.depth_m[window.slices][within]
         depths_m = depths_m[depths_m > 0] if depths_m.any() else depths_m
         pixel_m = float(np.median(depths_m)) / camera.fx
-        # Things carry no labels, so alone they get the grid of a close-up.
-        only_things = np.isin(labels.instances[window.slices][within], (PHOTO, THING)).all()
-        scale = quality.grid_scale(0 if only_things else pixel_m, bool(glass.any()))
+        shown = labels.instances[window.slices][within]
+        detail = (
+            _MAIN_DETAIL if FIRST_CONTAINER in shown else _COMPANION_DETAIL * ((shown > PHOTO) & (shown < THING)).any()
+        )
+        scale = quality.grid_scale(detail * pixel_m, bool(glass.any()))
         grid = _Grid(shifted(window, labels.window.left, labels.window.top), scale)
 
         stage.aim(grid.camera(camera), derive_seed(seed, "cycles"), bool(glass.any()))

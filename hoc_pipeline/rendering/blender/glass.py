@@ -15,7 +15,7 @@ import numpy as np
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.rendering.blender.environment import unseen_radiance
 from hoc_pipeline.rendering.blender.materials import PartShader
-from hoc_pipeline.rendering.surroundings import Glint, Surroundings
+from hoc_pipeline.rendering.surroundings import FIXTURE_SHARE, Glint, Surroundings
 
 _FROSTED_ROUGHNESS = 0.1
 # These were tuned for PSNR against solid glass.
@@ -78,7 +78,13 @@ def lustrous(shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surr
     terms: dict[str | int, Any] = {0: highlights, 1: fresnel, 2: shader.product(dust, surroundings.response.white)}
     glow = shader.node("Emission", {"Color": shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]})[0]
     entering = shader.math("SUBTRACT", 1, shader.node("NewGeometry")["Backfacing"])
-    return shader.node("AddShader", {0: glass, 1: shader.node("MixShader", {0: entering, 2: glow})[0]})[0]
+    # The light that they add takes the place of other light, which gives glass dark edges on a white table.
+    replaced = shader.math("MULTIPLY", entering, shader.math("MULTIPLY_ADD", fresnel, FIXTURE_SHARE, dust))
+    terms = {
+        0: shader.node("MixShader", {0: replaced, 1: glass})[0],
+        1: shader.node("MixShader", {0: entering, 2: glow})[0],
+    }
+    return shader.node("AddShader", terms)[0]
 
 
 def _glints(shader: PartShader, direction: Any, glints: Sequence[Glint], share: float = 1.0) -> Any:
