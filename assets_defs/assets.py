@@ -24,7 +24,7 @@ def stage_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
 def source_specs() -> list[dg.AssetSpec]:
     return [
         dg.AssetSpec(
-            name,
+            dg.AssetKey.from_user_string(name),
             description=source.description,
             group_name="params" if name.startswith("params/") else "inputs",
             partitions_def=per_background if source.partitioned else None,

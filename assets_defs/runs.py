@@ -21,6 +21,7 @@ from hoc_pipeline.machine.bars import progress_in_words
 from hoc_pipeline.planning.plan import Unit
 
 IN_PROCESS = {"hoc/in_process": "true"}
+PART_OF = "hoc/part_of"
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _POLL_SECONDS, _PROGRESS_SECONDS = 1, 10
 _CANCELLED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
@@ -102,7 +103,8 @@ class Runs:
         job = dg.define_asset_job(f"make_{asset}", dg.AssetSelection.assets(asset))
         assets = stage_assets(self.build.plan.workspace)
         definitions = dg.Definitions(assets=assets, jobs=[job], resources={"workspace": self})
-        lineage = {"dagster/parent_run_id": self._open[-1], "hoc/part_of": self._open[0]}
+        lineage = {PART_OF: self._open[0]}
+        self.instance.add_run_tags(self._open[0], lineage)  # so that the tag lists them all
         partition = tags.pop("dagster/partition", None)
         try:
             definitions.resolve_job_def(job.name).execute_in_process(

@@ -3,19 +3,17 @@
 import re
 from pathlib import Path
 
-from hoc_pipeline.settings.params import read_params
-from hoc_pipeline.setup.init import TEMPLATES
-from hoc_pipeline.storage.workspace import Workspace
+from hoc_pipeline.setup.init import RULES
 from tools import params_page
+from tools.checkout_files import checkout_files
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_it_has_the_files_that_init_writes():
-    for name in ("dagster.yaml", "workspace.yaml", "dvc.yaml"):
-        assert (ROOT / name).read_text().replace("./run ", "hoc ") == TEMPLATES[name].read_text()
-    assert set(TEMPLATES[".gitignore"].read_text().split()) <= set((ROOT / ".gitignore").read_text().split())
-    assert read_params(Workspace.at(ROOT)).train.steps > 0
+    for name, text in checkout_files().items():
+        assert (ROOT / name).read_text() == text, "run `python -m tools.checkout_files`"
+    assert set(RULES[".gitignore"].read_text().split()) <= set((ROOT / ".gitignore").read_text().split())
 
 
 def test_the_params_page_is_current():

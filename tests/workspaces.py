@@ -13,13 +13,17 @@ from hoc_pipeline.backgrounds.background import depth_to_stored
 from hoc_pipeline.building.session import building
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.pictures.images import write_image
+from hoc_pipeline.planning.plan import plan_workspace
+from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.settings.params_file import update_params_file
 from hoc_pipeline.setup.init import init_workspace
+from hoc_pipeline.stages.graph import TARGETS
 from hoc_pipeline.storage.stamps import checksum
 
 BIN = Path(sys.executable).parent
 PHOTO = "Café table, [left]...1"
 HOSTILE = '<img src=x onerror=alert(1)> "é" & co'
+SUN = "lights:\n  - type: sun\n    strength: 3\n    direction: [0.3, 1, 0.2]\n"
 CAMERA = Camera(fx=250, fy=235, cx=133.5, cy=88.25, width=256, height=192)
 
 
@@ -94,11 +98,16 @@ def build(workspace, target="dataset"):
     return {unit.key for unit in running.made}
 
 
+def stale(workspace, target=None):
+    """The reason, by (stage, name)."""
+    return {unit.key: verdict.reason for unit, verdict in pending(plan_workspace(workspace), target).items()}
+
+
 def dataset_bytes(workspace):
     """Checksums of every file of the dataset, by path."""
-    learned = {"model", "predictions", "evaluation", "ccm", "report"}
+    stages = {stage.name for stage in TARGETS["dataset"]}
     paths = (path.relative_to(workspace.data) for path in workspace.data.rglob("*") if path.is_file())
-    return {path.as_posix(): checksum(workspace.data / path) for path in paths if path.parts[0] not in learned}
+    return {path.as_posix(): checksum(workspace.data / path) for path in paths if path.parts[0].split(".")[0] in stages}
 
 
 def wait_for(condition, seconds=180):

@@ -1,9 +1,6 @@
-import os
-import shutil
+"""Dagster's records against the files on disk, for runs that a user starts."""
+
 import subprocess
-import time
-import urllib.request
-from contextlib import suppress
 
 import dagster as dg
 import pytest
@@ -13,54 +10,36 @@ from hypothesis import strategies as st
 from assets_defs.definitions import defs
 from assets_defs.instance import workspace_instance
 from assets_defs.partitions import background_of, partition_key
-from hoc_pipeline.planning.plan import plan_workspace
-from hoc_pipeline.planning.staleness import pending
-from hoc_pipeline.settings.params import read_params
-from hoc_pipeline.storage.stamps import read_stamp
-from tests.workspaces import BIN, PHOTO, add_photo, dataset_bytes, set_params, wait_for
+from assets_defs.records import expectations_of, latest
+from assets_defs.runs import PART_OF, QUIET
+from assets_defs.status import show_workspace
+from hoc_pipeline.stages.graph import ASSETS, STAGES
+from hoc_pipeline.storage.stamps import Stamp
+from tests.operating import history
+from tests.workspaces import BIN, PHOTO, SUN, add_photo, build, dataset_bytes, set_params, stale
 
-UPSTREAM = {
-    "backgrounds": set(),
-    "plane_normals": {"backgrounds"},
-    "light_rigs": {"plane_normals"},
-    "objects": set(),
-    "grasp_sets": {"objects"},
-    "sampled_poses": {"plane_normals", "grasp_sets"},
-    "render_shards": {"sampled_poses", "light_rigs"},
-    "manifest": {"render_shards"},
-    "splits": {"manifest"},
-    "trained_weights": {"splits"},
-    "predictions": {"trained_weights"},
-    "metric_tables": {"predictions"},
-    "ccm_metrics": {"trained_weights"},
-    "report": {"metric_tables"},
-}
+OWN_ASSET = """
+import dagster as dg
+from hoc_pipeline import open_dataset
+
+@dg.asset(deps=["splits"])
+def frame_count():
+    return dg.MaterializeResult(metadata={"frames": len(open_dataset("."))})
+"""
 
 
-def open_ui(spawn, workspace, port):
-    process = spawn("hoc", "-C", workspace.root, "ui", "--port", port)
-
-    def answers():
-        assert process.poll() is None, process.log.read_text()
-        with suppress(OSError):
-            return urllib.request.urlopen(f"http://127.0.0.1:{port}/server_info", timeout=5)
-
-    wait_for(answers)
+@pytest.fixture
+def instance(workspace):
+    with workspace_instance(workspace) as instance:
+        yield instance
 
 
-def ended_runs(instance, **which):
-    runs = instance.get_runs(dg.RunsFilter(**which))
-    return runs if runs and all(run.is_finished for run in runs) else []
-
-
-def test_the_graph(workspace, monkeypatch):
-    monkeypatch.chdir(workspace.root)
-    definitions = defs()
-    nodes = definitions.resolve_asset_graph().asset_nodes
-    assert {node.key.path[0]: {key.path[0] for key in node.parent_keys} for node in nodes} == UPSTREAM
-    assert all(node.description for node in nodes)
-    assert [sensor.default_status.name for sensor in definitions.sensors] == ["STOPPED"]
-    assert [schedule.default_status.name for schedule in definitions.schedules] == ["STOPPED"]
+def materialize(instance, assets, partition=None, force=()):
+    """As the UI's button does."""
+    config = QUIET | {"resources": {"workspace": {"config": {"force": list(force)}}}}
+    job = defs().resolve_implicit_global_asset_job_def()
+    keys = [dg.AssetKey(asset) for asset in assets]
+    return job.execute_in_process(config, instance, partition, raise_on_error=False, asset_selection=keys)
 
 
 @given(st.text(".,|[]%2Ea é\t", min_size=1))
@@ -69,99 +48,96 @@ def test_any_name_makes_a_partition_key(name):
     assert background_of(partition_key(name)) == name
 
 
-def test_a_build_from_the_cli_is_recorded_with_versions_previews_and_checks(workspace):
-    with workspace_instance(workspace) as instance:
-        assert set(instance.get_dynamic_partitions("background")) == {"starter_00", partition_key(PHOTO)}
-        latest = {
-            name: instance.get_latest_materialization_event(dg.AssetKey(name)).asset_materialization
-            for name in UPSTREAM
-        }
-        for name in ("grasp_sets", "manifest", "splits"):
-            check = instance.get_latest_asset_check_evaluation_record(
-                dg.AssetCheckKey(dg.AssetKey(name), "expectations")
-            )
-            assert check.evaluation.passed
-    assert latest["manifest"].tags["dagster/data_version"] == read_stamp(workspace.path("manifest")).fingerprint
-    assert latest["manifest"].metadata["frames"].value == 56
-    assert {name for name, event in latest.items() if "preview" not in event.metadata} == {"report", "ccm_metrics"}
+def test_a_build_from_the_cli_is_recorded_with_versions_previews_and_checks(workspace, instance):
+    assert set(instance.get_dynamic_partitions("background")) == {"starter_00", partition_key(PHOTO)}
+    history.assert_versions_match_the_disk(instance, workspace)
+    assert set(history.work_since(instance, 0).values()) == {"made"}
+    assert not history.shown_stale(instance)
+    for name in ("grasp_sets", "manifest", "splits"):
+        assert history.check(instance, name, "expectations").passed
+    shown = {asset: record.asset_materialization.metadata for asset in ASSETS if (record := latest(instance, asset))}
+    assert shown["manifest"]["frames"].value == 56
+    assert all(len(shown[asset]["preview"].value.split("\n\n")[1]) > 20 for asset in list(ASSETS)[:11])  # a legend
+
+    (root,) = instance.get_runs(dg.RunsFilter(job_name="rebuild"))
+    assert {step.step_key for step in instance.get_run_step_stats(root.run_id)} >= shown.keys()
+    family = instance.get_runs(dg.RunsFilter(tags={PART_OF: root.run_id}))
+    assert {run.job_name for run in family} == {"rebuild", *(f"make_{asset}" for asset in shown)}
 
 
-def test_dagsters_own_command_materializes(built, workspace):
+def test_materialize_all_on_one_new_partition_makes_what_it_shows(workspace, instance):
+    add_photo(workspace, "new", seed=3)
+    (workspace.inputs / "backgrounds" / PHOTO / "lights.yaml").write_text(SUN)
+    on_disk, recorded = history.written(workspace), history.last_event(instance)
+    assert materialize(instance, ASSETS, "new").success
+
+    assert not stale(workspace)
+    made = history.rewritten(workspace, on_disk)
+    assert {("render_shards", "new"), ("render_shards", PHOTO), ("trained_weights", None), ("report", None)} <= made
+    assert history.made_since(instance, recorded) == made
+    assert history.work_since(instance, recorded)["objects", None] == "skipped: up to date"
+    assert latest(instance, "manifest").asset_materialization.metadata["frames"].value == 84
+    assert not history.check(instance, "manifest", "expectations").description.startswith("0 of")
+    history.assert_versions_match_the_disk(instance, workspace)
+
+
+def test_the_report_does_not_retrain_quietly(workspace, instance):
+    set_params(workspace, {"train.steps": 1})
+    on_disk, recorded = history.written(workspace), history.last_event(instance)
+    assert materialize(instance, ["report"]).success
+    assert history.made_since(instance, recorded) == history.rewritten(workspace, on_disk)
+    assert latest(instance, "trained_weights").asset_materialization.metadata["steps"].value == 1
+
+
+def test_the_launchpad_can_force_one_partition(workspace, instance):
+    on_disk = history.written(workspace)
+    assert materialize(instance, ["light_rigs"], "starter_00", force=["light_rigs"]).success
+    assert history.rewritten(workspace, on_disk) == {("light_rigs", "starter_00")}
+    assert not stale(workspace)  # the same bytes, so nothing follows
+
+
+def test_a_check_with_nothing_to_check_fails():
+    for stamps in ([], [Stamp("", {}, {}, {"expectations": []})]):
+        assert not expectations_of("expectations", stamps).passed
+
+
+def test_edits_show_as_in_hoc_status_and_so_does_work_done_elsewhere(workspace, instance):
+    lights, recorded = workspace.inputs / "backgrounds" / PHOTO / "lights.yaml", history.last_event(instance)
+    lights.write_text(SUN)
+    show_workspace(instance, workspace)
+    assert history.shown_stale(instance) == {STAGES[stage].asset for stage, _ in stale(workspace)}
+    assert history.check(instance, "light_rigs").description == "1 of 2 out of date: lights.yaml was added"
+    assert history.check(instance, "render_shards").metadata["partitions"].value == [PHOTO]
+
+    lights.unlink()
+    show_workspace(instance, workspace)
+    assert not history.shown_stale(instance)
+    assert not history.work_since(instance, recorded)
+
+    set_params(workspace, {"train.steps": 1})
+    build(workspace, "train")
+    show_workspace(instance, workspace)
+    assert history.work_since(instance, recorded) == {("trained_weights", None): "skipped: found up to date on disk"}
+    assert latest(instance, "trained_weights").asset_materialization.metadata["steps"].value == 1
+
+
+def test_a_typo_in_params_is_a_clear_failure(workspace, instance):
+    workspace.params_file.write_text("trian: {steps: 3}\n")
+    definitions = defs()
+    result = definitions.resolve_job_def("rebuild").execute_in_process(QUIET, instance, raise_on_error=False)
+    (failure,) = result.get_step_failure_events()
+    assert "params.yaml: trian: unknown key" in failure.step_failure_data.error.message
+    assert "trian: unknown key" in history.check(instance, "report").description
+
+    sensor, context = definitions.resolve_sensor_def("inputs_changed"), dg.build_sensor_context(instance)
+    assert [type(sensor(context)) for _ in range(3)] == [dg.SkipReason, dg.RunRequest, dg.SkipReason]
+
+
+def test_dagsters_own_command_materializes_ours_and_the_users(built, workspace, instance):
     workspace.path("splits").unlink()
-    command = [BIN / "dagster", "asset", "materialize", "-m", "assets_defs.definitions", "--select", "manifest+"]
-    result = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True)
+    (workspace.root / "assets.py").write_text(OWN_ASSET)
+    command = [BIN / "dagster", "asset", "materialize", "-m", "assets_defs.definitions"]
+    result = subprocess.run([*command, "--select", "splits,frame_count"], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert dataset_bytes(workspace) == dataset_bytes(built)
-
-
-@pytest.mark.slow
-@pytest.mark.timeout(900)
-def test_materialize_all_in_the_browser(built, workspace, spawn, port, browser, tmp_path):
-    page = browser.new_page(viewport={"width": 1500, "height": 950})
-    page.set_default_timeout(90_000)
-    shutil.rmtree(workspace.data)
-    shutil.rmtree(workspace.state)
-    open_ui(spawn, workspace, port)
-    page.goto(f"http://127.0.0.1:{port}/asset-groups")
-    page.get_by_role("button", name="Materialize all").click()
-    page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-    page.get_by_role("dialog").get_by_role("button", name="Launch").click()
-
-    with workspace_instance(workspace) as instance:
-        (backfill,) = wait_for(instance.get_backfills)
-        wait_for(lambda: instance.get_backfill(backfill.backfill_id).status.name != "REQUESTED", 800)
-        assert instance.get_backfill(backfill.backfill_id).status.name == "COMPLETED_SUCCESS"
-        assert all(run.is_success for run in wait_for(lambda: ended_runs(instance)))
-    assert not pending(plan_workspace(workspace))
-    assert dataset_bytes(workspace) == dataset_bytes(built)
-
-    page.reload()
-    page.get_by_role("button", name="Materialize all").wait_for()
-    page.wait_for_timeout(3000)  # the graph is laid out after its toolbar shows
-    page.keyboard.press("Alt+E")  # opens every group
-    page.get_by_text("trained_weights").first.wait_for()
-    page.screenshot(path=tmp_path / "graph.png")
-    page.goto(f"http://127.0.0.1:{port}/assets/manifest?view=checks")
-    page.get_by_text("expectations met").first.wait_for()
-    page.screenshot(path=tmp_path / "checks.png")
-    page.goto(f"http://127.0.0.1:{port}/assets/render_shards?view=events")
-    page.get_by_text("Show Markdown").first.click()
-    page.wait_for_function("document.querySelector('img[alt=preview]')?.naturalWidth > 0")
-    page.screenshot(path=tmp_path / "preview.png")
-
-
-@pytest.mark.slow
-@pytest.mark.timeout(900)
-def test_the_sensor_and_the_schedule_under_the_daemon(workspace, spawn, port):
-    def switch(kind, verb, name):
-        command = [BIN / "dagster", kind, verb, name]
-        home = {"DAGSTER_HOME": str(workspace.state / "dagster")}
-        subprocess.run(command, cwd=workspace.root, env=os.environ | home, check=True, capture_output=True)
-
-    set_params(workspace, {"schedule.cron": "* * * * *"})
-    open_ui(spawn, workspace, port)
-    switch("sensor", "start", "inputs_changed")
-    add_photo(workspace, "new", seed=2)
-    with workspace_instance(workspace) as instance:
-        assert [run.is_success for run in wait_for(lambda: ended_runs(instance, job_name="rebuild"), 400)] == [True]
-        assert "new" in instance.get_dynamic_partitions("background")
-        assert not pending(plan_workspace(workspace))
-
-        switch("schedule", "start", "new_generation")
-        wait_for(lambda: instance.get_runs(dg.RunsFilter(job_name="regenerate")))
-        switch("schedule", "stop", "new_generation")
-        (run,) = wait_for(lambda: ended_runs(instance, job_name="regenerate"), 400)
-        assert run.is_success
-        assert run.tags["hoc/generation"] == "1"
-
-        (sensor,) = [state for state in instance.all_instigator_state() if state.instigator_name == "inputs_changed"]
-
-        def verdicts():
-            ticks = instance.get_ticks(sensor.instigator_origin_id, sensor.selector_id, after=ended)
-            return [tick for tick in ticks if (tick.skip_reason or "").startswith("Nothing")]
-
-        ended = time.time()
-        wait_for(verdicts)
-        assert len(instance.get_runs(dg.RunsFilter(job_name="rebuild"))) == 1
-    assert read_params(workspace).generation == 1
-    assert not pending(plan_workspace(workspace))
+    assert latest(instance, "frame_count").asset_materialization.metadata["frames"].value == 56

@@ -23,7 +23,11 @@ def run(folder, *commands):
 
 
 @pytest.fixture
-def versioned(workspace, tmp_path):
+def versioned(workspace, tmp_path, monkeypatch):
+    """Under the git settings of many a Windows machine and C++ programmer."""
+    (tmp_path / "ignored").write_text("*.obj\n*.stl\n")
+    (tmp_path / "gitconfig").write_text(f"[core]\nautocrlf = true\nexcludesFile = {tmp_path / 'ignored'}\n")
+    monkeypatch.setitem(ENVIRONMENT, "GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     run(workspace.root, f"dvc remote add -d store {tmp_path / 'remote'}", "dvc repro")
     run(workspace.root, "git add -A", "git commit -m first", "git tag first", "dvc push")
     return workspace

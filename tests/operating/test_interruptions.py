@@ -52,6 +52,7 @@ def test_ctrl_c_a_kill_and_a_dead_worker_lose_nothing(built, workspace, spawn):
         assert process.wait(60) != 0
         wait_for(lambda: not alive_in_group(process.pid), 20)  # noqa: B023
         assert "Traceback" not in process.log.read_text()
+        assert "100%" not in process.log.read_text()
         kept = finished_shards(workspace) | kept
 
     process = start_rendering(spawn, workspace)

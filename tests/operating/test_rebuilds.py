@@ -1,8 +1,11 @@
 import shutil
 
+import dagster as dg
 import numpy as np
 import pytest
 
+from assets_defs.instance import workspace_instance
+from assets_defs.records import latest
 from hoc_pipeline import HocError, open_dataset
 from hoc_pipeline.building.verify import verify
 from hoc_pipeline.dataset import shards
@@ -11,10 +14,10 @@ from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.storage.stamps import describe_files, read_stamp, write_stamp
 from hoc_pipeline.storage.workspace import Workspace
-from tests.workspaces import CAMERA, HOSTILE, PHOTO, add_box, add_photo, build, dataset_bytes, hoc, set_params
+from tests.operating.history import failed_partitions
+from tests.workspaces import CAMERA, HOSTILE, PHOTO, SUN, add_box, add_photo, build, dataset_bytes, hoc, set_params
 
 EVERYWHERE = np.full(CAMERA.shape, 255, np.uint8)
-SUN = "lights:\n  - type: sun\n    strength: 3\n    direction: [0.3, 1, 0.2]\n"
 
 
 def rendered(made):
@@ -37,7 +40,9 @@ def test_partial_rebuilds_equal_a_clean_build_by_one_worker(workspace, tmp_path)
     assert {stage for stage, _ in build(workspace)} == {"grasp_quality", "manifest", "splits"}
     assert not list(workspace.data.rglob("*onerror*"))
 
-    clean = Workspace(shutil.copytree(workspace.root, tmp_path / "clean", ignore=shutil.ignore_patterns("data")))
+    clean = Workspace(
+        shutil.copytree(workspace.root, tmp_path / "clean", ignore=shutil.ignore_patterns("data", ".hoc"))
+    )
     set_params(clean, {"cluster.workers": 1})
     build(clean)
     assert dataset_bytes(clean) == dataset_bytes(workspace)
@@ -97,5 +102,14 @@ def test_bad_inputs_are_all_named_and_the_other_work_is_kept(workspace):
     assert "b no camera: no camera file" in result.stderr
     assert "'c far away' has no free surface within 1.6 m" in result.stderr
     left = {unit.background for unit in pending(plan_workspace(workspace))}
+    assert str(broken) in hoc(workspace, "status", check=False).stderr
     assert left == {"a broken one", "b no camera", "c far away", None}
     assert len(open_dataset(workspace)) == 56  # the last whole dataset still opens
+
+    with workspace_instance(workspace) as instance:
+        assert failed_partitions(instance) == {
+            "backgrounds": {"a broken one", "b no camera"},
+            "sampled_poses": {"c far away"},
+        }
+        assert latest(instance, "render_shards", "d fine")
+        assert not instance.get_runs(dg.RunsFilter(job_name="make_manifest", statuses=[dg.DagsterRunStatus.FAILURE]))

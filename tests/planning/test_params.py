@@ -55,7 +55,7 @@ def test_init_takes_settings_and_overwrites_nothing(tmp_path):
     (tmp_path / ".gitignore").write_text("mine\n")
     hoc(workspace, "init", tmp_path, "--preset", "standard", "--set", "poses.per_grasp=3")
     assert "already there" in hoc(workspace, "init", tmp_path, check=False).stderr
-    assert (read_params(workspace).poses.per_grasp, read_params(workspace).split.test_per_category) == (3, 2)
+    assert (read_params(workspace).poses.per_grasp, read_params(workspace).split.test_per_category) == (3, 4)
     assert (tmp_path / ".gitignore").read_text().startswith("mine\n")
 
 
@@ -63,6 +63,6 @@ def test_the_paper_preset_has_the_papers_counts(tmp_path):
     plan = plan_workspace(init_workspace(tmp_path, "paper"))
     frames = dict.fromkeys(("train", "val", "test"), 0)
     for shard in plan.of_asset("render_shards"):
-        (split,) = plan.assignment.splits_of(*shard.name.split("/"))
+        (split,) = plan.inventory.shards[shard.name]
         frames[split] += shard.work
     assert frames == {"train": 103_680, "val": 17_280, "test": 17_280}
