@@ -11,7 +11,7 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.graph.job import DeclaredWorkspace, Job
 from hoc_pipeline.graph.stage import Summary
 from hoc_pipeline.planning.kept import KeptWork
-from hoc_pipeline.planning.plan import FILE, Plan, Unit
+from hoc_pipeline.planning.plan import FILE, Plan, Unit, fingerprint_of
 from hoc_pipeline.stages.graph import STAGES
 from hoc_pipeline.storage.files import link_tree, remove, replacing
 from hoc_pipeline.storage.stamps import Stamp, checksum, describe_files, digest, read_stamp, stamp_path, write_stamp
@@ -36,7 +36,7 @@ class Made:
 
 def order_for(plan: Plan, kept: KeptWork, unit: Unit, upstream: Mapping[Unit, Stamp]) -> Order:
     stage, used = unit.stage, unit.used(upstream)
-    fingerprint = unit.fingerprint(used)
+    fingerprint = fingerprint_of(unit.key, unit.inputs, used)
     needed = {need.name: [other.name for other in unit.needs.get(need.name, ())] for need in stage.needs}
     readable = dict.fromkeys(other.name for other in stage.readable) | {
         n: frozenset(of) for n, of in needed.items() if of
@@ -106,7 +106,7 @@ def restore(workspace: Workspace, output: Path, source: Path, stamp: Stamp) -> N
 def set_aside(workspace: Workspace, output: Path, successor: Stamp | None = None) -> None:
     """An output that was made again from the same inputs is kept for the user alone: no build takes it back."""
     stamp = read_stamp(output)
-    is_superseded = stamp is None or (successor is not None and successor.fingerprint == stamp.fingerprint)
+    is_superseded = stamp and successor and successor.fingerprint == stamp.fingerprint
     KeptWork(workspace).keep(
         output, f"{output.stem}-{uuid.uuid4().hex}" if not stamp or is_superseded else stamp.fingerprint
     )

@@ -58,9 +58,6 @@ class Unit:
             for stage, needs in self.needs.items()
         }
 
-    def fingerprint(self, used: Mapping[str, str]) -> str:
-        return digest([*self.key, self.inputs, used])
-
     def output(self, workspace: Workspace) -> Path:
         return workspace.path(*self.key)
 
@@ -69,6 +66,7 @@ class Unit:
 class Plan:
     inventory: Inventory
     units: dict[Key, Unit]  # in an order in which they can be made
+    rereads: bool = True  # whether files that an earlier release read are to be read again, to see if they differ
 
     @property
     def workspace(self) -> Workspace:
@@ -125,13 +123,11 @@ class Plan:
 
 
 def plan_workspace(workspace: Workspace, params: Params | None = None) -> Plan:
-    for stage in ("backgrounds", "objects"):
-        if inputs_are_absent(workspace, stage):
-            raise HocError(
-                f"{workspace.inputs / stage}: not there, and a build would drop all that was made from it. Bring it "
-                "back, or use `hoc train` and `hoc evaluate`, which do not need it. If you meant to empty it, make "
-                "the folder again."
-            )
+    if absent := absent_inputs(workspace):
+        raise HocError(
+            f"{absent}: not there, and a build would drop all that was made from it. Bring it back, or use `hoc train` "
+            "and `hoc evaluate`, which do not need it. If you meant to empty it, make the folder again."
+        )
     return _planned(Inventory(workspace, params or read_params(workspace)), list(STAGES.values()), {})
 
 
@@ -147,14 +143,18 @@ def plan_from_stored_dataset(workspace: Workspace) -> Plan:
     return _planned(Inventory(workspace, read_params(workspace), stamp), stages[1:], {splits.key: splits})
 
 
-def inputs_are_absent(workspace: Workspace, stage: str) -> bool:
+def absent_inputs(workspace: Workspace) -> Path | None:
     """An unmounted drive, or inputs that were not pulled, must not read as "every input was removed"."""
-    folder = workspace.inputs / stage
-    if folder.exists():
-        return False
-    stamps = filter(None, map(read_stamp, visible_entries(workspace.data / stage)))
-    made_from_files = (label.startswith(FILE) for stamp in stamps for label in stamp.inputs)
-    return folder.is_symlink() or workspace.inputs.is_symlink() or any(made_from_files)
+    for stage in ("backgrounds", "objects"):
+        folder, stamps = workspace.inputs / stage, map(read_stamp, visible_entries(workspace.data / stage))
+        from_files = (label.startswith(FILE) for stamp in stamps if stamp for label in stamp.inputs)
+        if not folder.exists() and (folder.is_symlink() or workspace.inputs.is_symlink() or any(from_files)):
+            return folder
+    return None
+
+
+def fingerprint_of(key: Key, inputs: Mapping[str, str], used: Mapping[str, str]) -> str:
+    return digest([*key, inputs, used])
 
 
 def params_source(key: str) -> str:

@@ -14,7 +14,8 @@ from hoc_pipeline.planning.plan import (
     READER,
     Plan,
     Unit,
-    inputs_are_absent,
+    absent_inputs,
+    fingerprint_of,
     plan_from_stored_dataset,
     plan_workspace,
 )
@@ -42,11 +43,11 @@ def judge(plan: Plan, kept: KeptWork, unit: Unit, stored: Stamp | None, upstream
     output = unit.output(plan.workspace)
     missing = "unfinished or damaged" if stored is None and output.exists() else "not built yet"
     if unknown := [need for needs in unit.needs.values() for need in needs if need not in upstream]:
-        own = _changes(stored, unit, stored.used) if stored else missing
+        own = _changes(plan, stored, unit, stored.used) if stored else missing
         return Verdict(own or f"follows {unknown[-1].stage.asset}")
     used = unit.used(upstream)
-    fingerprint = unit.fingerprint(used)
-    reason = _changes(stored, unit, used) if stored else missing
+    fingerprint = fingerprint_of(unit.key, unit.inputs, used)
+    reason = _changes(plan, stored, unit, used) if stored else missing
     if stored and not reason:
         if not (damaged := damaged_files(output, stored.files)):
             return Verdict(None, stored, fingerprint=fingerprint)
@@ -85,8 +86,8 @@ def require_feasible(units: Collection[Unit]) -> None:
 def plan_from_current_dataset(workspace: Workspace) -> Plan:
     """For commands that take the stored dataset, which must not be stale. Without its inputs, only params can tell."""
     plan = plan_from_stored_dataset(workspace)
-    if workspace.inputs.exists() and not any(inputs_are_absent(workspace, name) for name in ("backgrounds", "objects")):
-        stale = pending(plan_workspace(workspace), "dataset")
+    if workspace.inputs.exists() and workspace.splits_file.exists() and not absent_inputs(workspace):
+        stale = pending(replace(plan_workspace(workspace), rereads=False), "dataset")
         reasons = [f"{unit.stage.asset}: {verdict.reason}" for unit, verdict in stale.items()]
     else:
         stored: dict[str, set[str]] = {}
@@ -104,7 +105,10 @@ def plan_from_current_dataset(workspace: Workspace) -> Plan:
 
 
 def orphans(plan: Plan) -> list[tuple[Stage, Path]]:
-    """Outputs that the plan no longer has. Rendered data is left alone while the workspace uses imported frames."""
+    """Outputs that the plan no longer has. A folder with no stamp is the user's, and is not one.
+
+    Rendered data is left alone while the workspace uses imported frames.
+    """
     wanted = {
         str(output).casefold(): output for output in (unit.output(plan.workspace) for unit in plan.units.values())
     }
@@ -121,9 +125,7 @@ def orphans(plan: Plan) -> list[tuple[Stage, Path]]:
         for output in _outputs_on_disk(plan.workspace, stage)
         if not is_wanted(output)
     )
-    return [
-        (stage, output) for stage, output in found if output.is_file() or read_stamp(output)
-    ]  # any other folder is the user's
+    return [(stage, output) for stage, output in found if output.is_file() or read_stamp(output)]
 
 
 def _outputs_on_disk(workspace: Workspace, stage: Stage) -> list[Path]:
@@ -131,7 +133,7 @@ def _outputs_on_disk(workspace: Workspace, stage: Stage) -> list[Path]:
     return sorted(path for path in workspace.data.glob(str(pattern)) if path.is_dir() != is_table(stage.name))
 
 
-def _changes(stamp: Stamp, unit: Unit, used: Mapping[str, str]) -> str:
+def _changes(plan: Plan, stamp: Stamp, unit: Unit, used: Mapping[str, str]) -> str:
     """The difference between what an output was made from and what it should be made from, in words."""
     changes = [] if unit.stage.accepts(stamp.version) else ["this release of hoc makes it differently"]
     for label in sorted(stamp.inputs.keys() | unit.inputs.keys()) if stamp.inputs != unit.inputs else ():
@@ -139,7 +141,7 @@ def _changes(stamp: Stamp, unit: Unit, used: Mapping[str, str]) -> str:
         if old == new:
             continue
         if label.startswith(READER):
-            changes += ["this release of hoc reads its files differently"] if new else []
+            changes += ["this release of hoc reads its files differently"] if new and plan.rereads else []
         elif label.startswith(PARAM):
             changes.append(f"{label.removeprefix(PARAM)} changed from {old or 'unset'} to {new or 'unset'}")
         else:
@@ -147,6 +149,6 @@ def _changes(stamp: Stamp, unit: Unit, used: Mapping[str, str]) -> str:
             changes.append(f"{label.removeprefix(FILE)} {verb}")
     remade = (stage for stage in STAGES.values() if stamp.used.get(stage.name) != used.get(stage.name))
     changes += [f"{asset} changed" for asset in dict.fromkeys(stage.asset for stage in remade)]
-    if not changes and stamp.fingerprint != unit.fingerprint(used):
+    if not changes and stamp.fingerprint != fingerprint_of(unit.key, stamp.inputs, used):
         return "its stamp belongs to another output"
     return "; ".join(changes)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
-from hoc_pipeline.planning.plan import FILE, PARAM, READER, Plan, Unit
+from hoc_pipeline.planning.plan import FILE, PARAM, READER, Plan, Unit, fingerprint_of
 from hoc_pipeline.settings.params import Params, flattened
-from hoc_pipeline.storage.stamps import FORMAT_VERSION, Stamp, digest, read_stamp, write_stamp
+from hoc_pipeline.storage.stamps import FORMAT_VERSION, Stamp, read_stamp, write_stamp
 
 _DEFAULTS = flattened(Params())
 
@@ -40,5 +40,5 @@ def _upgraded(stamp: Stamp, unit: Unit, upstream: Mapping[Unit, Stamp]) -> Stamp
         used = {}
     inputs = dict(sorted(inputs.items()))
     return replace(
-        stamp, inputs=inputs, used=used, fingerprint=digest([*unit.key, inputs, used]), format=FORMAT_VERSION
+        stamp, inputs=inputs, used=used, fingerprint=fingerprint_of(unit.key, inputs, used), format=FORMAT_VERSION
     )

@@ -48,7 +48,7 @@ def main():
         for unwanted in (".git", ".hoc"):
             shutil.rmtree(workspace.root / unwanted)
         with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
-            archive.add(workspace.root, ".", filter=lambda member: member.replace(mtime=0, uname="", gname=""))
+            archive.add(workspace.root, ".", filter=lambda member: member.replace(mtime=0, deep=False))
 
 
 if __name__ == "__main__":
