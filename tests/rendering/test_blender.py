@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hoc_pipeline.backgrounds.light_rig import Light, incident
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.pictures.images import linear_from_srgb
@@ -86,3 +87,17 @@ def test_textures_shrink_to_the_view_and_keep_their_light():
     assert small.shape == (32, 32, 3) and linear_from_srgb(small).mean() == pytest.approx(0.5, abs=0.01)
     assert shrink_steps(stripes, 1 / 1000) == 0
     assert shrunk(np.full((3000, 5, 3), 90, np.uint8), 12, is_color=False).shape == (188, 1, 3)
+
+
+@pytest.mark.parametrize(
+    "name", ["lib/libOpenImageDenoise.so.2", "lib/libOpenImageDenoise.dylib", "OpenImageDenoise.dll"]
+)
+def test_the_denoiser_is_found_in_each_systems_wheel(tmp_path, name):
+    from hoc_pipeline.rendering.blender.denoiser import library_in
+
+    (tmp_path / "lib").mkdir()
+    (tmp_path / name.replace("Denoise", "Denoise_core")).touch()
+    with pytest.raises(HocError, match="no Open Image Denoise"):
+        library_in(tmp_path)
+    (tmp_path / name).touch()
+    assert library_in(tmp_path) == tmp_path / name

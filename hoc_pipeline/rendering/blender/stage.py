@@ -25,6 +25,8 @@ _SURE_BOUNCES = 8
 _TRANSPARENT_BOUNCES = 32
 # With shortcuts, a path that is still inside a cup after this many bounces takes this share of the ambient light.
 _AMBIENT_AFTER_BOUNCES, _AMBIENT_SHARE = 3, 0.7
+# With shortcuts, the most light that a bounce brings. A lamp mirrored twice in a steel bowl is a spark, at one path.
+_OPAQUE_CLAMP, _GLASS_CLAMP = 2.0, 10.0
 _TEXEL_POINTS = 0.7  # with shortcuts, the least that a texel spans of the grid's spacing
 # One path starts exactly at its grid point. Several spread over the cell around it.
 _POINT_FILTER_WIDTH, _CELL_FILTER_WIDTH = 0.01, 1.0
@@ -85,6 +87,8 @@ class Stage:
         self._scene.cycles.seed = seed % 2**31
         # It would also cut short the reflections inside a wall of glass.
         self._scene.cycles.use_fast_gi = self.quality.shortcuts and not at_glass
+        if self.quality.shortcuts:
+            self._scene.cycles.sample_clamp_indirect = _GLASS_CLAMP if at_glass else _OPAQUE_CLAMP
 
     def render(self, window: Window, samples: int) -> dict[str, np.ndarray]:
         """The (h, w) channels of that part of the image, not denoised."""
