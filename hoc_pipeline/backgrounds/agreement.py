@@ -81,8 +81,8 @@ def resized_depth(depth_m: np.ndarray, shape: tuple[int, ...], source: object) -
     nearest = cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     around = np.ones((3, 3), np.uint8)
     low, high = cv2.erode(depth_m, around), cv2.dilate(depth_m, around)
-    smooth = (high - low < 2 * _EDGE_STEP * low).astype(np.uint8)
-    smooth = cv2.resize(smooth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    on_one_surface = (high - low < 2 * _EDGE_STEP * low).astype(np.uint8)
+    smooth = cv2.resize(on_one_surface, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     return np.where(smooth, cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_LINEAR), nearest)
 
 

@@ -86,7 +86,7 @@ def _from_table(text: str, is_key: Callable[[str], bool], path: Path) -> dict[st
     lines = [line for line in re.sub(r"#.*", "", text).splitlines() if line.strip()]
     if len(lines) > MAX_TABLE_SIDE or any(len(line) > MAX_TABLE_SIDE for line in lines):
         raise HocError(f"{path}: over {MAX_TABLE_SIDE:,} lines, or as many letters in one, so not one camera's file.")
-    entries = [(label, rows) for label, rows in _labelled_rows(lines, is_key) if rows]
+    entries = [(label, rows) for label, rows in _labelled_rows(lines, is_key, path) if rows]
     fields: dict[str, Any] = {}
     for label, rows in entries:
         if fields.setdefault(label, rows) != rows and is_key(label):
@@ -98,7 +98,7 @@ def _from_table(text: str, is_key: Callable[[str], bool], path: Path) -> dict[st
     return {label: rows for label, rows in fields.items() if label not in dict(loose)} | {"k": matrix}
 
 
-def _labelled_rows(lines: list[str], is_key: Callable[[str], bool]) -> list[tuple[str, list[list[Any]]]]:
+def _labelled_rows(lines: list[str], is_key: Callable[[str], bool], path: Path) -> list[tuple[str, list[list[Any]]]]:
     """A label stands before its numbers, on the line above them, or at the head of their column."""
     entries: list[tuple[str, list[list[Any]]]] = [("", [])]
     heading: list[str] = []
@@ -107,8 +107,13 @@ def _labelled_rows(lines: list[str], is_key: Callable[[str], bool]) -> list[tupl
         values = [_value(word) for word in words]
         first = next((index for index, value in enumerate(values) if isinstance(value, float)), len(values))
         label, row = plain("".join(words[:first])), values[first:]
-        if sum(map(is_key, heading)) >= 4 and len(heading) == len(values):
-            entries += [(name, [[value]]) for name, value in zip(heading, values, strict=True)]
+        if sum(map(is_key, heading)) >= 4:  # fx, fy, cx and cy at least
+            if row and len(heading) != len(values):
+                cause = (
+                    f"the row {' | '.join(cells)[:80]!r} does not have one number for each of {len(heading)} columns"
+                )
+                raise HocError(f"{path}: {cause}. Write each like 1605.4, with no unit.")
+            entries += [(name, [[value]]) for name, value in zip(heading, values, strict=True)] if row else []
             continue
         heading = [] if row else [plain(name) for name in (cells if len(cells) > 1 else words)]
         if not row and re.search("model$|type$", name := plain("".join(words[:-1]))):

@@ -44,7 +44,7 @@ def opened_image(path: Path, content: BinaryIO | None = None) -> Iterator[Image.
 
 def exif_orientation(image: Image.Image) -> int:
     """1 for an image that viewers show as it is stored, or 2 to 8 for EXIF's turns and flips."""
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     return orientation if orientation in range(1, 9) else 1
 
 

@@ -25,26 +25,32 @@ def open_recording(
 
     `camera` replaces the source's own intrinsics. The topics choose among a bag's.
     """
-    choices = Choices(camera, color_topic, depth_topic)
     if not source.exists():
         raise HocError(f"{source}: no such file or folder.")
     if source.is_dir() and not holds_frames(source) and not _is_bag(source):
         source = _only_recording_in(source)
-    if _is_bag(source):
-        from hoc_pipeline.recordings.bags import open_bag as open_source
-    elif color_topic or depth_topic:
-        raise HocError(f"{source}: not a ROS bag, so it has no topics to choose from. Leave them out.")
-    elif source.is_dir():
-        open_source = open_folder
-    elif source.suffix.lower() in VIDEO_SUFFIXES:
-        from hoc_pipeline.recordings.videos import open_video as open_source
-    else:
-        kinds = ", ".join(BAG_SUFFIXES + VIDEO_SUFFIXES)
-        raise HocError(f"{source}: not a kind of recording that hoc reads. Give a folder of frames, or one of {kinds}.")
-    recording = open_source(source, choices)
+    recording = _opened(source, Choices(camera, color_topic, depth_topic))
     if recording.has_depth:
         _require_depth_agrees(recording)
     return recording
+
+
+def _opened(source: Path, choices: Choices) -> Recording:
+    """rosbags and PyAV are slow to import, and a folder needs neither."""
+    if _is_bag(source):
+        from hoc_pipeline.recordings.bags import open_bag
+
+        return open_bag(source, choices)
+    if choices.color_topic or choices.depth_topic:
+        raise HocError(f"{source}: not a ROS bag, so it has no topics to choose from. Leave them out.")
+    if source.is_dir():
+        return open_folder(source, choices)
+    if source.suffix.lower() in VIDEO_SUFFIXES:
+        from hoc_pipeline.recordings.videos import open_video
+
+        return open_video(source, choices)
+    kinds = ", ".join(BAG_SUFFIXES + VIDEO_SUFFIXES)
+    raise HocError(f"{source}: not a kind of recording that hoc reads. Give a folder of frames, or one of {kinds}.")
 
 
 def _is_bag(path: Path) -> bool:
