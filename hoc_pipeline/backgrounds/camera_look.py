@@ -32,9 +32,9 @@ BURNT_OUT, BURNT_OUT_SHARE, BURNT_OUT_GAIN = 0.9, 0.3, 1.6
 RENDER_BLUR_PX = 0.45
 MAX_BLUR_PX = 2.5
 MIN_EDGE_PIXELS = 30
-# Shadows make soft edges in the sharpest photo, and thin lines seem sharper than any step. The things on the table,
-# which containers must match, are a little sharper than the median.
-EDGE_PERCENTILE = 65
+# Shadows make soft edges in the sharpest photo, and thin lines seem sharper than any step. In a real photo the things on
+# the table, which containers must match, are a little sharper than the median. A render is in focus everywhere.
+EDGE_PERCENTILE, RENDERED_EDGE_PERCENTILE = 65, 50
 SHARPENING_PER_PX2 = 1.5  # for each square pixel by which edges are narrower than a render's
 # A scene's darkest parts are about this share of white, and a tone curve pushes them lower. Every camera has some
 # curve, though a plain scene shows nothing of it.
@@ -87,7 +87,7 @@ def estimate_contrast(rgb: np.ndarray, white: np.ndarray) -> float:
     return float(np.clip(np.log(dark / CONTRAST_PIVOT) / np.log(USUAL_DARK / CONTRAST_PIVOT), *CONTRAST_LIMITS))
 
 
-def estimate_edges(rgb: np.ndarray) -> tuple[float, float]:
+def estimate_edges(rgb: np.ndarray, is_rendered: bool = False) -> tuple[float, float]:
     """The Gaussian sigma, or else the amount of sharpening, that makes a render's edges as wide as the photo's.
 
     A step of width s has a peak slope in proportion to 1 / s, so the slopes after two known blurs give s.
@@ -98,7 +98,8 @@ def estimate_edges(rgb: np.ndarray) -> tuple[float, float]:
     edges = (cv2.Canny(cv2.GaussianBlur(grey, (0, 0), coarse_px), 25, 50, L2gradient=True) > 0) & (coarse > 3)
     if edges.sum() < MIN_EDGE_PIXELS:
         return 0.0, 0.0
-    ratio = max(float(np.percentile(fine[edges] / coarse[edges], EDGE_PERCENTILE)) ** 2, 1.01)
+    percentile = RENDERED_EDGE_PERCENTILE if is_rendered else EDGE_PERCENTILE
+    ratio = max(float(np.percentile(fine[edges] / coarse[edges], percentile)) ** 2, 1.01)
     # A central difference spreads an edge like a box two pixels wide, whose variance is a third.
     width_squared = (coarse_px**2 - ratio * fine_px**2) / (ratio - 1) - 1 / 3
     excess = width_squared - RENDER_BLUR_PX**2

@@ -41,7 +41,8 @@ def light_rig(background: Background, surface: Surface, lights_file: Path | None
                 "a strength of about 40. To light the photo by ambient light alone, set ambient."
             )
         ambient = as_vector(white * np.clip(1 - lit_share, *AMBIENT_SHARE_LIMITS))
-    blur_px, sharpening = estimate_edges(background.rgb) if given.blur_px is None else (given.blur_px, 0.0)
+    edges = estimate_edges(background.rgb, background.synthetic)
+    blur_px, sharpening = edges if given.blur_px is None else (given.blur_px, 0.0)
     # Beside a user's lights there is no curve unless they ask for one, so that a strength means what it says.
     contrast = estimate_contrast(background.rgb, white) if given.lights is None else 1.0
     return LightRig(
