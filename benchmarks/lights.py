@@ -54,7 +54,7 @@ def measure(folder: Path) -> dict[str, float]:
 
 @click.command(help=__doc__)
 @click.argument("cache", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--seed", default=100, help="The estimate was tuned on seeds 1 and 2.")
+@click.option("--seed", default=100, help="The estimate was tuned on seeds 0, 1 and 2.")
 @click.option("--scenes", default=40, type=click.IntRange(min=1))
 def main(cache: Path, seed: int, scenes: int) -> None:
     rows, render_seconds = [], []

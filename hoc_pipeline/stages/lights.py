@@ -33,7 +33,7 @@ def make_lights(job: Job) -> Summary:
 lights = Stage(
     name="lights",
     asset="light_rigs",
-    description="A background's lights, from its lights.yaml or estimated from the photo, with its blur and grain.",
+    description="A background's lights, from its lights.yaml or estimated from the photo, with its camera's look.",
     group="scenes",
     target="dataset",
     per=BACKGROUND,
