@@ -32,8 +32,8 @@ BURNT_OUT, BURNT_OUT_SHARE, BURNT_OUT_GAIN = 0.9, 0.3, 1.6
 RENDER_BLUR_PX = 0.45
 MAX_BLUR_PX = 2.5
 MIN_EDGE_PIXELS = 30
-# Shadows make soft edges in the sharpest photo, and thin lines seem sharper than any step. In a real photo the things on
-# the table, which containers must match, are a little sharper than the median. A render is in focus everywhere.
+# Shadows make soft edges in the sharpest photo, and thin lines seem sharper than any step. In a real photo the things
+# on the table, which containers must match, are a little sharper than the median. A render is in focus everywhere.
 EDGE_PERCENTILE, RENDERED_EDGE_PERCENTILE = 65, 50
 SHARPENING_PER_PX2 = 1.5  # for each square pixel by which edges are narrower than a render's
 # A scene's darkest parts are about this share of white, and a tone curve pushes them lower. Every camera has some

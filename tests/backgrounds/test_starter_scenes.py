@@ -5,7 +5,7 @@ from hoc_pipeline.backgrounds.starter import clutter, shapes
 from hoc_pipeline.backgrounds.starter.finishes import WHITE
 from hoc_pipeline.backgrounds.starter.scattering import FREE_RADIUS_M
 from hoc_pipeline.backgrounds.starter.scene import describe_starter
-from hoc_pipeline.backgrounds.starter.views import CLOSE, VIEWS
+from hoc_pipeline.backgrounds.starter.views import VIEWS
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import invert_pose, transform_points
 from hoc_pipeline.geometry.raycasting import Triangles
@@ -28,7 +28,7 @@ def test_the_free_area_is_bare_lit_and_in_view_with_room_above_it(scenes):
         )
         assert mesh.cast(eye, spots - eye)["t_hit"] == pytest.approx(1, abs=1e-3)
         assert not mesh.blocked(spots + np.array([0, 0, 0.001]), np.array([0, 0, 1.0]), 0.4).any()
-        raised = np.vstack([spots, scene.focus_m + np.array([0, 0, 0.2 if scene.view is CLOSE else 0.4])])
+        raised = np.vstack([spots, scene.focus_m + np.array([0, 0, 0.4])])
         pixels = scene.camera.project(transform_points(invert_pose(scene.room_from_camera), raised))
         assert np.all((pixels > 0) & (pixels < (640, 480)))
         assert scene.lights[0].direction[2] < -0.3 and scene.camera.fx != scene.camera.fy

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoc_pipeline.backgrounds.light_rig import Light, Vector
-from hoc_pipeline.backgrounds.starter import clutter, finishes, furniture, surroundings, views
+from hoc_pipeline.backgrounds.starter import clutter, equipment, finishes, furniture, surroundings, views
 from hoc_pipeline.backgrounds.starter.developing import EXPOSURES, Look, draw_look
 from hoc_pipeline.backgrounds.starter.lamps import draw_lights
 from hoc_pipeline.backgrounds.starter.scattering import Spread, scatter
@@ -20,12 +20,12 @@ OPEN_SETTINGS = ("dining", "office", "island", "workshop", "garden")
 WALL_SETTINGS = ("desk", "counter")
 _SETTINGS_WITHOUT_PERSON_ROOM = ("desk", "counter", "workshop", "desk", "dining")
 _CLUTTER = {
-    "dining": clutter.FOR_MEALS + clutter.FOR_LEISURE + (clutter.laptop, clutter.remote, clutter.magazine),
+    "dining": clutter.FOR_MEALS + clutter.FOR_LEISURE + (equipment.laptop, equipment.remote, clutter.magazine),
     "office": clutter.FOR_WORK,
     "desk": clutter.FOR_WORK,
     "workshop": clutter.FOR_MAKING,
     "garden": clutter.FOR_LEISURE + clutter.FOR_MEALS[:5],
-    "counter": (*clutter.FOR_MEALS, clutter.phone, clutter.books, clutter.scissors, clutter.keys),
+    "counter": (*clutter.FOR_MEALS, equipment.phone, clutter.books, clutter.scissors, clutter.keys),
     "island": clutter.FOR_MEALS + clutter.FOR_WORK[5:],
     "floor": clutter.FOR_FLOORS,
 }

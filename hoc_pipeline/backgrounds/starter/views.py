@@ -32,7 +32,8 @@ SEATED = View("seated", (0.9, 1.25), (26, 38), (430, 560), (0.4, 0.6), has_perso
 TABLE_HEIGHT = View("table height", (0.8, 1.15), (9, 14), (420, 560), (0.4, 0.6), 25, has_person_room=True)
 STANDING = View("standing", (1.0, 1.35), (42, 56), (410, 520), (0.3, 0.5), has_person_room=True)
 ARMS_LENGTH = View("arm's length", (0.85, 1.1), (30, 62), (520, 640), (0.2, 0.4), roll_deg=12)
-CLOSE = View("close", (0.42, 0.55), (22, 45), (390, 460), (0.3, 0.45), roll_deg=8)
+# With a wide lens. Any closer or steeper, and a family cereal box does not fit in the picture.
+CLOSE = View("close", (0.47, 0.55), (19, 27), (325, 360), (0.45, 0.52), roll_deg=8)
 OVERHEAD = View("overhead", (0.85, 1.3), (78, 90), (450, 620), (-0.05, 0.05), 180)
 # Along a long table, or over the floor. The focus is the near end of a free area that runs on past 2.5 m.
 FAR = View("far", (1.25, 1.45), (20, 30), (480, 620), (0.6, 0.7), 12, has_person_room=True)
