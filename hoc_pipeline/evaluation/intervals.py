@@ -26,7 +26,8 @@ class Bootstrap:
 
     def interval(self, values: np.ndarray | None, category: str | None = None) -> Interval | None:
         """The middle 95% of (RESAMPLES,) values of one category or, with None, of all together."""
-        if values is None or np.isnan(values).all() or (category in self.too_few if category else self.too_few):
+        unknown = category in self.too_few if category else self.too_few and self.over == "objects"
+        if values is None or unknown or np.isnan(values).all():
             return None
         low, high = np.nanpercentile(values, _ENDS_PERCENT).round(DECIMALS).tolist()
         return (low, high) if low < high else None  # units that all score alike do not show that others would

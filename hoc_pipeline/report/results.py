@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hoc_pipeline.core.vocabulary import ordered_categories
+from hoc_pipeline.evaluation.printing import FAILURE_LABELS, GOOD_POSE_DEG
 from hoc_pipeline.evaluation.scores_folder import Scores, read_scores
 from hoc_pipeline.report.charts import Chart, line_chart
 from hoc_pipeline.report.pictures import png_uri, preview_uri
@@ -44,6 +45,12 @@ class Evaluation:
     @property
     def counts(self) -> dict[str, Any]:
         return self.scores.detections
+
+    @property
+    def failure_kinds(self) -> list[str]:
+        """Those that the set's truths can show."""
+        measures = {"false": "false_per_frame", "bad_pose": f"within_{GOOD_POSE_DEG}deg"}
+        return [kind for kind in FAILURE_LABELS if self.counts[measures.get(kind, kind)] is not None]
 
     @property
     def predicted_categories(self) -> tuple[str, ...]:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.evaluation.records import read_predictions, read_truths, record_json, truths_of, write_records
 from hoc_pipeline.evaluation.scoring import score_files
+from tests.dataset.made_frames import random_backdrop, random_frame
 from tests.evaluation.analytic_frames import block_frame
 
 GOOD = {
@@ -84,7 +86,9 @@ def test_a_bad_truth_is_named_by_file_and_line(tmp_path, extra, cause):
         read_truths(written(tmp_path / "t.jsonl", GOOD | extra))
 
 
-@given(st.sampled_from([*GOOD, "symmetry_deg", "ignore"]), json_values)
+@given(
+    st.sampled_from([*GOOD, "symmetry_deg", "ignore", "solid", "object", "required", "held", "velocity"]), json_values
+)
 def test_any_value_is_scored_or_refused_with_a_message(tmp_path_factory, key, value):
     path = written(tmp_path_factory.mktemp("records") / "r.jsonl", GOOD | {key: value})
     try:
@@ -137,3 +141,19 @@ def test_poses_in_opengl_axes_are_pointed_out(tmp_path):
         written(tmp_path / "p.jsonl", GOOD | {"translation": [0, 0, -1]}),
     )
     assert ["OpenCV" in " ".join(score_files(truth, path).notes) for path in (truth, behind)] == [False, True]
+
+
+def test_every_container_is_a_truth_and_a_companion_is_required_if_a_tenth_shows(tmp_path):
+    frame = random_frame(0, random_backdrop(np.random.default_rng(0)), categories=("jar", "box", "bowl", "stem"))
+    placed = [((0, 0, 1), 0.85), ((0, 0, 1), 0.95), ((0.45, -0.5, 1), 0.5)]  # the last is mostly out of the image
+    companions = tuple(
+        replace(labels, translation=np.array(centre), size=np.full(3, 0.1), occlusion=occlusion)
+        for labels, (centre, occlusion) in zip(frame.companions, placed, strict=True)
+    )
+    write_records(tmp_path / "t.jsonl", truths_of(replace(frame, occlusion=0.99, companions=companions)))
+    assert [(t.object, t.solid, t.held, t.required) for t in read_truths(tmp_path / "t.jsonl")] == [
+        ("jar_0", "upright", True, True),
+        ("box_0", "cuboid", False, True),
+        ("bowl_0", "upright", False, False),
+        ("stem_0", "upright", False, False),
+    ]

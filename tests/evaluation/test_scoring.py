@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hoc_pipeline.core.vocabulary import PAPER_CATEGORIES
+from hoc_pipeline.evaluation import matching
 from hoc_pipeline.evaluation.ignore import IgnoreRegions
 from hoc_pipeline.evaluation.matching import boxes_of, compare
 from hoc_pipeline.evaluation.precision import average_precision
@@ -247,3 +248,15 @@ def test_measuring_only_the_ious_that_matter_gives_the_same_matches(symmetry_deg
     comparison = compare(truths + truths[:5], predictions + predictions[:9], "exact")
     for threshold, rows in zip((0.25, 0.7), comparison.match_by_iou([0.25, 0.7]).truth_rows, strict=True):
         assert rows.tolist() == slow_iou_matches(comparison, threshold)
+
+
+@pytest.mark.parametrize("spread_m", [0, 0.01])
+def test_a_crowded_frame_has_few_of_its_ious_measured(monkeypatch, spread_m):
+    measured, rng = [], np.random.default_rng(0)
+    monkeypatch.setattr(
+        matching, "symmetric_iou", lambda *pairs: measured.append(len(pairs[0])) or symmetric_iou(*pairs)
+    )
+    truths = [record("a", "nonstem", *rng.normal((0, 0, 1), spread_m)) for _ in range(300)]
+    predictions = [replace(truth, translation=truth.translation + 0.002, score=rng.random()) for truth in truths]
+    row = mean_row(truths, predictions)
+    assert row["15deg10cm"] == 100 and row["iou25"] > 99 and 0 < sum(measured) < 3000  # of 90,000 pairs

@@ -159,8 +159,8 @@ def test_a_dataset_with_no_model_has_a_page_too(workspace, visit, tmp_path):
 
 
 def test_imported_frames_are_trained_on_scored_reported_and_exported(visit, tmp_path):
-    write_objects(tmp_path / "release", [{}, {}])
-    write_frames(tmp_path / "release", [Shot(), Shot(grasp=None), Shot(object=1)])
+    write_objects(tmp_path / "release", [{}, {}, {}])
+    write_frames(tmp_path / "release", [Shot(), Shot(grasp=None), Shot(object=2)])  # a published test object
     values = {
         "source": "imported",
         "train.steps": 1,

@@ -32,15 +32,9 @@ def open_set(folder: Path, settings: SetSettings) -> LabelledShots:
         truths = _truths(folder)
     problems.raise_if_any()
     names = [shot.name for shot in recording] if truths else []
-    by_number = {int(name): name for name in names if name.isdecimal()}
-    by_file = {*names}
-    truths = [
-        replace(truth, frame=by_number.get(int(truth.frame), truth.frame))  # frame 7 is 000007
-        if truth.frame.isdecimal() and truth.frame not in by_file
-        else truth
-        for truth in truths
-    ]
-    if truths and by_file.isdisjoint(truth.frame for truth in truths):
+    known, by_number = set(names), {name.lstrip("0"): name for name in names if name.isdecimal()}  # 7 is 000007
+    truths = [t if t.frame in known else replace(t, frame=by_number.get(t.frame.lstrip("0"), t.frame)) for t in truths]
+    if truths and known.isdisjoint(truth.frame for truth in truths):
         raise HocError(
             f"{folder / _TRUTH_FILE}: names no frame of the set. It has {truths[0].frame!r}, and the frames are named "
             f"like {next(iter(names), '')!r}."

@@ -12,6 +12,7 @@ from hoc_pipeline.evaluation.scores_folder import read_scores
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
 from hoc_pipeline.pictures.images import write_image
 from tests.evaluation.real.painted import ROTATION, TRANSLATION, ColourReader, pictures, write_pictures
+from tests.workspaces import build, hoc, set_params
 
 # The painted block's pose, as CCM stores it.
 STORED = pose_matrix(rotation_about(0, -np.pi / 2) @ rotation_about(2, 0.5), np.array([0.2, 0.1, -1.0]))
@@ -100,3 +101,13 @@ def test_the_annotations_and_only_the_annotated_pictures_decide_the_score(ccm, t
     assert [path.relative_to(ccm).as_posix() for path in found.files] == [
         *("annotations/view2/000001.npy", "depth/view2/000001/0010.png", "info.json", "rgb/view2/000001/0010.png")
     ]
+
+
+@pytest.mark.slow
+def test_the_param_makes_it_a_real_set_that_an_annotation_makes_stale(ccm, workspace):
+    set_params(workspace, {"evaluate.ccm": str(ccm)})
+    assert "\nccm " in hoc(workspace, "build", "ccm_metrics").stdout
+    build(workspace, "metric_tables")
+    assert json.loads(workspace.metrics_file.read_text())["real"]["ccm"]["containers"] == 1
+    np.save(ccm / "annotations/view2/000001.npy", {"0010": STORED @ pose_matrix(np.eye(3), np.full(3, 0.01))})
+    assert build(workspace, "ccm_metrics") == {("ccm", "")}

@@ -1,9 +1,17 @@
 import json
 import shutil
+from dataclasses import replace
 
+import pytest
 from click.testing import CliRunner
 
 from hoc_pipeline.cli.building import evaluate
+from hoc_pipeline.dataset.reader import open_dataset
+from hoc_pipeline.evaluation.real.opening import open_set
+from hoc_pipeline.evaluation.real.settings import SetSettings
+from hoc_pipeline.evaluation.records import truths_of
+from hoc_pipeline.evaluation.scoring import score_records
+from hoc_pipeline.formats.export import export
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.storage.stamps import describe_files
@@ -35,3 +43,13 @@ def test_other_weights_are_scored_and_nothing_in_the_workspace_changes(workspace
     result = CliRunner().invoke(evaluate, ["--weights", str(weights)], obj=workspace.root, catch_exceptions=False)
     assert "Unseen test objects" in result.output and result.output.splitlines()[-1].split()[:2] == ["desk", "4"]
     assert describe_files(workspace.root) == before
+
+
+@pytest.mark.slow
+def test_our_own_bop_export_reads_back_as_the_same_truths(built, tmp_path):
+    export(built, "bop", tmp_path / "bop")
+    frames = list(open_dataset(built, "test"))
+    read = open_set(tmp_path / "bop", SetSettings()).truths
+    names = dict(zip(dict.fromkeys(truth.frame for truth in read), frames, strict=True))
+    labels = [replace(truth, frame=name, score=1) for name, frame in names.items() for truth in truths_of(frame)]
+    assert set(score_records(read, labels).table["mean"].values()) == {100}
