@@ -208,7 +208,8 @@ def _spread(values: np.ndarray, lattice: Lattice, rows: np.ndarray, columns: np.
     """(C, n) values at the lattice's points, interpolated at N places among them; 1 far from all."""
     grid = np.zeros((lattice.rows.max() + 1, lattice.columns.max() + 1, len(values) + 1), np.float32)
     grid[lattice.rows, lattice.columns] = np.vstack([values, np.ones_like(values[:1])]).T
-    found = _looked_up(grid, columns, rows, cv2.BORDER_REPLICATE) + np.float32(1e-5)
+    # Pooling leaves steps from one ray to the next, which this rounds off.
+    found = _looked_up(cv2.GaussianBlur(grid, (3, 3), 0), columns, rows, cv2.BORDER_REPLICATE) + np.float32(1e-5)
     return found[:-1] / found[-1]
 
 

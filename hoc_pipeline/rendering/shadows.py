@@ -29,14 +29,14 @@ _FINE_STRIDE_PX, _COARSE_STRIDE_PX = 2, 4
 _RAYS_AT_PEOPLE = 3  # from each coarse point to each light, and to the sky
 _SAME_SURFACE = 0.1  # of the depth
 _LIFT_M = 0.001
-_POOLED_BLUR_CELLS = 1.0
+_LAMP_BLUR_CELLS, _SKY_BLUR_CELLS = 1.0, 1.8  # which hides the steps from one ray to the next
 _COARSE_DETAIL_M = 0.01
 # No light at all gets into the gap at the foot of a thing, and that dark line is what the eye reads as standing.
 _CREASE_M, _CREASE_STRENGTH = 0.004, 1.5
 _DARKEST_CREASE = 0.25
 _LONGEST_THROW_M = 0.8  # a grazing light meets something else before it meets the plane
 _BELOW_SURFACE_FADE_M = 0.3  # the table itself shades what is under it
-_NORMAL_SMOOTHING_PX = 8
+_POINT_SMOOTHING_PX, _NORMAL_SMOOTHING_PX = 6, 20
 _LEAST_SHARE = 0.02  # of all the light; a weaker one casts nothing that shows
 _NEAREST_LAMP_M = 0.3  # keeps a lamp outside the subject
 _GAMMA = 2.2
@@ -64,8 +64,10 @@ class _Receivers:
         # Inverse depth is linear across a plane, so averaging it keeps the surface exact.
         depth_m = 1 / cv2.resize(1 / surface.scene_depth_m, size, interpolation=cv2.INTER_AREA)
         points_m = camera.resized(*size).backproject(depth_m)
-        smooth_m = cv2.GaussianBlur(points_m, (0, 0), _NORMAL_SMOOTHING_PX / stride_px)
+        smooth_m = cv2.GaussianBlur(points_m, (0, 0), _POINT_SMOOTHING_PX / stride_px)
         normals = normalized(np.cross(np.gradient(smooth_m, axis=0), np.gradient(smooth_m, axis=1)))
+        # A sensor's noise would mottle the shadows on a wall.
+        normals = normalized(cv2.GaussianBlur(normals.astype(np.float32), (0, 0), _NORMAL_SMOOTHING_PX / stride_px))
         on_plane = cv2.resize(surface.mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)[..., None]
         self.normals = (on_plane * surface.normal + (1 - on_plane) * normals).astype(np.float32)  # (H, W, 3)
         self.points_m = np.array(np.moveaxis(points_m, -1, 0), np.float32, order="C")  # (3, H, W)
@@ -161,8 +163,11 @@ class ShadowCaster:
         cells = Silhouette(bodies, LightView.towards(self._surface.normal, _centre_m(bodies)), 0)
         touching = np.exp(-np.abs(self._surface.height_of(cells.points_m)) / _CREASE_M).astype(np.float32)
         sigma_m = np.full_like(touching, _CREASE_M)
+        # Opacity counts twice, since light does get under glass.
         return (
-            _CREASE_STRENGTH * self._fine.reach * cells.shadow(cells.opacity * touching, sigma_m, self._fine.points_m)
+            _CREASE_STRENGTH
+            * self._fine.reach
+            * cells.shadow(cells.opacity**2 * touching, sigma_m, self._fine.points_m)
         )
 
     def _past_people(self, crowd: Crowd | None, light: Light | None) -> np.ndarray:
@@ -176,7 +181,8 @@ class ShadowCaster:
                 starts_m, rays, far=np.inf if light is None or light.kind == "sun" else 1
             )
         share = receivers.lattice.pooled(blocked[None])[0] / receivers.pool_sizes / np.float32(_RAYS_AT_PEOPLE)
-        return 1 - cv2.GaussianBlur(share.reshape(receivers.reach.shape), (0, 0), _POOLED_BLUR_CELLS)
+        blur_cells = _SKY_BLUR_CELLS if light is None else _LAMP_BLUR_CELLS
+        return 1 - cv2.GaussianBlur(share.reshape(receivers.reach.shape), (0, 0), blur_cells)
 
 
 def _centre_m(bodies: Sequence[Body]) -> np.ndarray:

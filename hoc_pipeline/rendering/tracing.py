@@ -30,6 +30,7 @@ _CLUSTER_CELL_PX = 8
 _MAIN_DETAIL, _COMPANION_DETAIL = 1.0, 0.6
 # The denoiser expects each pixel's noise to be its own, so this much of the pixel filter waits until after it.
 _LATE_FILTER = np.array([0.02, 0.96, 0.02], np.float32)
+_PIXEL_GRID_FILTER = np.array([0.14, 0.72, 0.14], np.float32)  # all of it, and enough to hide a staircase
 _BILINEAR_VARIANCE = 1 / 6
 # Colours are carried a little past the outline, so that the denoiser sees no edge there to smear.
 _BLEED_PX, _BLEED_WEIGHT = 5, 0.05
@@ -96,7 +97,8 @@ def traced_colors(stage: Stage, camera: Camera, labels: Labels, seed: int) -> It
         color = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB) * weight
         color = _denoised(color, albedo * weight, normal * weight, glass, quality)
         # A highlight far above white would spread into a halo.
-        color = cv2.sepFilter2D(np.minimum(color, _BRIGHTEST), -1, _LATE_FILTER, _LATE_FILTER)
+        late = _LATE_FILTER if scale > 1 else _PIXEL_GRID_FILTER
+        color = cv2.sepFilter2D(np.minimum(color, _BRIGHTEST), -1, late, late)
         yield window, color * cv2.merge([labels.traced_alpha[window.slices] * within] * 3)
 
 

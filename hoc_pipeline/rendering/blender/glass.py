@@ -27,7 +27,7 @@ _PASSING_SHARE = 0.82  # of light that meets a face head on; much of the rest is
 _PRESSED_SHARE = 0.75  # of its light that something keeps when it touches glass
 _PRESSED_M = 0.008
 _WALL_REFLECTANCE = 0.075  # of both faces, head on
-_DUST_SHARES = (0.008, 0.05)  # of white: head on, and what a grazing angle adds
+_DUST_SHARES = (0.012, 0.08)  # of white: head on, and what a grazing angle adds
 
 
 def thin_glass(shader: PartShader, material: Material, surroundings: Surroundings) -> bpy.types.NodeSocket:
