@@ -18,6 +18,7 @@ COUNT = click.IntRange(min=1)
 
 @click.command(context_settings={"show_default": True})
 @click.argument("photos", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--preset", default="paper", type=click.Choice(["paper", "standard"]), help="Whose kind of scenes.")
 @click.option("--seed", default=0, type=click.IntRange(min=0), help="Use one that nothing was tuned on.")
 @click.option("--starters", default=4, type=click.IntRange(min=0), help="Backgrounds; 0 leaves that row out.")
 @click.option("--objects", default=4, type=click.IntRange(min=3), help="Generated containers of each category.")
@@ -30,6 +31,7 @@ COUNT = click.IntRange(min=1)
 @click.option("--workers", default=2, type=COUNT, help="Processes that render.")
 def main(
     photos: Path | None,
+    preset: str,
     seed: int,
     starters: int,
     objects: int,
@@ -52,17 +54,17 @@ def main(
             "split.test_per_category": 1,
             "poses.per_grasp": held,
             "poses.on_table": math.ceil(held * ON_TABLE_PER_HELD),
-            "poses.max_distance_m": MAX_DISTANCE_M,
+            **({"poses.max_distance_m": MAX_DISTANCE_M} if preset == "paper" else {}),
             "cluster.workers": workers,
         }
 
     with tempfile.TemporaryDirectory(prefix="hoc-benchmark-") as scratch:
         rows = []
         if starters:
-            build = timed_build(Path(scratch) / "starters", settings(starters, per_grasp), None)
+            build = timed_build(Path(scratch) / "starters", preset, settings(starters, per_grasp), None)
             rows.append(("Starter scenes", build, pairs, baseline_pairs))
         if photos:
-            build = timed_build(Path(scratch) / "photos", settings(0, photo_per_grasp), photos)
+            build = timed_build(Path(scratch) / "photos", preset, settings(0, photo_per_grasp), photos)
             rows.append(("Real photos", build, photo_pairs, photo_pairs))
 
         # Only now: importing bpy changes the environment that the builds would inherit.

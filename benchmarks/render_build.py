@@ -26,9 +26,9 @@ class Build:
     peak_bytes: int  # resident, of the largest process
 
 
-def timed_build(folder: Path, settings: Mapping[str, object], photos: Path | None) -> Build:
+def timed_build(folder: Path, preset: str, settings: Mapping[str, object], photos: Path | None) -> Build:
     assignments = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    subprocess.run([*_HOC, "init", str(folder), "--preset", "paper", *assignments], check=True, stdout=sys.stderr)
+    subprocess.run([*_HOC, "init", str(folder), "--preset", preset, *assignments], check=True, stdout=sys.stderr)
     workspace = Workspace.at(folder)
     if photos:
         shutil.copytree(photos, workspace.inputs / "backgrounds", dirs_exist_ok=True, copy_function=shutil.copyfile)
