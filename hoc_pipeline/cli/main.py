@@ -9,6 +9,7 @@ import click
 
 from hoc_pipeline.cli import building, exchange, predicting, scoring
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.packages import why_unavailable
 
 _DISK_FULL_BYTES = 4 << 20
 
@@ -22,6 +23,8 @@ class _Group(click.Group):
             super().invoke(ctx)
         except HocError as error:
             raise click.ClickException(str(error)) from None
+        except ImportError as error:
+            raise click.ClickException(why_unavailable(error)) from None
         except KeyboardInterrupt:
             click.echo("\nStopped. Finished work is kept, and the same command carries on from there.", err=True)
             sys.exit(128 + signal.SIGINT)
