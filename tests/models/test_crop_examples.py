@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hoc_pipeline.models.crop_net.examples.clutter import lit
 from hoc_pipeline.models.crop_net.examples.crop_examples import crop_example
 from hoc_pipeline.models.crop_net.examples.cutting import take_apart
 from hoc_pipeline.models.crop_net.examples.finder_examples import finder_example
@@ -116,3 +117,11 @@ def test_the_cache_keeps_to_its_bound_and_changes_no_example(props):
         assert all(np.array_equal(one[name], other[name]) for name in one)
     assert 0 < sum(pieces.packed()[1] for pieces in tight._pieces.values()) <= bound
     assert len(tight._pieces) < len(props._pieces)
+
+
+def test_no_example_is_promoted_to_float64(props, crops):
+    """NumPy 2 promotes a float32 array by a float64 scalar, and OpenCV and the networks refuse the result."""
+    rng = np.random.default_rng(0)
+    examples = [*crops, *(finder_example(props, rng) for _ in range(10))]
+    assert not {name for example in examples for name, values in example.items() if values.dtype == np.float64}
+    assert lit(np.zeros((4, 4), np.float64), np.ones(3), rng).dtype == np.float32
