@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import open3d as o3d
+from threadpoolctl import threadpool_limits
 
 from hoc_pipeline.backgrounds.relief import Relief
 
@@ -58,7 +59,7 @@ def planes_in(relief: Relief, where: np.ndarray, limit: int) -> Iterator[Plane]:
     if len(pixels) < _MIN_POINTS:
         return
     rays, depth_m = relief.rays.reshape(-1, 3)[pixels].astype(np.float64), relief.depth_m.ravel()[pixels]
-    o3d.utility.set_max_threads(1)  # with more, the result depends on which thread finishes first
+    _use_one_thread()
     # Outliers are judged with the logarithm of depth, or every distant point would be one.
     kept = _cloud(rays, np.log(depth_m)).remove_statistical_outlier(_OUTLIER_NEIGHBOURS, _OUTLIER_SIGMAS)[1]
     rays, inverse, normals = rays[kept], 1 / depth_m[kept], relief.normals.reshape(-1, 3)[pixels[kept]]
@@ -88,6 +89,14 @@ def refitted(relief: Relief, where: np.ndarray) -> Plane | None:
     if len(pixels) < _MIN_POINTS:
         return None
     return _fit(relief.rays.reshape(-1, 3)[pixels].astype(np.float64), 1 / relief.depth_m.ravel()[pixels])
+
+
+def _use_one_thread() -> None:
+    """With more, RANSAC's result depends on which thread finishes first."""
+    if hasattr(o3d.utility, "set_max_threads"):
+        o3d.utility.set_max_threads(1)
+    else:  # Open3D before 0.20, which an older glibc gets, runs on OpenMP
+        threadpool_limits(1, user_api="openmp")
 
 
 def _sample(where: np.ndarray) -> np.ndarray:
