@@ -23,7 +23,7 @@ from hoc_pipeline.models.crop_net.examples.layers import (
 from hoc_pipeline.models.crop_net.examples.lookalikes import Ball, ball_of, find_lookalikes
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER, PHOTO
 
-MOST_HIDDEN = 0.75  # of a container that is still taught as one
+_MOST_HIDDEN = 0.6  # of a companion that is still taught. Past this, a crop of it is more a crop of what hides it
 _LEAST_VISIBLE_PX = 40
 _KEPT_RADIUS_PX = 44  # a little more than a crop shows
 # How far a close-up reaches. Each side has its own, as a body that always ended in one place would give the size away.
@@ -76,7 +76,7 @@ def take_apart(frame: Frame) -> Pieces:
 
 
 def _shows_well(container: FrameContainer) -> bool:
-    if container.occlusion > MOST_HIDDEN or container.visible_px < _LEAST_VISIBLE_PX:
+    if container.occlusion > _MOST_HIDDEN or container.visible_px < _LEAST_VISIBLE_PX:
         return False
     u, v = container.camera.project(container.translation)
     return bool(0 <= u < container.camera.width and 0 <= v < container.camera.height)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.dataset.labels import ContainerLabels
-from hoc_pipeline.models.crop_net.examples.cutting import MOST_HIDDEN, Pieces
+from hoc_pipeline.models.crop_net.examples.cutting import Pieces
 from hoc_pipeline.models.crop_net.examples.layers import IGNORED, LABEL, Canvas, Patch, canvas_of
 from hoc_pipeline.models.crop_net.examples.lookalikes import Ball
 from hoc_pipeline.models.crop_net.examples.props import (
@@ -30,6 +30,7 @@ _LOOKALIKE_SHARE = 0.15  # of foregrounds are placed by a head, a limb or a thin
 _MOST_ENLARGED = 1.6  # beyond this a foreground is told from its scenery by its blur
 _LEAST_FOCAL_PX = 110  # about that of the finder's coarser level. Any shorter, and a patch is a fisheye view of nothing
 _SIZE_MARGIN = 1.25  # containers further outside the finder's range of sizes are left to its other level
+_LEAST_UNCOVERED = 0.7  # of what its own frame shows of a container, where another is pasted over it
 _LEAST_GAP = 0.7  # between centres, over the sum of the radii: containers may overlap but not hide each other
 _HEAT_WIDTH, _LEAST_HEAT_WIDTH_PX = 0.25, 5.0  # the first in radii
 
@@ -43,10 +44,10 @@ class _Spot:
 
 @dataclass(frozen=True, eq=False)
 class _Sheet:
-    """A patch to paste, and its containers by their labels: where each is and how much shows, or None if unfit."""
+    """A patch to paste, and its containers by their labels: where each is, or None if it is not taught."""
 
     patch: Patch
-    containers: dict[int, tuple[_Spot, float] | None]
+    containers: dict[int, _Spot | None]
 
 
 def finder_example(props: Props, rng: np.random.Generator) -> Arrays:
@@ -63,7 +64,7 @@ def finder_example(props: Props, rng: np.random.Generator) -> Arrays:
     for sheet in sheets:
         canvas.paste(sheet.patch)
     for is_lump in rng.permutation([True] * rng.poisson(_MEAN_LUMPS) + [False] * count):
-        taken = [found[0] for sheet in sheets for found in sheet.containers.values() if found]
+        taken = [spot for sheet in sheets for spot in sheet.containers.values() if spot]
         if is_lump:
             spot = _free_spot(taken, np.array([MIN_RADIUS_PX, MAX_RADIUS_PX]), rng)
             lump = props.lump(spot.centre, spot.radius_px, _in_front_m(canvas, spot, rng), PATCH_PX, rng)
@@ -92,9 +93,7 @@ def _foreground(
     camera = pinhole(spot.radius_px, ball.radius_m / distance_m, spot.centre, PATCH_PX)
     view = View(camera, camera_roll(0.25, rng) @ aimed(centre, scene.up) @ scene.from_source * scale)
     containers = {
-        FIRST_CONTAINER + index: (found, 1 - container.occlusion)
-        if index in pieces.closeups and (found := _spot_of(container, view, props.categories))
-        else None
+        FIRST_CONTAINER + index: _spot_of(container, view, props.categories) if index in pieces.closeups else None
         for index, container in enumerate(pieces.containers)
     }
     return _Sheet(props.patch(pieces, layer, scene.index, view, rng), containers), view
@@ -118,11 +117,11 @@ def _in_sight(sheets: list[_Sheet]) -> tuple[list[_Spot], np.ndarray]:
     covered, unsure = np.zeros((2, PATCH_PX, PATCH_PX), bool)
     for sheet in reversed(sheets):
         where, labels = sheet.patch.window.slices, sheet.patch.marks[..., LABEL].astype(np.uint8)
-        for label, found in sheet.containers.items():
+        for label, spot in sheet.containers.items():
             own = labels == label
             showing = own & ~covered[where]
-            if found and found[1] * np.count_nonzero(showing) > (1 - MOST_HIDDEN) * np.count_nonzero(own):
-                spots.append(found[0])
+            if spot and np.count_nonzero(showing) > _LEAST_UNCOVERED * np.count_nonzero(own):
+                spots.append(spot)
             else:
                 unsure[where] |= showing
         covered[where] |= labels > 0
