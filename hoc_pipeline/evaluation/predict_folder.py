@@ -81,8 +81,9 @@ def _predicted(predictor: Predictor, recording: Recording) -> Iterator[tuple[str
 
 
 def record_of(frame: str, found: Prediction) -> PoseRecord:
+    pose = found.pose[:3, :3], found.pose[:3, 3], found.size
     return PoseRecord(
-        frame, found.category, found.pose[:3, :3], found.pose[:3, 3], found.size, found.confidence, held=found.held
+        frame, found.category, *pose, found.confidence, held=found.held, track=found.track, velocity=found.velocity
     )
 
 

@@ -22,11 +22,15 @@ SYMMETRIES = (ANY_ANGLE, QUARTER_TURN, HALF_TURN, NO_SYMMETRY)
 SQUARE_TOLERANCE = 0.1
 
 
+def is_square(size: np.ndarray) -> bool:
+    return bool(abs(size[0] - size[1]) <= SQUARE_TOLERANCE * max(size[0], size[1]))
+
+
 def default_symmetry_deg(category: str, size: np.ndarray) -> int:
     """The symmetry that category and extents imply. A handle, which only the mesh shows, removes it."""
     if category != "box":
         return ANY_ANGLE
-    return QUARTER_TURN if abs(size[0] - size[1]) <= SQUARE_TOLERANCE * max(size[0], size[1]) else HALF_TURN
+    return QUARTER_TURN if is_square(size) else HALF_TURN
 
 
 def symmetry_angles_rad(symmetry_deg: int, steps: int) -> np.ndarray:

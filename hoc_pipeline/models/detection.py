@@ -1,12 +1,13 @@
 """What every model finds in a frame, before a solver turns it into a pose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
+from hoc_pipeline.geometry.symmetry import Solid
 
 _SAME_CONTAINER = 0.5  # of the smaller mask. Masks are of what is visible, so two containers share none
 
@@ -27,6 +28,21 @@ class Detection:
     prior_diagonal_m: float  # the mean box diagonal of this category in training
     held: bool | None = None  # None, as is `hand`, from a model that cannot tell
     hand: tuple[Window, np.ndarray] | None = None  # bool over a window of its own
+    symmetry_deg: int | None = None  # as far as this view shows. None is the default for its category and extents
+    solid: Solid = "upright"
+    heat: float = 1.0  # how strongly a search of the whole frame marks it, which a track remembers until the next
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """Where a track says that its container is in a new frame."""
+
+    centre: np.ndarray  # (3,) metres
+    rotation: np.ndarray  # (3, 3) object to camera
+    diagonal_m: float
+    solid: Solid
+    heat: float  # of its last detection
+    sightings: int  # so far
 
 
 class Detector(Protocol):
@@ -37,6 +53,17 @@ class Detector(Protocol):
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         """(H, W, 3) uint8 and optional (H, W) float32 to the containers seen, best first."""
+        ...
+
+
+@runtime_checkable
+class Follower(Protocol):
+    """A detector that is quicker where it knows where to look. A tracker has any other detect in every frame."""
+
+    def follow(
+        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[Expected], search: bool
+    ) -> list[Detection]:
+        """As `detect`, for those of the expected containers that show, and with `search` for any others too."""
         ...
 
 

@@ -1,15 +1,17 @@
-"""Poses from single frames, for a robot's own program."""
+"""Poses and tracks, for a robot's own program."""
 
 from pathlib import Path
 
 import torch
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.models.inference import MIN_CONFIDENCE, Prediction, Predictor
+from hoc_pipeline.models.inference import MIN_CONFIDENCE, Predictor
+from hoc_pipeline.models.prediction import Prediction
+from hoc_pipeline.models.tracking.tracker import Tracker
 from hoc_pipeline.models.weights import load_detector
 from hoc_pipeline.storage.workspace import Workspace
 
-__all__ = ["Prediction", "Predictor", "load_predictor"]
+__all__ = ["Prediction", "Predictor", "Tracker", "load_predictor"]
 
 
 def load_predictor(

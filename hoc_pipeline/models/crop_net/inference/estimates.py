@@ -12,7 +12,7 @@ from hoc_pipeline.models.crop_net.inference.crops import MAP_PX, MAP_STRIDE
 from hoc_pipeline.models.crop_net.inference.faces import flattened
 from hoc_pipeline.models.crop_net.inference.looks import Look, Shot, look_again, look_at, mean_axis, traits_of
 from hoc_pipeline.models.crop_net.inference.networks import Network, log_softmax, sigmoid, softmax
-from hoc_pipeline.models.crop_net.inference.pose_code import conventional, decode, mirrored
+from hoc_pipeline.models.crop_net.inference.pose_code import conventional, decode, mirrored, symmetry_shown
 from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed, footprint
 from hoc_pipeline.models.detection import Detection, distinct
@@ -40,7 +40,7 @@ def estimate(
     unsettled = [index for index, pair in enumerate(pairs) if _is_unsettled(firsts[index], pair)]
     for index, pair in zip(unsettled, look_again(poser, shot, [pairs[index] for index in unsettled]), strict=True):
         pairs[index] = pair
-    detections = [_detection(*found, shot, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
+    detections = [detection_of(*found, shot, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
     return distinct(found for found in detections if found)
 
 
@@ -54,7 +54,7 @@ def _is_unsettled(before: Sequence[Look], after: Sequence[Look]) -> bool:
     return bool(turned) and min(look.presence for look in after) > _WORTH_A_THIRD_LOOK
 
 
-def _detection(
+def detection_of(
     proposal: Proposal, looks: Sequence[Look], shot: Shot, prior_diagonals_m: dict[str, float]
 ) -> Detection | None:
     """NOCS is the predicted surface seen from the predicted pose, so it is rigid even where the sensor read nothing."""
@@ -68,7 +68,11 @@ def _detection(
     chances = softmax(votes + _FINDER_SAY * log_softmax(proposal.category_logits))
     category, traits = list(prior_diagonals_m)[int(np.argmax(chances))], traits_of(looks)
     has_faces = traits.has_faces or category == "box"
-    rotation, extents = _mean_pose(looks, has_faces)
+    code = _mean_code(looks)
+    rotation, extents = decode(code, has_faces)
+    rotation = first.view.from_source.T @ rotation
+    rotation[:, 1] *= np.sign(np.linalg.det(rotation))  # seen in a mirror, with the top and the handle where they are
+    symmetry_deg = symmetry_shown(code, extents, has_faces)
     translation = np.mean([look.translation for look in looks], axis=0)
     diagonal_m = float(np.mean([look.diagonal_m for look in looks]))
 
@@ -97,14 +101,16 @@ def _detection(
         prior_diagonal_m=prior_diagonals_m[category],
         held=traits.held,
         hand=None if traits.held is None else _frame_mask(sigmoid(first.out["hand"]), first.view, shot.camera),
+        symmetry_deg=symmetry_deg,
+        solid=traits.solid,
+        heat=proposal.heat,
     )
 
 
-def _mean_pose(looks: Sequence[Look], has_faces: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The rotation and extents of a look and its mirror image. Codes can be averaged where rotations cannot."""
-    straight, mirror = looks
-    rotation, extents = decode((straight.code + mirrored(mirror.code)) / 2, has_faces)
-    return straight.view.from_source.T @ rotation, extents
+def _mean_code(looks: Sequence[Look]) -> np.ndarray:
+    """Of one look, or of a look and its mirror image. Codes can be averaged where rotations cannot."""
+    first, *mirrors = looks
+    return np.mean([first.code, *(mirrored(mirror.code) for mirror in mirrors)], axis=0)
 
 
 def _frame_mask(probabilities: np.ndarray, view: View, camera: Camera) -> tuple[Window, np.ndarray]:

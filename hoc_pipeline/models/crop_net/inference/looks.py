@@ -13,7 +13,7 @@ from hoc_pipeline.models.crop_net.inference.networks import Arrays, Network, bat
 from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, with_axis_near
 from hoc_pipeline.models.crop_net.inference.views import View, aimed, depth_gain, warp_color, warp_nearest
 
-_MIRROR = np.diag([-1.0, 1.0, 1.0])
+MIRROR = np.diag([-1.0, 1.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,11 @@ class Shot:
     rgb: np.ndarray
     depth_m: np.ndarray  # all zeros for none
     camera: Camera
+
+    @classmethod
+    def of(cls, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> "Shot":
+        depth_m = np.zeros(camera.shape, np.float32) if depth_m is None else depth_m.astype(np.float32, copy=False)
+        return cls(rgb, depth_m, camera)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +112,7 @@ def look_again(poser: Network, shot: Shot, earlier: Sequence[Sequence[Look]]) ->
     for looks in earlier:
         turn = aimed(np.mean([look.translation for look in looks], axis=0), mean_axis(looks))
         angular_radius = float(np.mean([look.angular_radius for look in looks]))
-        aims += [(turn, angular_radius), (_MIRROR @ turn, angular_radius)]
+        aims += [(turn, angular_radius), (MIRROR @ turn, angular_radius)]
     again = look_at(poser, shot, aims, upright=True)
     return [_with_one_top(*again[index : index + 2]) for index in range(0, len(again), 2)]
 
@@ -115,5 +120,5 @@ def look_again(poser: Network, shot: Shot, earlier: Sequence[Sequence[Look]]) ->
 def _with_one_top(straight: Look, mirror: Look) -> list[Look]:
     """Two looks may rightly take different ends of a can, or faces of a box, for the top. Their mean would be wrong."""
     traits = traits_of([straight, mirror])
-    code = with_axis_near(_MIRROR @ straight.code[AXIS], mirror.code, traits.solid, traits.has_faces)
+    code = with_axis_near(MIRROR @ straight.code[AXIS], mirror.code, traits.solid, traits.has_faces)
     return [straight, replace(mirror, code=code)]

@@ -11,7 +11,16 @@ from functools import cache
 
 import numpy as np
 
-from hoc_pipeline.geometry.symmetry import ANY_ANGLE, HALF_TURN, NO_SYMMETRY, Solid, equivalent_turns, turned_sizes
+from hoc_pipeline.geometry.symmetry import (
+    ANY_ANGLE,
+    HALF_TURN,
+    NO_SYMMETRY,
+    QUARTER_TURN,
+    Solid,
+    equivalent_turns,
+    is_square,
+    turned_sizes,
+)
 
 CODE_SIZE = 10
 MOST_TOPS = 6
@@ -53,6 +62,15 @@ def decode(code: np.ndarray, has_faces: bool) -> tuple[np.ndarray, np.ndarray]:
     widening = (twice * turn.conjugate() ** 2).real
     extents = np.exp(np.clip([widening / 2, -widening / 2, code[SLENDERNESS][0]], -_MAX_LOG_RATIO, _MAX_LOG_RATIO))
     return np.stack([x, np.cross(axis, x), axis], axis=1), extents / np.linalg.norm(extents)
+
+
+def symmetry_shown(code: np.ndarray, extents: np.ndarray, has_faces: bool) -> int:
+    """The smallest turn about z that the code cannot tell from none. `extents` are those that it decodes to."""
+    if np.linalg.norm(code[ONCE]) > HANDLE_THRESHOLD:
+        return NO_SYMMETRY
+    if not is_square(extents):
+        return HALF_TURN
+    return QUARTER_TURN if has_faces else ANY_ANGLE
 
 
 def equivalent_codes(rotation: np.ndarray, size: np.ndarray, symmetry_deg: int, solid: Solid) -> np.ndarray:

@@ -1,0 +1,84 @@
+"""`predictor.tracker()`: the frames of one camera in, steady tracks out."""
+
+import itertools
+import math
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.machine.threads import small_arrays_on_one_thread
+from hoc_pipeline.models.detection import Detection, Detector, Follower
+from hoc_pipeline.models.intake import Intake
+from hoc_pipeline.models.prediction import Prediction, solved
+from hoc_pipeline.models.tracking.association import matches
+from hoc_pipeline.models.tracking.track import Sighting, Track
+
+HIDDEN_S = 1.5  # a container that is unseen for longer gets a new number
+SEARCH_EVERY_S, MISSING_SEARCH_EVERY_S = 0.5, 0.1  # the second while a container is hidden, or there is none
+_KEEPING_SHARE = 0.5  # of `min_confidence`: where a container is expected, less evidence will do
+_MOST_TRACKS = 24
+_LATEST_S = 1e11  # a clock that has run since 1970 is past this in milliseconds, and not in seconds
+
+
+class Tracker:
+    def __init__(self, detector: Detector, min_confidence: float, intake: Intake) -> None:
+        self._detector, self._min_confidence, self._intake = detector, min_confidence, intake
+        self._follower = detector if isinstance(detector, Follower) else None
+        self._tracks: list[Track] = []
+        self._numbers = itertools.count(1)
+        self._time_s = self._searched_s = -math.inf
+
+    @small_arrays_on_one_thread()
+    def __call__(
+        self, rgb: ArrayLike, depth: ArrayLike | None, intrinsics: ArrayLike, time_s: float
+    ) -> list[Prediction]:
+        """The containers that show in the next frame, surest first, each with its `track` and `velocity`.
+
+        The frame is as `Predictor` takes it. `time_s` is when it was taken, in seconds on any clock. If that clock
+        goes back, as when a recording starts again, all tracks end.
+        """
+        if not isinstance(time_s, Real) or not abs(time_s) < _LATEST_S:
+            raise HocError(f"time_s: got {time_s!r}. Give the time at which the frame was taken, in seconds.")
+        time_s = float(time_s)
+        image, depth_m, camera = self._intake.checked(rgb, depth, intrinsics)
+        if time_s < self._time_s:
+            self._tracks, self._searched_s = [], -math.inf
+        self._tracks = [track for track in self._tracks if time_s - track.seen_s <= HIDDEN_S]
+        sightings = [
+            Sighting.in_frame(image, found, prediction)
+            for found in self._detections(image, depth_m, camera, time_s)
+            if (prediction := solved(found, camera))
+        ]
+        sure = [seen for seen in sightings if seen.solved.confidence >= self._min_confidence]
+        priors_m = self._detector.prior_diagonals_m
+        self._intake.check_sizes(depth_m, camera, [seen.solved for seen in sure], priors_m)
+
+        matched = matches(self._tracks, sightings, time_s)
+        for seen, track in matched.items():
+            track.update(seen, time_s)
+        new = [Track(next(self._numbers), seen, time_s, priors_m) for seen in sure if seen not in matched]
+        self._tracks = sorted(self._tracks + new, key=lambda track: -track.seen_s)[:_MOST_TRACKS]
+        self._time_s = time_s
+        predictions = (track.prediction() for track in (*matched.values(), *new))
+        return sorted(predictions, key=lambda found: -found.confidence)
+
+    def _detections(
+        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, time_s: float
+    ) -> list[Detection]:
+        def likely(detections: list[Detection]) -> list[Detection]:
+            return [found for found in detections if found.score >= _KEEPING_SHARE * self._min_confidence]
+
+        if self._follower is None:
+            return likely(self._detector.detect(rgb, depth_m, camera))
+        expected, waited_s = [track.expected(time_s) for track in self._tracks], time_s - self._searched_s
+        may_search = waited_s >= MISSING_SEARCH_EVERY_S
+        all_show = bool(self._tracks) and all(track.seen_s == self._time_s for track in self._tracks)
+        if not may_search or (all_show and waited_s < SEARCH_EVERY_S):
+            followed = likely(self._follower.follow(rgb, depth_m, camera, expected, search=False))
+            if not may_search or len(followed) == len(expected):
+                return followed
+        self._searched_s = time_s
+        return likely(self._follower.follow(rgb, depth_m, camera, expected, search=True))
