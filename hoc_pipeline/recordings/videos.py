@@ -25,7 +25,7 @@ from hoc_pipeline.storage.files import visible_entries
 
 # FFmpeg goes by a file's content, and a playlist would make it open other files or addresses.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts", "protocol_whitelist": "file"}
-_USUAL_FPS = 30.0
+USUAL_FPS = 30.0
 
 
 def open_video(source: Path, choices: Choices) -> Recording:
@@ -36,7 +36,7 @@ def open_video(source: Path, choices: Choices) -> Recording:
             require_pixel_limit(source, stream.width, stream.height)
         tracks = {stream.metadata.get("title", "").upper(): stream.index for stream in container.streams.video}
         first = container.streams.video[0]
-        first_index, fps = first.index, float(first.average_rate or _USUAL_FPS)
+        first_index, fps = first.index, float(first.average_rate or USUAL_FPS)
         attached = [each.data for each in container.streams.attachments if each.name == "calibration.json"]
     if attached:
         return _kinect(source, choices, tracks, attached[0], fps)

@@ -46,7 +46,7 @@ class Body:
         u, v = CAMERA.project(np.array(self.centre)).astype(int).clip(1, (CAMERA.width - 2, CAMERA.height - 2))
         return Window(u - 1, v - 1, u + 1, v + 1)
 
-    def detection(self, has_depth):
+    def detection(self, has_depth, camera=CAMERA):
         size = np.array(self.size)
         corners = box_corners(size)
         points = corners @ self.rotation.T + self.centre
@@ -55,7 +55,7 @@ class Body:
             self.score,
             self.window,
             np.ones(self.window.shape, bool),
-            CAMERA.project(points),
+            camera.project(points),
             nocs_from_object(corners, size),
             points[:, 2] * has_depth,
             np.ones(8),
