@@ -10,7 +10,7 @@ from hoc_pipeline.geometry.pose import frame_with_z, normalized
 # Of containers that can rest in all three ways.
 UPRIGHT_SHARE, LYING_SHARE, UPSIDE_DOWN_SHARE = 0.6, 0.28, 0.12
 # A rest must survive a nudge of half this. That rules out a rounded edge or a bottle's narrow cap.
-_NUDGE_RAD = np.radians(14)
+_NUDGE_RAD = np.radians(22)
 _NUDGES = np.stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)], axis=1)
 _ROLLING_DROP = 0.006  # of the centre of mass's height: a faceted cylinder's falls by less as it rolls
 _END_COS = np.cos(np.radians(25))
