@@ -5,6 +5,7 @@ and the depth of bodies and things are stored as finely as a frame's budget allo
 """
 
 from dataclasses import astuple, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from hoc_pipeline.rendering.foreground import (
 )
 
 _WINDOW = pa.list_(pa.int32(), 4)
+_MAPS = ("painted", "instances", "holders")
 _BLOBS = (
     *("rgb", "body_rgb", "painted", "shade", "instances", "holders"),
     *("hand_depth", "body_depth", "sensed", "sensor_depth"),
@@ -75,7 +77,7 @@ def encode_foreground(foreground: Foreground, photo_depth_m: np.ndarray, lossles
     fine, coarse = _color_blocks(foreground.painted, foreground.instances, body)
     amodal = [_encode_patch(patch) for patch in foreground.amodal]
     exact = {
-        **{name: packing.pack_runs(getattr(foreground, name)) for name in ("painted", "instances", "holders")},
+        **{name: packing.pack_runs(getattr(foreground, name)) for name in _MAPS},
         "sensed": packing.pack_runs(sensed),
         "hand_depth": _pack_exact(foreground.depth_m[foreground.holders > 0]),
     }
@@ -100,9 +102,7 @@ def decode_foreground(
     row: dict[str, Any], photo_depth_m: np.ndarray, people: int, skin_tone: float | None
 ) -> Foreground:
     window, grade = Window(*row["window"]), GRADES[row["grade"]]
-    painted, instances, holders, sensed = (
-        packing.unpack_runs(row[name], window.shape) for name in ("painted", "instances", "holders", "sensed")
-    )
+    painted, instances, holders = (packing.unpack_runs(row[name], window.shape) for name in _MAPS)
     body, amodal = _body_mask(instances, holders), tuple(map(_decode_patch, row["amodal"]))
 
     fine, coarse = _color_blocks(painted, instances, body)
@@ -117,10 +117,6 @@ def decode_foreground(
         within = shifted(patch.window, -window.left, -window.top).slices
         np.copyto(depth_m[within], patch.depth_m, where=instances[within] == number)
 
-    sensor_depth_m, measured = photo_depth_m[window.slices].copy(), sensed == _MEASURED
-    sensor_depth_m[sensed == _HOLE] = 0
-    sensor = packing.unpack_smooth(row["sensor_depth"], measured, _sensor_steps(body, measured, grade))
-    sensor_depth_m[measured] = _metres(sensor)
     return Foreground(
         window=window,
         rgb=rgb[: window.shape[0], : window.shape[1]],
@@ -130,10 +126,19 @@ def decode_foreground(
         holders=holders,
         depth_m=depth_m,
         amodal=amodal,
-        sensor_depth_m=sensor_depth_m,
+        sensor_depth_m=partial(_decode_sensor, row, photo_depth_m[window.slices], body),
         people=people,
         skin_tone=skin_tone,
     )
+
+
+def _decode_sensor(row: dict[str, Any], photo_depth_m: np.ndarray, body: np.ndarray) -> np.ndarray:
+    sensed = packing.unpack_runs(row["sensed"], body.shape)
+    depth_m, measured = photo_depth_m.copy(), sensed == _MEASURED
+    depth_m[sensed == _HOLE] = 0
+    steps = _sensor_steps(body, measured, GRADES[row["grade"]])
+    depth_m[measured] = _metres(packing.unpack_smooth(row["sensor_depth"], measured, steps))
+    return depth_m
 
 
 def _body_mask(instances: np.ndarray, holders: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ def labelled_frame(
 ) -> Frame:
     """Each container's labels are also held against its mesh, for the manifest's suite to judge."""
     containers = [cast.container(placed) for placed in scene.containers]
-    labels = [
+    labels: list[dict[str, Any]] = [
         _labels(placed, container, surface) | {"occlusion": _occlusion(foreground, index)}
         for index, (placed, container) in enumerate(zip(scene.containers, containers, strict=True))
     ]

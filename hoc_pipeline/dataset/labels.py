@@ -65,4 +65,6 @@ def to_row(container: ContainerLabels) -> dict[str, Any]:
 
 def from_row(row: dict[str, Any]) -> dict[str, Any]:
     """The fields of `ContainerLabels`."""
-    return {name: np.reshape(row[name], *shape) if shape else row[name] for name, (_, *shape) in _DECLARED.items()}
+    return {
+        name: np.array(row[name]).reshape(*shape) if shape else row[name] for name, (_, *shape) in _DECLARED.items()
+    }

@@ -59,7 +59,7 @@ class Dataset:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: int) -> Frame:
-        row = self._manifest.table.select(_READ).slice(range(len(self))[operator.index(index)], 1).to_pylist()[0]
+        row = self._rows.slice(range(len(self))[operator.index(index)], 1).to_pylist()[0]
         shard, backdrop = self._shard(row["shard"]), self.backdrop(row["background"])
         foreground, hand_joints = shard.pixels(row["row"], backdrop.depth_m, row["people"], row["skin_tone"])
         main, *companions = map(from_row, row["containers"])
@@ -85,6 +85,10 @@ class Dataset:
     def subset(self, indices: Sequence[int] | np.ndarray) -> "Dataset":
         rows = self._manifest.table.take(np.asarray(indices, np.int64))
         return Dataset(self.workspace, replace(self._manifest, table=rows))
+
+    @cached_property
+    def _rows(self) -> pa.Table:
+        return self._manifest.table.select(_READ)
 
     @cached_property
     def _index_of(self) -> dict[str, int]:

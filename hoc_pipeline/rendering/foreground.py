@@ -1,5 +1,6 @@
 """What a render adds to its photo. It imports no renderer, so readers can use it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -32,6 +33,23 @@ class DepthPatch:
         return reframed(self.depth_m, self.window, window)
 
 
+class _Deferred:
+    """A field that takes an array, or a function that makes it when it is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, instance: object, value: np.ndarray | Callable[[], np.ndarray]) -> None:
+        vars(instance)[self._name] = value
+
+    def __get__(self, instance: object, owner: type) -> np.ndarray:
+        if instance is None:
+            raise AttributeError(self._name)  # which tells `dataclass` that there is no default
+        if callable(value := vars(instance)[self._name]):
+            value = vars(instance)[self._name] = value()
+        return value
+
+
 @dataclass(frozen=True, eq=False)
 class Foreground:
     """The containers, people and things of one frame. (h, w) arrays cover `window`.
@@ -47,9 +65,9 @@ class Foreground:
     holders: np.ndarray  # (h, w) uint8: a container's number on the hand and forearm that hold it, 0 elsewhere
     depth_m: np.ndarray  # (h, w) float32: the z of what shows, 0 on the photo
     amodal: tuple[DepthPatch, ...]  # one for each container, the main one first
-    sensor_depth_m: np.ndarray  # (h, w) float32: the whole window as the sensor sees it, 0 for none
     people: int  # whether they show or not
     skin_tone: float | None  # of whoever holds the main container: 0 (lightest) to 1 (darkest)
+    sensor_depth_m: _Deferred = _Deferred()  # (h, w) float32: the whole window as the sensor sees it, 0 for none
 
     @classmethod
     def of_one(
@@ -62,13 +80,14 @@ class Foreground:
         **fields: Any,
     ) -> "Foreground":
         """From the labels of one container and at most one arm. The arguments are named as the properties are."""
+        fields.setdefault("people", int(hand_mask.any()))
         return cls(
             window=window,
             instances=np.where(hand_mask, np.uint8(FIRST_PERSON), object_mask * np.uint8(FIRST_CONTAINER)),
             holders=hand_mask * np.uint8(FIRST_CONTAINER),
             depth_m=np.where(hand_mask, hand_depth_m, object_depth_m * object_mask),
             amodal=(DepthPatch.trimmed(window, object_depth_m),),
-            **{"people": int(hand_mask.any())} | fields,
+            **fields,
         )
 
     @cached_property

@@ -62,7 +62,8 @@ def cast_labels(
 ) -> Labels:
     """The labels over the subject's rectangle plus a margin. `scene_depth_m` is (H, W) and hides what is behind it."""
     crowd = subject.crowd
-    bounds = np.array([pixel_bounds(it.points_m, camera) for it in (*subject.bodies, *([crowd] if crowd else []))])
+    points_m = [body.points_m for body in subject.bodies] + ([crowd.points_m] if crowd else [])
+    bounds = np.array([pixel_bounds(points, camera) for points in points_m])
     window = window_between(bounds[:, 0].min(axis=0) - margin_px, bounds[:, 1].max(axis=0) + margin_px, camera)
     view, bounds = camera.cropped(window), bounds - (window.left, window.top)
     rays = view.rays()
@@ -108,7 +109,7 @@ def cast_labels(
         )
     # The photo's depth has an edge only to the nearest pixel.
     showing = cv2.sepFilter2D(unhidden.view(np.uint8), cv2.CV_32F, _EDGE_FILTER, _EDGE_FILTER)
-    showing *= unhidden | grown(visible)
+    showing = showing * (unhidden | grown(visible))
     return Labels(
         window=window,
         instances=instances * visible,

@@ -23,7 +23,7 @@ def render_layer(
 ) -> np.ndarray:
     """(h, w, 4) float32 over the labels' window. `backdrop` is the (H, W, 3) uint8 photo with the subject's shadows."""
     picture, alpha = backdrop.copy(), labels.traced_alpha
-    color = np.zeros((*alpha.shape, 3), np.float32)
+    color: np.ndarray = np.zeros((*alpha.shape, 3), np.float32)
     stand_in = None
     if has_matt(subject, stage.quality) and subject.crowd and labels.crowd:
         stand_in = stand_in_for(subject.crowd, subject.bodies[0], camera, matt)

@@ -217,7 +217,8 @@ def _looked_up(image: np.ndarray, x: np.ndarray, y: np.ndarray, border: int) -> 
     """(C, N): an (h, w, C) image, interpolated at N places."""
     places = np.zeros((2, len(x) + -len(x) % _MAP_WIDTH), np.float32)
     places[0, : len(x)], places[1, : len(y)] = x, y
-    found = cv2.remap(image, *places.reshape(2, -1, _MAP_WIDTH), cv2.INTER_LINEAR, borderMode=border)
+    across, down = places.reshape(2, -1, _MAP_WIDTH)
+    found = cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=border)
     return np.ascontiguousarray(found.reshape(-1, image.shape[2])[: len(x)].T)
 
 

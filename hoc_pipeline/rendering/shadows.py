@@ -80,7 +80,8 @@ class _Receivers:
     @cached_property
     def lattice(self) -> Lattice:
         depth_m = self.points_m[2].ravel()
-        return Lattice(*np.indices(self.reach.shape).reshape(2, -1), depth_m, _SAME_SURFACE * depth_m)
+        rows, columns = np.indices(self.reach.shape).reshape(2, -1)
+        return Lattice(rows, columns, depth_m, _SAME_SURFACE * depth_m)
 
     @cached_property
     def pool_sizes(self) -> np.ndarray:
@@ -111,7 +112,8 @@ class ShadowCaster:
 
     def shade(self, subject: Subject) -> np.ndarray:
         """A uint8 grey image of the whole view at a low resolution, which multiplies the photo's sRGB."""
-        resting, lifted = groups = [], []
+        resting: list[Body] = []
+        lifted: list[Body] = []
         for pieces in subject.objects:
             (resting if self._gap_m(pieces) < CONTACT_HEIGHT_M else lifted).extend(pieces)
         receivers = self._fine if resting else self._coarse
@@ -122,7 +124,7 @@ class ShadowCaster:
         beams = [_lamp_beam(light, _centre_m(subject.objects[0])) for light in self._rig.lights]
         least = _LEAST_SHARE * (self._ambient + sum(beam.irradiance for beam in beams))
         sky = self._past_people(subject.crowd, None)
-        for bodies, parts in zip(groups, (_SKY_AROUND, _SKY_ABOVE), strict=True):
+        for bodies, parts in ((resting, _SKY_AROUND), (lifted, _SKY_ABOVE)):
             sky *= 1 - self._sky_blocked(bodies, parts)
         arriving, total = self._ambient * enlarged(sky), np.float32(self._ambient)
         for light, beam in zip(self._rig.lights, beams, strict=True):
