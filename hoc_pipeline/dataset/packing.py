@@ -56,7 +56,7 @@ def pack_runs(pixels: np.ndarray) -> bytes:
     return _paired(lengths, ZSTD.compress(flat[starts].tobytes(), asbytes=True))
 
 
-def unpack_runs(blob: bytes, shape: tuple[int, int]) -> np.ndarray:
+def unpack_runs(blob: bytes, shape: tuple[int, ...]) -> np.ndarray:
     packed, values = _pair(blob)
     lengths = unpack_numbers(packed)
     return decompressed(values, lengths.shape).repeat(lengths).reshape(shape)

@@ -36,7 +36,7 @@ def render_layer(
             cv2.sepFilter2D(it, cv2.CV_32F, _MATT_FILTER, _MATT_FILTER) for it in (radiance, shown.view(np.uint8))
         )
         matt_alpha = (labels.alpha - alpha) * (weight > 0)
-        color *= cv2.merge([matt_alpha / np.maximum(weight, np.float32(1e-6))] * 3)
+        color = cv2.multiply(color, cv2.merge([matt_alpha / np.maximum(weight, np.float32(1e-6))] * 3))
         alpha = alpha + matt_alpha
     if not labels.glass_mask.any():
         picture = cv2.resize(

@@ -67,7 +67,7 @@ def test_verify_finds_damage_and_the_next_build_repairs_it(built, workspace):
 def test_verify_finds_a_wrong_label_behind_a_right_checksum(workspace):
     path = workspace.path("renders", f"{PHOTO}/gen_box_00")
     frames = [frame for frame in open_dataset(workspace) if frame.id.startswith(f"{PHOTO}/gen_box_00/")]
-    frames[2].containers[-1].window_depth_m[:] *= 1.002
+    frames[2].containers[0].window_depth_m[:] *= 1.002
     stamp = read_stamp(path)
     shards.write_shard(path, frames, stamp.fingerprint)
     stamp.files.update(describe_files(path))
