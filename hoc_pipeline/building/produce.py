@@ -5,9 +5,9 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from platform import python_version
 
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.packages import why_unavailable
 from hoc_pipeline.graph.job import DeclaredWorkspace, Job
 from hoc_pipeline.graph.stage import Summary
 from hoc_pipeline.planning.kept import KeptWork
@@ -82,14 +82,7 @@ def run_stage(name: str, job: Job) -> Summary:
     try:
         return STAGES[name].make(job)
     except ImportError as error:
-        if isinstance(error, ModuleNotFoundError) and error.name == "bpy":
-            raise HocError(
-                f"Rendering needs Blender's `bpy`, which is made for Python 3.11, and this is {python_version()} "
-                "without it. Reading, training, predicting and scoring work here."
-            ) from None
-        raise HocError(
-            f"Cannot make {STAGES[name].asset} here: {error}. The README says what to install for it."
-        ) from error
+        raise HocError(f"Cannot make {STAGES[name].asset} here. {why_unavailable(error)}") from error
 
 
 def restore(workspace: Workspace, output: Path, source: Path, stamp: Stamp) -> None:

@@ -175,4 +175,4 @@ with building(Workspace.at({str(workspace.root)!r})) as build:
 """
     shutil.rmtree(workspace.data / "renders")
     stderr = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
-    assert "HocError: Rendering needs Blender's `bpy`, which is made for Python 3.11" in stderr
+    assert "HocError: Cannot make render_shards here. Rendering needs Blender's `bpy`" in stderr
