@@ -102,8 +102,11 @@ def _props(person: Person, free_sides: list[Side], rng: np.random.Generator) -> 
     return joined(parts)
 
 
-def dress_person(person: Person, holds: Sequence[Hold] = ()) -> Figure:
-    """A holding hand is its grasp's own skin, unmoved. The person's arm must have been posed to meet it."""
+def dress_person(person: Person, holds: Sequence[Hold] = (), closing: tuple[Grasp, float] | None = None) -> Figure:
+    """A holding hand is its grasp's own skin, unmoved. The person's arm must have been posed to meet it.
+
+    `closing` is a fitted grasp, and the share of the way to its shape that the free hand on its side has gone.
+    """
     held = {grasp_side(grasp): (grasp, pose) for grasp, pose in holds}
     own_meshes = {side: grasp for side, (grasp, _) in held.items() if grasp.arm is None}
     looks, form = draw_looks(person.build, person.seed, bool(own_meshes)), load_form(person.build)
@@ -134,6 +137,10 @@ def dress_person(person: Person, holds: Sequence[Hold] = ()) -> Figure:
             vertices = transform_points(held[side][1], held[side][0].vertices)
         else:
             vertices = free_hand_vertices(arm, side, shape, bones)
+            if closing is not None and grasp_side(closing[0]) == side:
+                wrist = pose_matrix(bones[BONES[f"{side}_forearm"], :3, :3], bones[BONES[f"{side}_hand"], :3, 3])
+                closed = transform_points(wrist @ invert_pose(grasp_from_wrist(closing[0])), closing[0].vertices)
+                vertices = vertices + closing[1] * (closed - vertices)
         hand, nails = bare_skin.hand_parts(arm, side, vertices, skin, looks.complexion)
         (holding if side in held else body).extend([replace(hand, material=looks.skin), nails])
 

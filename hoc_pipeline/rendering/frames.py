@@ -16,6 +16,7 @@ from hoc_pipeline.rendering.foreground import Foreground, shaded
 from hoc_pipeline.rendering.labels import Labels, cast_labels
 from hoc_pipeline.rendering.layer import render_layer
 from hoc_pipeline.rendering.matt import MattShader
+from hoc_pipeline.rendering.motion_blur import motion_blurred, streaks_px
 from hoc_pipeline.rendering.params import RenderParams
 from hoc_pipeline.rendering.quality import QUALITIES
 from hoc_pipeline.rendering.sensor import SENSOR_MARGIN_PX, sense
@@ -54,6 +55,8 @@ def render_frames(
         shade = shadows.shade(subject)
         backdrop = shaded(background.rgb, shade)
         layer = render_layer(stage, matt, camera, subject, labels, response.undone(backdrop), seed)
+        if scene.earlier is not None:
+            layer = motion_blurred(layer, streaks_px(subject, poser.pose(scene.earlier), labels, camera))
         rgb, painted = finished(layer, backdrop[labels.window.slices], rig, response, derive_rng(seed, "grain"))
         yield Foreground(
             window=labels.window,

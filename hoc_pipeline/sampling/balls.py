@@ -25,6 +25,10 @@ class Balls:
     def only(self, chosen: np.ndarray) -> "Balls":
         return Balls(self.centres_m[..., chosen, :], self.radii_m[chosen])
 
+    def merged(self) -> "Balls":
+        """A batch of K poses as one body."""
+        return Balls(self.centres_m.reshape(-1, 3), np.tile(self.radii_m, len(self.centres_m)))
+
     def moved(self, pose: np.ndarray) -> "Balls":
         return Balls(transform_points(pose, self.centres_m), self.radii_m)
 

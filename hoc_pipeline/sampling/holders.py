@@ -32,12 +32,12 @@ def held_by_a_person(standing: StandingRoom, grip: Grip, max_height_m: float, rn
     for _ in range(_TILTS_TRIED):
         tilt_rad = proposals.held_tilt_rad(rng)
         for manner in first + _MANNERS:
-            if (draft := _holder(standing, grip, tilt_rad, max_height_m, manner, rng)) is not None:
+            if (draft := holder_in_manner(standing, grip, tilt_rad, max_height_m, manner, rng)) is not None:
                 return draft
     return None
 
 
-def _holder(
+def holder_in_manner(
     standing: StandingRoom, grip: Grip, tilt_rad: float, max_height_m: float, manner: Manner, rng: np.random.Generator
 ) -> Draft | None:
     room, turn_rad = standing.room, float(proposals.turns_in_hand(grip.grasp, rng)[0])

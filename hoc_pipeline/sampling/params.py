@@ -41,3 +41,10 @@ class SceneParams(Settings):
         le=8,
         description="The most other containers in a frame. Above 0, things that are no containers stand among them.",
     )
+
+
+class ClipParams(Settings):
+    count: int = Field(
+        default=0, ge=0, le=1000, description="Rendered handovers of test objects, about 6 s each, that score tracking."
+    )
+    fps: int = Field(default=30, ge=1, le=120, description="Frames in each second of a clip.")

@@ -142,9 +142,9 @@ class _Shard:
         for are_containers in (True, False):
             group = [member for member in members if member.is_container == are_containers]
             chosen += [group[i] for i in rng.permutation(len(group))[: rng.integers(len(group) + 1)]]
-        add_companions(draft, self.room, (_shape(chosen[i], recipe.seed) for i in rng.permutation(len(chosen))), rng)
+        add_companions(draft, self.room, (shape_of(chosen[i], recipe.seed) for i in rng.permutation(len(chosen))), rng)
 
 
 @lru_cache(maxsize=KEPT)
-def _shape(member: Member, seed: int) -> Shape:
+def shape_of(member: Member, seed: int) -> Shape:
     return Shape(generated(member, seed))

@@ -37,6 +37,14 @@ class Placed:
 
 
 @dataclass(frozen=True)
+class Reach:
+    """The first person's hand, on its way to or from a grasp of the main container."""
+
+    grasp: str
+    closed: float  # from 0, the hand's own shape, to 1, the grasp's
+
+
+@dataclass(frozen=True)
 class Forearm:
     """A person of whom there is only what the grasp has, as in the paper."""
 
@@ -52,6 +60,9 @@ class Scene:
     things: tuple[Placed, ...] = ()  # no containers, so not labelled
     clip: str | None = None  # the frames of a clip share this name, and the order of their containers and people
     time_s: float | None = None  # from the clip's start
+    # Only a clip has these two, and its scenes are not stored.
+    reach: Reach | None = None
+    earlier: "Scene | None" = None  # as the shutter opened, with the same holds. This scene is the exposure's middle
 
     @property
     def main(self) -> Placed:

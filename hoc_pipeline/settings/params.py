@@ -13,7 +13,7 @@ from hoc_pipeline.evaluation.params import EvaluateParams
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.objects.params import ObjectParams
 from hoc_pipeline.rendering.params import RenderParams
-from hoc_pipeline.sampling.params import PoseParams, SceneParams
+from hoc_pipeline.sampling.params import ClipParams, PoseParams, SceneParams
 from hoc_pipeline.settings.params_file import with_values
 from hoc_pipeline.storage.files import S, Settings, read_yaml, validated
 from hoc_pipeline.storage.workspace import Workspace
@@ -68,6 +68,7 @@ class Params(Settings):
     objects: ObjectParams = ObjectParams()
     scene: SceneParams = SceneParams()
     poses: PoseParams = PoseParams()
+    clips: ClipParams = ClipParams()
     render: RenderParams = RenderParams()
     split: SplitParams = SplitParams()
     train: TrainParams = TrainParams()
