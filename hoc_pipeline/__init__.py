@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hoc_pipeline.core.errors import HocError
     from hoc_pipeline.dataset.batches import collate
+    from hoc_pipeline.dataset.clips import open_clips
     from hoc_pipeline.dataset.reader import open_dataset
     from hoc_pipeline.models.predictor import load_predictor
 
-__all__ = ["HocError", "collate", "load_predictor", "open_dataset"]
+__all__ = ["HocError", "collate", "load_predictor", "open_clips", "open_dataset"]
 _HOMES = {
     "HocError": "core.errors",
     "collate": "dataset.batches",
     "load_predictor": "models.predictor",
+    "open_clips": "dataset.clips",
     "open_dataset": "dataset.reader",
 }
 

@@ -83,7 +83,7 @@ def _lock(workspace: Workspace) -> FileLock:
 
 def _prepare(plan: Plan) -> None:
     workspace = plan.workspace
-    for pattern in ("", "data/", "data/*/", "data/*/*/", "generations/", ".hoc/kept/"):
+    for pattern in ("", "data/", "data/*/", "data/*/*/", "data/clips/*/*/", "generations/", ".hoc/kept/"):
         for leftover in workspace.root.glob(f"{pattern}.*{PARTIAL_SUFFIX}"):
             remove(leftover)
     if not plan.is_whole:
@@ -109,8 +109,9 @@ def _tidy(build: Build) -> None:
         remove(stamp_path(orphan))
         remove(orphan)
         build.set_aside[stage.asset] += 1
-        if orphan.parent != workspace.data and not any(orphan.parent.iterdir()):
-            orphan.parent.rmdir()
+        for folder in orphan.relative_to(workspace.data).parents[:-1]:
+            if not any((workspace.data / folder).iterdir()):
+                (workspace.data / folder).rmdir()
     for stage in STAGES.values():  # DVC wants every folder that dvc.yaml lists, used or not
         if stage.per.parts or not (is_table(stage.name) or (stage.name, "") in plan.units):
             (workspace.data / stage.name).mkdir(parents=True, exist_ok=True)

@@ -137,6 +137,7 @@ def evaluate(folder: Path, weights: Path | None) -> None:
         _build_from_stored_dataset(folder, "evaluate")
         return
 
+    from hoc_pipeline.dataset.clips import open_clips
     from hoc_pipeline.dataset.reader import open_dataset
     from hoc_pipeline.evaluation.other_weights import score_weights
     from hoc_pipeline.graph.inventory import Inventory
@@ -146,7 +147,8 @@ def evaluate(folder: Path, weights: Path | None) -> None:
     workspace = Workspace.at(folder)
     test_split = open_dataset(workspace, "test") if workspace.path("manifest").exists() else None
     sets = real_sets(Inventory(workspace, read_params(workspace)))
-    click.echo(f"Weights: {weights}\n\n{score_weights(weights, test_split, list(sets.values()))}")
+    clips = open_clips(workspace) if workspace.path("clip_index").exists() else []
+    click.echo(f"Weights: {weights}\n\n{score_weights(weights, test_split, list(sets.values()), clips)}")
 
 
 def _build_from_stored_dataset(folder: Path, target: str) -> None:

@@ -42,10 +42,14 @@ def print_closing(build: Build, target: str | None) -> None:
         )
     elif "poses" in stages:
         _print_planned(build, [unit for unit in units if unit.stage.name == "poses"])
+    if "clip_index" in stages:
+        clips = build.stamps[plan.units["clip_index", ""]].summary
+        click.echo(f"Clips: {clips['clips']:,}, with {clips['frames']:,} frames.")
     if "model" in stages:
         click.echo(f"Weights: {workspace.weights_file}")
     test_scores = workspace.path("evaluation") if "evaluation" in stages else None
-    if tables := closing_tables(test_scores, real_scores(workspace, (unit.key for unit in units))):
+    tracking_scores = workspace.path("tracking") if "tracking" in stages else None
+    if tables := closing_tables(test_scores, real_scores(workspace, (unit.key for unit in units)), tracking_scores):
         click.echo(f"\n{tables}")
     if "report" in stages:
         click.echo(f"\nReport: {workspace.path('report') / 'index.html'}")

@@ -127,7 +127,7 @@ def open_dataset(workspace: str | Path | Workspace, split: str | None = None) ->
 
 def dataset_stamp(workspace: Workspace) -> Stamp:
     """The stamp of the splits, which covers the whole dataset, provided that it is complete and passed its checks."""
-    manifest, splits = (_stamp_if_whole(workspace.path(stage)) for stage in ("manifest", "splits"))
+    manifest, splits = (stamp_if_whole(workspace.path(stage)) for stage in ("manifest", "splits"))
     if manifest is not None:
         require_passed(workspace.path("manifest"), manifest)
     if manifest is None or splits is None or splits.used.get("manifest") != manifest.content:
@@ -136,6 +136,6 @@ def dataset_stamp(workspace: Workspace) -> Stamp:
     return splits
 
 
-def _stamp_if_whole(output: Path) -> Stamp | None:
+def stamp_if_whole(output: Path) -> Stamp | None:
     stamp = read_stamp(output)
     return None if stamp is None or damaged_files(output, stamp.files) else stamp

@@ -1,4 +1,6 @@
-"""What we expect of the grasps, the manifest and the splits."""
+"""What we expect of the grasps, the manifest, the splits and the clips."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -61,7 +63,13 @@ def check_manifest(manifest: pa.Table, implied: Implied) -> list[Result]:
     """`manifest` has its `containers` column."""
     frames = manifest.select(["id", "background", "object", "grasp", "companions", "people", "person_px", "hand_px"])
     table = frames.to_pandas()
-    return _check_frames(table, implied) + _check_containers(manifest, implied) + _check_counts(table, implied)
+    containers = _check_containers(manifest, implied.categories, main_shows=True)
+    return _check_frames(table, implied) + containers + _check_counts(table, implied)
+
+
+def check_clips(index: pa.Table, categories: Sequence[str]) -> list[Result]:
+    """A clip's main container may be out of sight. The build notes each clip that found no room, and so has no rows."""
+    return _check_containers(index, categories, main_shows=False) if len(index) else []
 
 
 def check_splits(frames: pa.Table) -> list[Result]:
@@ -104,7 +112,7 @@ def _check_frames(frames: pd.DataFrame, implied: Implied) -> list[Result]:
     return run_suite(table, suite)
 
 
-def _check_containers(manifest: pa.Table, implied: Implied) -> list[Result]:
+def _check_containers(manifest: pa.Table, categories: Sequence[str], main_shows: bool) -> list[Result]:
     containers = container_table(manifest)
     required = ["category", "object", "symmetry_deg", "solid", "visible_px", "hand_px", "occlusion"]
     table = containers.select([*required, "frame", "index", "grasp", "error_mm", "misplaced_px"]).to_pandas()
@@ -122,13 +130,13 @@ def _check_containers(manifest: pa.Table, implied: Implied) -> list[Result]:
     )
     suite = {
         "no label is null or NaN": _is("gaps", 0),
-        "categories are known": gxe.ExpectColumnValuesToBeInSet(column="category", value_set=list(implied.categories)),
+        "categories are known": gxe.ExpectColumnValuesToBeInSet(column="category", value_set=list(categories)),
         "rotations are orthonormal and right-handed": _within("rotation_error", 0, _ROTATION_TOLERANCE),
         f"no side is under {_SIDE_M[0]:g} m": _within("shortest_m", _SIDE_M[0], None),
         f"no side is over {_SIDE_M[1]:g} m": _within("longest_m", None, _SIDE_M[1]),
         f"containers are {_DISTANCE_M[0]:g} to {_DISTANCE_M[1]:g} m away": _within("distance_m", *_DISTANCE_M),
         "occlusion is from 0 to 1": _within("occlusion", 0, 1),
-        "no main container's mask is empty": _within("main_px", 1, None),
+        **({"no main container's mask is empty": _within("main_px", 1, None)} if main_shows else {}),
         "containers on the table have no hand": _is("stray_hand_px", 0),
     }
     results = run_suite(_with_gaps(table, [*required, "rotation_error", "shortest_m", "distance_m"]), suite)

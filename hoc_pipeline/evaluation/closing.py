@@ -8,23 +8,34 @@ from hoc_pipeline.evaluation.printing import (
     CENTRE_COLUMN,
     FOUND_CM,
     GOOD_POSE_DEG,
+    TRACKING_COLUMNS,
     aligned,
     figure,
     format_table,
     span,
+    tracking_cells,
 )
-from hoc_pipeline.evaluation.scores_folder import Scores, read_scores
+from hoc_pipeline.evaluation.scores_folder import Scores, read_scores, read_tracking
 
 _HEADER = ("frames", "found", "recall", "95%", "wrong category", "false a frame", f"within {GOOD_POSE_DEG}deg")
 _AP_COLUMNS = (CENTRE_COLUMN, "15deg10cm")
 
 
-def closing_tables(evaluation: Path | None, real: Mapping[str, Path]) -> str:
-    """From the folders of the test split's scores and of each real set's."""
+def closing_tables(evaluation: Path | None, real: Mapping[str, Path], tracking: Path | None = None) -> str:
+    """From the folders of the test split's scores, each real set's and the clips'."""
     sets = {name: read_scores(folder) for name, folder in real.items()}
-    return "\n\n".join(
-        [*([_test_split(read_scores(evaluation))] if evaluation else []), *([_real(sets)] if sets else [])]
+    tables = (
+        _test_split(read_scores(evaluation)) if evaluation else "",
+        _real(sets) if sets else "",
+        _tracking(read_tracking(tracking)["scores"]) if tracking else "",
     )
+    return "\n\n".join(filter(None, tables))
+
+
+def _tracking(scores: dict[str, Any]) -> str:
+    rows = [["", *TRACKING_COLUMNS], *([label, *cells] for label, cells in tracking_cells(scores).items())]
+    title = f"Rendered clips: {scores['clips']:,}, with {scores['frames']:,} frames."
+    return f"{title} Errors are medians. Jitter is the error's change from frame to frame.\n{aligned(rows)}"
 
 
 def _test_split(scores: Scores) -> str:

@@ -1,8 +1,8 @@
 """The metric table: its columns, and its look as text. Imports nothing heavy."""
 
 import re
-from collections.abc import Sequence
-from typing import Literal, get_args
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args
 
 Protocol = Literal["exact", "choc"]
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
@@ -28,6 +28,27 @@ FAILURE_LABELS = {"missed": "missed", "wrong_category": "wrong category", "bad_p
 SOLVER_LABELS = {"umeyama": "Umeyama", "epnp_a": "EPnP-A", "epnp_g": "EPnP-G (oracle scale)", "epnp_u": "EPnP-U"}
 DEPTH_LABELS = {"sensor": "sensor depth", "exact": "exact depth", "none": "no depth"}
 PROTOCOL_LABELS = {"exact": "exact protocol", "choc": "choc protocol (only for comparing with published tables)"}
+
+TRACKING_METHODS = {"tracker": "tracker", "single_frames": "single frames"}
+TRACKING_COLUMNS = {  # each one's key and decimals
+    "recall": ("recall", 1),
+    "10deg5cm": ("10deg5cm", 1),
+    "error cm": ("translation_cm", 2),
+    "error deg": ("rotation_deg", 1),
+    "jitter mm": ("jitter_mm", 2),
+    "jitter deg": ("jitter_deg", 2),
+    "switches": ("identity_switches", 0),
+    "flips": ("flips", 0),
+    "false a frame": ("false_per_frame", 2),
+}
+
+
+def tracking_cells(scores: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Rows of `TRACKING_COLUMNS` by their labels, from what metrics.json holds under `tracking`."""
+    rows = {label: scores[method] for method, label in TRACKING_METHODS.items()}
+    rows |= {f"{label}, in the hand": row["held"] for label, row in rows.items()}
+    columns = TRACKING_COLUMNS.values()
+    return {label: [figure(row.get(key), decimals) for key, decimals in columns] for label, row in rows.items()}
 
 
 def table_title(depth: str, protocol: str, solver: str) -> str:

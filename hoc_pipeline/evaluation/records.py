@@ -80,11 +80,15 @@ def truths_of(frame: Frame) -> list[PoseRecord]:
             ignore=None if container.index else ignore,
             solid=container.solid,
             object=container.object,
-            required=container.index == 0 or _visible_share(container, frame.camera) >= MIN_VISIBLE_SHARE,
+            required=container.index == 0 or shows_enough(container),
             held=container.grasp is not None,
         )
         for container in frame.containers
     ]
+
+
+def shows_enough(container: FrameContainer) -> bool:
+    return _visible_share(container, container.camera) >= MIN_VISIBLE_SHARE
 
 
 def _visible_share(container: FrameContainer, camera: Camera) -> float:

@@ -9,6 +9,7 @@ from hoc_pipeline.evaluation.printing import Intervals, Table, table_title
 from hoc_pipeline.storage.files import read_json, require_format
 
 FORMAT = 2
+TRACKING_FORMAT, TRACKING_FILE = 1, "tracking.json"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,15 @@ def read_scores(folder: Path) -> Scores:
     )
 
 
-def all_metrics(evaluation: Path, real: Mapping[str, Path]) -> dict[str, Any]:
-    """A workspace's metrics.json, from the folders of the test split's scores and of each real set's."""
+def read_tracking(folder: Path) -> dict[str, Any]:
+    """`scores` over all the clips, and `by_clip`."""
+    tracking: dict[str, Any] = read_json(folder / TRACKING_FILE)
+    require_format(folder / TRACKING_FILE, tracking.get("format"), TRACKING_FORMAT)
+    return tracking
+
+
+def all_metrics(evaluation: Path, real: Mapping[str, Path], tracking: Path | None = None) -> dict[str, Any]:
+    """A workspace's metrics.json, from the folders of the test split's scores, each real set's and the clips'."""
     sets = {name: read_scores(folder) for name, folder in real.items()}
-    return read_scores(evaluation).metrics | {"real": {name: s.detections | s.metrics for name, s in sets.items()}}
+    metrics = read_scores(evaluation).metrics | {"real": {name: s.detections | s.metrics for name, s in sets.items()}}
+    return metrics | ({"tracking": read_tracking(tracking)["scores"]} if tracking else {})

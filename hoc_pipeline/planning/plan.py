@@ -135,12 +135,16 @@ def plan_from_stored_dataset(workspace: Workspace) -> Plan:
     """Training and scoring alone, with the fingerprints that the whole plan gives. `inputs/` need not be there."""
     from hoc_pipeline.dataset.reader import dataset_stamp
 
-    stamp, stages = dataset_stamp(workspace), [STAGES["splits"]]
+    stamp, stored = dataset_stamp(workspace), [STAGES["splits"], STAGES["clip_index"]]
+    inventory, stages, units = Inventory(workspace, read_params(workspace), stamp), list[Stage](), {}
     for stage in STAGES.values():
-        if stage.target != "dataset" and set(stage.needs) <= set(stages):
+        if stage.target != "dataset" and set(stage.needs) <= {*stored, *stages}:
             stages.append(stage)
-    splits = Unit(stages[0], "", {}, {}, {}, {}, [], (), 1)
-    return _planned(Inventory(workspace, read_params(workspace), stamp), stages[1:], {splits.key: splits})
+    for stage in (stage for stage in stored if stage.per.names(inventory)):
+        path = workspace.path(stage.name)
+        problems = () if read_stamp(path) else (f"{path}: not built yet. Run `hoc build dataset`, or `dvc pull`.",)
+        units[stage.name, ""] = Unit(stage, "", {}, {}, {}, {}, [], problems, 1)
+    return _planned(inventory, stages, units)
 
 
 def absent_inputs(workspace: Workspace) -> Path | None:
@@ -196,7 +200,7 @@ def _unit(
     parts = dict(zip(stage.per.parts, name.split("/"), strict=False))
 
     def matching(other: Stage) -> list[Unit]:
-        candidates = earlier[other.name]
+        candidates = earlier.get(other.name, {})
         if other.per.parts and set(other.per.parts) <= parts.keys():
             return [candidates["/".join(parts[part] for part in other.per.parts)]]
         return list(candidates.values())

@@ -37,7 +37,7 @@ def streaks_px(subject: Subject, earlier: Subject, labels: Labels, camera: Camer
 
 
 def motion_blurred(layer: np.ndarray, streaks: np.ndarray) -> np.ndarray:
-    """The (h, w, 4) premultiplied layer, averaged over the exposure. What a mover uncovers is guessed from beside it."""
+    """The (h, w, 4) premultiplied layer, averaged over the exposure. What a mover uncovers is taken from nearby."""
     speed = np.linalg.norm(streaks, axis=-1)
     if speed.max() < _STILL_PX:
         return layer

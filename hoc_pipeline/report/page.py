@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.evaluation import printing
+from hoc_pipeline.evaluation.scores_folder import read_tracking
 from hoc_pipeline.pictures.drawing import category_color
 from hoc_pipeline.report import distributions, ingredients, results
 from hoc_pipeline.report.advice import advice
@@ -28,6 +29,7 @@ class Sources:
     params: Mapping[str, Any]  # by dotted key
     real_scores: Mapping[str, Path] = field(default_factory=dict)  # folders, by the set's name
     credits: Mapping[str, Path] = field(default_factory=dict)  # files, by the name to show
+    tracking_scores: Path | None = None  # a folder, if there are clips
 
 
 def write_report(sources: Sources, out: Path) -> None:
@@ -74,6 +76,7 @@ def write_report(sources: Sources, out: Path) -> None:
             training=training,
             test=test,
             real=real,
+            tracking=sources.tracking_scores and read_tracking(sources.tracking_scores),
             card=data_card(workspace, params, sources.credits),
         )
     )

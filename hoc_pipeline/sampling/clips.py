@@ -10,7 +10,6 @@ from hoc_pipeline.core.seeds import derive_rng, derive_seed
 from hoc_pipeline.geometry.pose import transform_points
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.objects.container import Container
-from hoc_pipeline.people.person import Person
 from hoc_pipeline.people.skeleton import SIDES
 from hoc_pipeline.sampling import stations
 from hoc_pipeline.sampling.balls import Balls
@@ -19,8 +18,7 @@ from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
 from hoc_pipeline.sampling.grip import Grip
 from hoc_pipeline.sampling.handovers import OPEN_HAND, Handover, Holder, plan_handover
 from hoc_pipeline.sampling.holders import holder_in_manner
-from hoc_pipeline.sampling.movement import Movement
-from hoc_pipeline.sampling.onlookers import onlooker
+from hoc_pipeline.sampling.onlookers import Onlooker, onlooker
 from hoc_pipeline.sampling.pool import draw_members
 from hoc_pipeline.sampling.poses import shape_of
 from hoc_pipeline.sampling.room import Room
@@ -54,6 +52,7 @@ class ClipRecipe:
 class SampledClip:
     scenes: list[Scene]  # none if the photo has no room for a handover
     gap: Gap  # another than the recipe's, if there was no room for that
+    from_table: bool  # if not, the container is in the hand throughout
 
 
 def sample_clip(
@@ -61,22 +60,33 @@ def sample_clip(
 ) -> SampledClip:
     """The movement does not depend on `recipe.fps`."""
     shape, rng = Shape(container), derive_rng(recipe.seed, "clip", name)
-    fitted = (Grip(shape, grasp) for _, grasp in sorted(grasps.items()) if grasp.arm is not None)
-    grips = [grip for grip in fitted if grip.hand_points_m[:, 2].min() > shape.hull[:, 2].min()]
-    gap, failures, plain = recipe.gap, 0, None
-    for holder in _holders(StandingRoom(room), grips, rng) if grips and room.has_spots else ():
-        if gap == "absent" and (found := plan_handover(holder, True, rng)):
-            return SampledClip(_scenes(found, [], name, recipe), gap)
-        if (found := plan_handover(holder, False, rng)) is None:
+    grips = [Grip(shape, grasp) for _, grasp in sorted(grasps.items())]
+    # Only a fitted hand can open, and one that reaches under the container cannot take it from a table.
+    lifting = [it for it in grips if it.grasp.arm is not None and it.hand_points_m[:, 2].min() > shape.hull[:, 2].min()]
+    for own, from_table in ((lifting, True), (grips, False)):
+        if own and room.has_spots and (found := _search(StandingRoom(room), own, from_table, recipe.gap, rng)):
+            handover, others, gap = found
+            return SampledClip(_scenes(handover, others, name, recipe), gap, from_table)
+    return SampledClip([], "none", False)
+
+
+def _search(
+    standing: StandingRoom, grips: Sequence[Grip], from_table: bool, gap: Gap, rng: np.random.Generator
+) -> tuple[Handover, list[Onlooker], Gap] | None:
+    failures, plain = 0, None
+    for holder in _holders(standing, grips, rng):
+        if gap == "absent" and (found := plan_handover(holder, from_table, True, rng)):
+            return found, [], gap
+        if (found := plan_handover(holder, from_table, False, rng)) is None:
             continue
         plain, failures = plain or found, failures + 1
-        if gap == "hidden" and (other := onlooker(found, rng)) and other[2].clear_of(_swept(found)):
-            return SampledClip(_scenes(found, [other], name, recipe), gap)
+        if gap == "hidden" and (other := onlooker(found, rng)) and other.swept.clear_of(_swept(found)):
+            return found, [other], gap
         if gap == "none" or failures == 2 * _TRIES_AT_A_GAP:
             break
         if failures == _TRIES_AT_A_GAP:
             gap = "hidden" if gap == "absent" else "absent"
-    return SampledClip(_scenes(plain, [], name, recipe) if plain else [], "none")
+    return None if plain is None else (plain, [], "none")
 
 
 def _holders(standing: StandingRoom, grips: Sequence[Grip], rng: np.random.Generator) -> Iterator[Holder]:
@@ -101,22 +111,21 @@ def _swept(handover: Handover) -> Balls:
 def _still_life(handover: Handover, others: Sequence[Balls], name: str, recipe: ClipRecipe) -> Scene:
     """The container before it is taken, and companions from the test split's pool, out of everyone's way."""
     holder, rng = handover.holder, derive_rng(recipe.seed, "clip", name, "companions")
-    room, shape, pose = holder.standing.room, holder.grip.container, holder.camera_from_object(handover.rests[0])
+    room, shape, pose = holder.standing.room, holder.grip.container, holder.camera_from_object(handover.ends[0])
     draft = Draft(room.surface.normal, sight_of(room, shape, pose), around_people=sum(others, _swept(handover)))
-    draft.put(shape, pose)
+    draft.put(shape, pose, holder.draft.main.hold)  # as if in the hand, so that nothing is put on it or against it
     members = draw_members("test", recipe.categories, recipe.companions, recipe.seed, "clip", name)
     add_companions(draft, room, (shape_of(member, recipe.seed) for member in members), rng)
     return draft.finished(name, 0)
 
 
-def _scenes(
-    handover: Handover, others: Sequence[tuple[Person, Movement, Balls]], name: str, recipe: ClipRecipe
-) -> list[Scene]:
-    holder, still = handover.holder, _still_life(handover, [swept for *_, swept in others], name, recipe)
+def _scenes(handover: Handover, others: Sequence[Onlooker], name: str, recipe: ClipRecipe) -> list[Scene]:
+    holder, still = handover.holder, _still_life(handover, [other.swept for other in others], name, recipe)
     hold, hands = holder.draft.main.hold, list(holder.person.hands)
     assert hold is not None
     hands[SIDES.index(holder.grip.side)] = OPEN_HAND
-    people = [(replace(holder.person, hands=(hands[0], hands[1])), handover.movement), *(it[:2] for it in others)]
+    people = [(replace(holder.person, hands=(hands[0], hands[1])), handover.movement)]
+    people += [(other.person, other.movement) for other in others]
     times_s = np.arange(int(handover.movement.times_s[-1] * recipe.fps) + 1) / recipe.fps
     held = (times_s >= handover.held_s[0]) & (times_s <= handover.held_s[1])
 

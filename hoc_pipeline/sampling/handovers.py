@@ -6,6 +6,7 @@ Poses are in the level frame unless their names say otherwise.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -45,6 +46,9 @@ _SPOTS_SEEN = 1500
 _NEAREST_SPOTS = 0.12  # the share of them, nearest to the hand, that are tried
 _FARTHEST_SPOT_M = 0.4  # from where it is carried
 _LIFT_M, _RETREAT_M = 0.06, 0.11
+_WITHDRAWN = (0.15, 0.3)  # of the way to the shoulder, where the hand begins and ends
+_WANDER_M = 0.15  # of a container that is never put down
+_NEAR_ENOUGH_M, _LOOSELY = 0.01, 0.3  # in the air: how far a place may be missed, and how much tilt counts
 _TOUCH_M = 0.0005  # what rests on the surface may sink this far into it
 _TESTED_PER_S = 12  # postures along the way
 _SHORTEST_MOVE_S, _S_PER_M = 0.3, (1.1, 2.0)  # a move takes the first, and the second for each metre of it
@@ -60,13 +64,13 @@ class Handover:
     holder: "Holder"
     movement: Movement
     closed: np.ndarray  # (K,) at each key: 0 for an open hand, and 1 for the grasp
-    rests: np.ndarray  # (2, 4, 4) level_from_grasp, before and after
+    ends: np.ndarray  # (2, 4, 4) level_from_grasp, before and after
     held_s: tuple[float, float]
     pause_s: tuple[float, float]  # while it is offered, or is out of the image
 
     def level_from_grasp(self, postures: Postures, times_s: np.ndarray) -> np.ndarray:
         poses = self.holder.in_hand(postures.bones)
-        poses[times_s <= self.held_s[0]], poses[times_s >= self.held_s[1]] = self.rests
+        poses[times_s <= self.held_s[0]], poses[times_s >= self.held_s[1]] = self.ends
         return poses
 
     @cached_property
@@ -96,7 +100,8 @@ class Holder:
         build, foot, hand = load_builds()[person.build], BONES["right_foot"], BONES[f"{self.grip.side}_hand"]
         floor_m = (level_from_camera @ person.bones[foot])[2, 3] - build.joints[foot, 2]
         angles = person.angles.copy()
-        angles[hand] = held_to_limits(angles_of(_open_hand_turn(self.grip, build)), hand)
+        if self.grip.grasp.arm is not None:
+            angles[hand] = held_to_limits(angles_of(_open_hand_turn(self.grip, build)), hand)
         from_body = level_from_camera @ person.camera_from_body
         return Postures(person.build, from_body[None], angles[None], np.array([floor_m]), person.seat_m)
 
@@ -108,6 +113,9 @@ class Holder:
     def camera_from_object(self, level_from_grasp: np.ndarray) -> np.ndarray:
         turn = pose_matrix(rotation_about(2, self.draft.main.turn_rad), np.zeros(3))
         return self.standing.room.camera_from_level @ level_from_grasp @ turn
+
+    def shows(self, camera_from_object: np.ndarray) -> bool:
+        return sight_of(self.standing.room, self.grip.container, camera_from_object).enough
 
     def brought(self, start: Postures, centres_m: np.ndarray, upright: float = 1) -> tuple[Postures, np.ndarray]:
         """With the grasp's centre at (K, 3) places, at any heading, and the (K,) misses. `upright` weighs its tilt."""
@@ -144,6 +152,8 @@ class Holder:
 
     def holding_at(self, centres_m: np.ndarray, within_m: float, upright: float = 1) -> Postures:
         """For those of the (K, 3) places that can be reached so nearly, and have room."""
+        if not len(centres_m):
+            return self.carrying[np.zeros(0, int)]
         postures, misses_m = self.brought(self.carrying, centres_m, upright)
         postures = postures[misses_m < within_m]
         if not len(postures):
@@ -151,38 +161,76 @@ class Holder:
         return postures[self.has_room(postures, self.in_hand(postures.bones), np.ones(len(postures)))]
 
 
-def plan_handover(holder: Holder, leaves: bool, rng: np.random.Generator) -> Handover | None:
-    """None if the photo has no room for one. With `leaves`, it is offered to someone outside the image."""
-    if (resting := _resting(holder, rng)) is None or (offering := _offering(holder, leaves, rng)) is None:
-        return None
-    rests = holder.in_hand(resting.bones)
-    places_m, retreats_m = rests[:, :3, 3], _RETREAT_M * rests[:, :3, :3] @ _way_out(holder.grip, resting.build)
-    to_shoulder_m = (resting.joints_m[:, BONES[f"{holder.grip.side}_upper_arm"]] - places_m) * (1, 1, 0)
-    above = holder.brought(resting, places_m + _LIFT_M * _UP)[0].angles
-    near = holder.brought(resting, places_m + retreats_m)[0].angles
-    idle = holder.brought(resting, places_m + retreats_m + rng.uniform(0.15, 0.3) * to_shoulder_m, 0.2)[0].angles
-    (take, put), (carry,), (offer,) = resting.angles, holder.carrying.angles, offering.angles
+class _Key(NamedTuple):
+    angles: np.ndarray  # (bones, 3)
+    closed: float = 1
+    wait_s: float = 0  # since the last key, if the arm has stayed still
 
-    pause_s, half = rng.uniform(*(_GONE_S if leaves else _PAUSE_S)), _ARRIVING_CLOSED
-    # Each key's angles, how far the hand has closed, and the seconds since the last key if the arm has stayed still.
-    script = [
-        *((idle[0], 0, 0), (near[0], 0, 0), (take, half, 0), (take, 1, _CLOSING_S)),
-        *((above[0], 1, 0), (carry, 1, 0), (offer, 1, 0), (offer, 1, pause_s), (above[1], 1, 0)),
-        *((put, 1, 0), (put, half, _CLOSING_S), (near[1], 0, 0), (idle[1], 0, 0)),
-    ]
+
+def plan_handover(holder: Holder, from_table: bool, leaves: bool, rng: np.random.Generator) -> Handover | None:
+    """None if the photo has no room for one. With `leaves`, it is offered to someone outside the image."""
+    ends = _resting(holder, rng) if from_table else _in_the_air(holder, rng)
+    if ends is None or (offering := _offering(holder, leaves, rng)) is None:
+        return None
+    before, after = _at_the_table(holder, ends, rng) if from_table else ([_Key(it)] for it in ends.angles)
+    (carry,), (offer,), pause_s = (
+        holder.carrying.angles,
+        offering.angles,
+        rng.uniform(*(_GONE_S if leaves else _PAUSE_S)),
+    )
+    script = [*before, _Key(carry), _Key(offer), _Key(offer, wait_s=pause_s), *after]
     angles, closed, waits_s = (np.array(column, float) for column in zip(*script, strict=True))
     keys = replace(holder.carrying[[0] * len(script)], angles=angles)
     centres_m = holder.in_hand(keys.bones)[:, :3, 3]
-    moves_s = _SHORTEST_MOVE_S + rng.uniform(*_S_PER_M) * np.linalg.norm(np.diff(centres_m, axis=0), axis=1)
+    pace = rng.uniform(*_S_PER_M) * (1 if from_table else 2)  # with fewer moves, each has longer
+    moves_s = _SHORTEST_MOVE_S + pace * np.linalg.norm(np.diff(centres_m, axis=0), axis=1)
     times_s = np.r_[0, np.cumsum(np.where(waits_s[1:] > 0, waits_s[1:], moves_s))]
 
     free = SIDES[1 - SIDES.index(holder.grip.side)]
     free_hand_pose = holder.carrying.bones[0, BONES[f"{free}_hand"]]
     keys = stations.looking(holder.standing, keys, centres_m, rng)
     movement = Movement(times_s, keys, (free, free_hand_pose) if abs(free_hand_pose[2, 3]) < _LEANING_M else None)
-    held_s, paused_s = times_s[closed == 1], times_s[np.all(angles == offer, axis=(1, 2))]
-    found = Handover(holder, movement, closed, _settled(holder, rests), (held_s[0], held_s[-1]), tuple(paused_s))
+    held_s, poses = times_s[closed == 1], holder.in_hand(ends.bones)
+    found = Handover(
+        holder,
+        movement,
+        closed,
+        ends=_settled(holder, poses) if from_table else poses,
+        held_s=(held_s[0], held_s[-1]),
+        pause_s=(times_s[len(before) + 1], times_s[len(before) + 2]),
+    )
     return found if holder.has_room(*found.tested).all() else None
+
+
+def _at_the_table(holder: Holder, resting: Postures, rng: np.random.Generator) -> tuple[list[_Key], list[_Key]]:
+    """The keys of reaching, closing and lifting at the first posture, and of their reverse at the second."""
+    rests = holder.in_hand(resting.bones)
+    places_m, retreats_m = rests[:, :3, 3], _RETREAT_M * rests[:, :3, :3] @ _way_out(holder.grip, resting.build)
+    to_shoulder_m = (resting.joints_m[:, BONES[f"{holder.grip.side}_upper_arm"]] - places_m) * (1, 1, 0)
+    above = holder.brought(resting, places_m + _LIFT_M * _UP)[0].angles
+    near = holder.brought(resting, places_m + retreats_m)[0].angles
+    idle = holder.brought(resting, places_m + retreats_m + rng.uniform(*_WITHDRAWN) * to_shoulder_m, 0.2)[0].angles
+    (take, put), half = resting.angles, _ARRIVING_CLOSED
+    return (
+        [_Key(idle[0], 0), _Key(near[0], 0), _Key(take, half), _Key(take, 1, _CLOSING_S), _Key(above[0])],
+        [_Key(above[1]), _Key(put), _Key(put, half, _CLOSING_S), _Key(near[1], 0), _Key(idle[1], 0)],
+    )
+
+
+def _in_the_air(holder: Holder, rng: np.random.Generator) -> Postures | None:
+    """Two postures in which the container is held in full view."""
+    carried_m = holder.in_hand(holder.carrying.bones)[0, :3, 3]
+    postures = holder.holding_at(carried_m + rng.normal(0, _WANDER_M, (_TRIES, 3)), _NEAR_ENOUGH_M, _LOOSELY)
+    return _far_apart(holder, postures, np.ones(len(postures), bool))
+
+
+def _far_apart(holder: Holder, postures: Postures, allowed: np.ndarray) -> Postures | None:
+    """The first that is allowed and has the container in view, and the farthest such from it."""
+    poses = holder.camera_from_object(holder.in_hand(postures.bones))
+    fits = [index for index in np.flatnonzero(allowed) if holder.shows(poses[index])]
+    if len(fits) < 2:
+        return None
+    return postures[[fits[0], fits[np.linalg.norm(poses[fits, :3, 3] - poses[fits[0], :3, 3], axis=1).argmax()]]]
 
 
 def _resting(holder: Holder, rng: np.random.Generator) -> Postures | None:
@@ -195,12 +243,7 @@ def _resting(holder: Holder, rng: np.random.Generator) -> Postures | None:
     if not len(postures := holder.holding_at(spots_m[near][:_TRIES], EXACT_M)):
         return None
     poses = holder.camera_from_object(holder.in_hand(postures.bones))
-    fits = room.supports(transform_points(poses, shape.points))
-    fits[fits] = [sight_of(room, shape, pose).enough for pose in poses[fits]]
-    if fits.sum() < 2:
-        return None
-    apart_m = np.linalg.norm(poses[fits, :3, 3] - poses[fits][0, :3, 3], axis=1)
-    return postures[fits][[0, int(apart_m.argmax())]]
+    return _far_apart(holder, postures, room.supports(transform_points(poses, shape.points)))
 
 
 def _offering(holder: Holder, leaves: bool, rng: np.random.Generator) -> Postures | None:
@@ -215,14 +258,14 @@ def _offering(holder: Holder, leaves: bool, rng: np.random.Generator) -> Posture
         centres_m = centres_m[~room.pixels_of(corners_m)[1].any(axis=1) & (centres_m[:, 2] > shape.size[2])][:_TRIES]
     else:
         centres_m = carried_m + rng.uniform(0, 0.3, (_TRIES, 1)) * to_camera + rng.normal(0.08 * _UP, 0.07, (_TRIES, 3))
-    if not len(postures := holder.holding_at(centres_m, 0.01, upright=0.3)):
+    if not len(postures := holder.holding_at(centres_m, _NEAR_ENOUGH_M, _LOOSELY)):
         return None
     grasps = holder.in_hand(postures.bones)
     poses = holder.camera_from_object(grasps)
     if leaves:
         fits = ~room.pixels_of(transform_points(poses, shape.points))[1].any(axis=1)
     else:
-        fits = np.array([sight_of(room, shape, pose).enough for pose in poses])
+        fits = np.array([holder.shows(pose) for pose in poses])
     chosen = best_of(fits, 20 * (grasps[:, :3, 3] @ to_camera), 1, rng)
     return postures[chosen] if len(chosen) else None
 

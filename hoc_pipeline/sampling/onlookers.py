@@ -1,6 +1,6 @@
 """Someone behind the camera, whose hand comes up before the lens and hides the main container."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,8 +31,15 @@ _MOST_SHOWN = 0.04  # of the container
 _TESTED = 16  # postures along the way
 
 
-def onlooker(handover: Handover, rng: np.random.Generator) -> tuple[Person, Movement, Balls] | None:
-    """With the balls that their arm sweeps, in the camera frame. The hand is up while the container is offered."""
+@dataclass(frozen=True, eq=False)
+class Onlooker:
+    person: Person
+    movement: Movement
+    swept: Balls  # by the arm, in the camera frame
+
+
+def onlooker(handover: Handover, rng: np.random.Generator) -> Onlooker | None:
+    """The hand is up while the container is offered. None if it found no way to hide it."""
     holder, (start_s, end_s) = handover.holder, handover.pause_s
     room, shape, side = holder.standing.room, holder.grip.container, SIDES[rng.integers(2)]
     pose = holder.camera_from_object(holder.in_hand(handover.movement.at(np.array([start_s])).bones)[0])
@@ -72,7 +79,7 @@ def onlooker(handover: Handover, rng: np.random.Generator) -> tuple[Person, Move
             swept = arm.moved(room.camera_from_level).merged()
             pose = room.camera_from_level @ lowered.from_body[index]
             person = Person(postures.build_index, int(rng.integers(2**63)), pose, angles[0], (_HAND, _HAND), True)
-            return person, movement, swept
+            return Onlooker(person, movement, swept)
     return None
 
 

@@ -85,7 +85,6 @@ def make_manifest(job: Job) -> Summary:
 def _rendered(job: Job) -> _Sources:
     """The expected counts are those of params.yaml, less the grasps that cannot hold an object."""
     from hoc_pipeline.dataset.counts import Counts, Implied
-    from hoc_pipeline.dataset.manifest import BackdropFiles
 
     counts, held = job.params.poses, {name: job.summary(grasps, name)["grasps"] for name in job.names(grasps)}
     expected: Counts = {}
@@ -103,16 +102,21 @@ def _rendered(job: Job) -> _Sources:
             "Clear the table, step back, mark the surface in surface.png, or remove the photo."
         )
     problems.raise_if_any()
-    backdrops = {
-        name: BackdropFiles(
-            _from_root(job, job.path(backgrounds, name)), _from_root(job, job.path(surfaces, name) / "ignore_mask.png")
-        )
-        for name in used
-    }
     scene, mains = job.params.scene, [job.summary(objects, name)["category"] for name in job.names(objects)]
     categories = (*mains, *companion_categories(job.params.objects.categories))
     implied = Implied(expected, categories, scene.companions, scene.people == "body", may_lack_room=True)
-    return [job.path(renders, shard) for shard in job.names(renders)], backdrops, implied
+    return [job.path(renders, shard) for shard in job.names(renders)], rendered_backdrops(job, used), implied
+
+
+def rendered_backdrops(job: Job, names: Sequence[str]) -> dict[str, "BackdropFiles"]:
+    from hoc_pipeline.dataset.manifest import BackdropFiles
+
+    return {
+        name: BackdropFiles(
+            _from_root(job, job.path(backgrounds, name)), _from_root(job, job.path(surfaces, name) / "ignore_mask.png")
+        )
+        for name in names
+    }
 
 
 def _imported(job: Job) -> _Sources:

@@ -10,6 +10,7 @@ from hoc_pipeline.graph.stage import Stage, Summary
 from hoc_pipeline.stages.ccm import ccm
 from hoc_pipeline.stages.evaluation import evaluation
 from hoc_pipeline.stages.real import real
+from hoc_pipeline.stages.tracking import tracking
 from hoc_pipeline.storage.files import write_json
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -23,18 +24,23 @@ def needed_real_scores(job: Job) -> dict[str, Path]:
     return real_scores(job.workspace, ((stage, name) for stage, names in job.needed.items() for name in names))
 
 
+def needed_tracking_scores(job: Job) -> Path | None:
+    return job.path(tracking) if tracking.name in job.needed else None
+
+
 def make_metrics(job: Job) -> Summary:
-    write_json(job.out / "metrics.json", all_metrics(job.path(evaluation), needed_real_scores(job)))
+    scores = all_metrics(job.path(evaluation), needed_real_scores(job), needed_tracking_scores(job))
+    write_json(job.out / "metrics.json", scores)
     return {}
 
 
 metrics = Stage(
     name="metrics",
     asset="metric_tables",
-    description="They are written to metrics.json, with each real set's.",
+    description="They are written to metrics.json, with each real set's and the clips'.",
     group="scores",
     target="evaluate",
-    needs=[real, ccm, evaluation],
+    needs=[real, ccm, tracking, evaluation],
     make=make_metrics,
     seconds=0.1,
     metrics="metrics.json",

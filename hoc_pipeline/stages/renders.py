@@ -17,6 +17,7 @@ from hoc_pipeline.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from hoc_pipeline.dataset.manifest import Manifest
+    from hoc_pipeline.sampling.scene import Scene
 
 
 def _params_of_shard(inventory: Inventory, name: str, values: dict[str, Any]) -> dict[str, Any]:
@@ -25,6 +26,15 @@ def _params_of_shard(inventory: Inventory, name: str, values: dict[str, Any]) ->
 
 
 def make_shard(job: Job) -> Summary:
+    from hoc_pipeline.sampling.store import load_scenes
+
+    scenes = load_scenes(job.path(poses))
+    render_shard(job, scenes)
+    return {"frames": len(scenes)}
+
+
+def render_shard(job: Job, scenes: Sequence["Scene"]) -> None:
+    """As the job's output, in front of the one background that it needs."""
     from hoc_pipeline.backgrounds.background import load_background
     from hoc_pipeline.backgrounds.light_rig import load_light_rig
     from hoc_pipeline.backgrounds.surface import load_surface
@@ -35,17 +45,14 @@ def make_shard(job: Job) -> Summary:
     from hoc_pipeline.objects.store import load_container
     from hoc_pipeline.rendering.frames import render_frames
     from hoc_pipeline.sampling.cast import Cast
-    from hoc_pipeline.sampling.store import load_scenes
 
-    (name,), scenes = job.names(backgrounds), load_scenes(job.path(poses))
-    photo = load_background(job.path(backgrounds))
+    (name,), photo = job.names(backgrounds), load_background(job.path(backgrounds))
     surface, rig = load_surface(job.path(surfaces)), load_light_rig(job.path(lights))
     cast = Cast(load_container(job.path(objects)), load_grasps(job.path(grasps)).grasps, job.values.get("seed", 0))
     backdrop = Backdrop(photo.rgb, photo.depth_m, surface.ignore_mask, photo.camera, photo.synthetic)
     foregrounds = render_frames(photo, surface, rig, cast, scenes, job.params.render, job.device_index)
     frames = (labelled_frame(*pair, cast, name, backdrop, surface) for pair in zip(scenes, foregrounds, strict=True))
     write_shard(job.out, frames, job.fingerprint)
-    return {"frames": len(scenes)}
 
 
 def frames_preview(workspace: Workspace, manifest: "Manifest") -> Preview:

@@ -9,11 +9,12 @@ from hoc_pipeline.stages.ccm import ccm
 from hoc_pipeline.stages.evaluation import evaluation
 from hoc_pipeline.stages.grasp_quality import grasp_quality
 from hoc_pipeline.stages.lights import lights
-from hoc_pipeline.stages.metrics import metrics, needed_real_scores
+from hoc_pipeline.stages.metrics import metrics, needed_real_scores, needed_tracking_scores
 from hoc_pipeline.stages.model import model
 from hoc_pipeline.stages.objects import objects
 from hoc_pipeline.stages.real import real
 from hoc_pipeline.stages.splits import splits
+from hoc_pipeline.stages.tracking import tracking
 from hoc_pipeline.storage.stamps import digest
 
 
@@ -42,7 +43,8 @@ CREDITS = Source("credits", "The credits and licence files beside your inputs, f
 def make_report(job: Job) -> Summary:
     from hoc_pipeline.report.page import Sources, write_report
 
-    write_report(Sources(job.workspace, job.read(ALL_PARAMS), needed_real_scores(job), job.read(CREDITS)), job.out)
+    real_sets, clips = needed_real_scores(job), needed_tracking_scores(job)
+    write_report(Sources(job.workspace, job.read(ALL_PARAMS), real_sets, job.read(CREDITS), clips), job.out)
     return {}
 
 
@@ -52,7 +54,7 @@ report = Stage(
     description="One offline HTML page: how good the model is and where it fails, the frames, and the data card.",
     group="scores",
     target="evaluate",
-    needs=[objects, grasp_quality, lights, splits, model, real, ccm, evaluation, metrics],
+    needs=[objects, grasp_quality, lights, splits, model, real, ccm, tracking, evaluation, metrics],
     reads=[ALL_PARAMS, CREDITS],
     make=make_report,
     version=2,

@@ -6,7 +6,7 @@ from pathlib import Path
 from hoc_pipeline.core.errors import HocError
 
 # A stage's output is the folder data/<stage>/<name>. These few are one Parquet file instead.
-_TABLES = ("grasp_quality", "poses", "renders", "manifest", "splits")
+_TABLES = ("grasp_quality", "poses", "renders", "manifest", "splits", "clips", "clip_index")
 PREVIEW = "preview.jpg"
 
 
