@@ -21,6 +21,8 @@ stages:
       - poses.max_tilt_deg
       - poses.max_yaw_deg
       - poses.max_distance_m
+      - clips.count
+      - clips.fps
       - render.quality
       - split.val_per_category
       - split.test_per_category
@@ -51,6 +53,8 @@ stages:
       - data/splits.parquet:
           persist: true
       - data/splits.parquet.stamp:
+          persist: true
+      - data/clips:
           persist: true
   train:
     cmd: ./run build train
@@ -100,6 +104,8 @@ stages:
       - poses.max_tilt_deg
       - poses.max_yaw_deg
       - poses.max_distance_m
+      - clips.count
+      - clips.fps
       - render.quality
       - split.val_per_category
       - split.test_per_category
@@ -122,6 +128,8 @@ stages:
       - data/real:
           persist: true
       - data/ccm:
+          persist: true
+      - data/tracking:
           persist: true
       - data/evaluation:
           persist: true

@@ -22,6 +22,10 @@ poses:
   max_yaw_deg: 45.0  # How far a forearm alone may point away from the camera.
   max_distance_m: 2.5  # How far from the camera a container may be put down or held.
 
+clips:
+  count: 0  # Rendered handovers of test objects, about 6 s each, that score tracking.
+  fps: 30  # Frames in each second of a clip.
+
 render:
   quality: "default"  # `high` takes more samples and a larger denoiser, and several times as long.
   device: "cpu"  # Where Cycles runs: cpu, optix, cuda, hip or metal. One GPU per worker.

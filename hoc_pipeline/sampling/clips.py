@@ -35,6 +35,7 @@ GAPS: tuple[Gap, ...] = ("none", "hidden", "none", "absent")  # clips take these
 # A holder is looked for this often in each manner in turn, so that the whole person shows wherever they can.
 _MANNERS: tuple[Manner, ...] = ("on_floor",) * 40 + ("arm_only", "arm_only", "wearer") * 20
 _CARRIED_M, _CARRIED_TILT_DEG = 0.25, (0, 12)  # how high and how tilted it may be carried
+_NEAR_M, _NEAR_TRIES = 1.3, 20  # the first tries are for a handover this near, as one to a robot would be
 _EXPOSURES_S = (1 / 120, 1 / 40)
 _TRIES_AT_A_GAP = 6  # handovers that had no room for it, before another kind is tried
 
@@ -90,11 +91,12 @@ def _search(
 
 
 def _holders(standing: StandingRoom, grips: Sequence[Grip], rng: np.random.Generator) -> Iterator[Holder]:
-    for manner in _MANNERS:
+    for count, manner in enumerate(_MANNERS):
         grip, tilt_rad = grips[rng.integers(len(grips))], np.radians(rng.uniform(*_CARRIED_TILT_DEG))
         if (draft := holder_in_manner(standing, grip, tilt_rad, _CARRIED_M, manner, rng)) is not None:
             holder = Holder(standing, grip, draft, manner)
-            if "cupped" not in holder.person.hands:  # a second hand on the container would have to follow it
+            near = count >= _NEAR_TRIES or np.linalg.norm(draft.main.camera_from_object[:3, 3]) < _NEAR_M
+            if near and "cupped" not in holder.person.hands:  # a second hand on it would have to follow it
                 yield holder
 
 

@@ -23,7 +23,7 @@ from hoc_pipeline.hands.posed_arm import PosedArm
 from hoc_pipeline.people.builds import Build, load_builds
 from hoc_pipeline.people.hand_shapes import bone_from_hand, free_hand, hand_points
 from hoc_pipeline.people.person import Person
-from hoc_pipeline.people.skeleton import BONES, SIDES, angles_of
+from hoc_pipeline.people.skeleton import BONES, SIDES, Side, angles_of
 from hoc_pipeline.sampling import stations
 from hoc_pipeline.sampling.balls import Balls
 from hoc_pipeline.sampling.bulk import ARMS, arm_of, clear_of_itself, flesh_of, named
@@ -94,6 +94,10 @@ class Holder:
         assert isinstance(person, Person)
         return person
 
+    @property
+    def free_side(self) -> Side:
+        return SIDES[1 - SIDES.index(self.grip.side)]
+
     @cached_property
     def carrying(self) -> Postures:
         person, level_from_camera = self.person, self.standing.room.level_from_camera
@@ -143,7 +147,9 @@ class Holder:
         lowest_m = (room.surface.normal @ poses[:, :3, :3] @ shape.hull.T).min(axis=1) + level_from_grasp[:, 2, 3]
         fits = np.minimum(lowest_m, room.surface.height_of(hand_m).min(axis=1)) > -_TOUCH_M
         fits &= room.clear_of_clutter(np.concatenate([hand_m, transform_points(poses, shape.points)], axis=1))
-        fits &= standing.clear_of_table(flesh_of(arms)) & standing.clear_of_things(flesh_of(arms))
+        free_m = hand_points(postures.build, self.free_side, self.person.hands[SIDES.index(self.free_side)])[::4]
+        limbs = flesh_of(arms) + Balls.around(free_m, 0).moved(postures.bones[:, BONES[f"{self.free_side}_hand"]])
+        fits &= standing.clear_of_table(limbs) & standing.clear_of_things(limbs)
         fits &= standing.depth_in_view_m(arms).min(axis=1) > NEAREST_ARM_M
         fits &= clear_of_itself(balls, arm_of(side), ~arm_of(side))
         fits &= flesh_of(balls.only(others)).clear_of_box(room.level_from_camera @ poses, shape.size)
@@ -186,7 +192,7 @@ def plan_handover(holder: Holder, from_table: bool, leaves: bool, rng: np.random
     moves_s = _SHORTEST_MOVE_S + pace * np.linalg.norm(np.diff(centres_m, axis=0), axis=1)
     times_s = np.r_[0, np.cumsum(np.where(waits_s[1:] > 0, waits_s[1:], moves_s))]
 
-    free = SIDES[1 - SIDES.index(holder.grip.side)]
+    free = holder.free_side
     free_hand_pose = holder.carrying.bones[0, BONES[f"{free}_hand"]]
     keys = stations.looking(holder.standing, keys, centres_m, rng)
     movement = Movement(times_s, keys, (free, free_hand_pose) if abs(free_hand_pose[2, 3]) < _LEANING_M else None)

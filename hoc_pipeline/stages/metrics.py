@@ -25,7 +25,7 @@ def needed_real_scores(job: Job) -> dict[str, Path]:
 
 
 def needed_tracking_scores(job: Job) -> Path | None:
-    return job.path(tracking) if tracking.name in job.needed else None
+    return job.path(tracking) if job.names(tracking) else None
 
 
 def make_metrics(job: Job) -> Summary:
