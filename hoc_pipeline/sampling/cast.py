@@ -48,8 +48,8 @@ class Cast:
                     Figure(tuple(placed_part(part, holds[0][1]) for part in arm.parts), (), (), arm.skin_tone)
                 )
             else:
-                reach = scene.reach if index == 0 else None
-                figures.append(dress_person(person, holds, reach and (self.grasps[reach.grasp], reach.closed)))
+                closing = (self.grasps[scene.reach.grasp], scene.reach.closed) if scene.reach and index == 0 else None
+                figures.append(dress_person(person, holds, closing))
         return tuple(figures)
 
     def _member(self, placed: Placed) -> Container | Thing:

@@ -67,7 +67,7 @@ def onlooker(handover: Handover, rng: np.random.Generator) -> Onlooker | None:
         way = movement.at(np.linspace(times_s[0], times_s[1], _TESTED))
         arm = flesh_of(way.balls.only(arm_of(side) & ~named("hand")))
         arm += Balls.around(transform_points(way.bones[:, hand], points_m), POINT_RADIUS_M)
-        in_view_m = holder.standing.depth_in_view_m(way.balls[:1])[0]
+        in_view_m = holder.standing.depth_in_view_m(way[[0]].balls)
         if (
             np.isinf(in_view_m).all()
             and len(sight.past_balls(arm[-1].moved(room.camera_from_level)).rays) <= _MOST_SHOWN * len(sight.rays)
