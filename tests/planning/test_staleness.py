@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.dataset.assignment import write_assignment
+from hoc_pipeline.dataset.assignment import Assignment, write_assignment
+from hoc_pipeline.dataset.params import SplitParams
 from hoc_pipeline.models.params import CROP_NET_BACKBONE, HUB_REVISIONS
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending, plan_from_current_dataset
@@ -108,7 +109,9 @@ def test_a_link_to_a_drive_that_is_not_there_is_no_removal(workspace, tmp_path):
 
 def test_a_refused_build_leaves_the_splits_alone(tmp_path):
     workspace = init_workspace(tmp_path)
-    write_assignment(plan_workspace(workspace).inventory.assignment, workspace.splits_file)
+    write_assignment(
+        Assignment(val=["gen_box_02"], test=["gen_box_03"], drawn_for=SplitParams()), workspace.splits_file
+    )
     drawn = workspace.splits_file.read_text()
     set_params(workspace, {"objects.generated_per_category": 1})
     assert "no frames to score" in hoc(workspace, "build", check=False).stderr
