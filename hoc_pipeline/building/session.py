@@ -81,11 +81,16 @@ def _lock(workspace: Workspace) -> FileLock:
     return FileLock(workspace.state / "build.lock", is_singleton=True)
 
 
-def _prepare(plan: Plan) -> None:
-    workspace = plan.workspace
-    for pattern in ("", "data/", "data/*/", "data/*/*/", "data/clips/*/*/", "generations/", ".hoc/kept/"):
+def _remove_partials(workspace: Workspace) -> None:
+    """What a killed build or a dead worker left."""
+    for pattern in ("", "data/", "data/*/", "data/*/*/", "data/*/*/*/", "generations/", ".hoc/kept/"):
         for leftover in workspace.root.glob(f"{pattern}.*{PARTIAL_SUFFIX}"):
             remove(leftover)
+
+
+def _prepare(plan: Plan) -> None:
+    workspace = plan.workspace
+    _remove_partials(workspace)
     if not plan.is_whole:
         return
     add_rules(workspace)
@@ -98,6 +103,7 @@ def _prepare(plan: Plan) -> None:
 
 def _tidy(build: Build) -> None:
     plan, workspace = build.plan, build.plan.workspace
+    _remove_partials(workspace)
     build.to_make(plan.units.values())
     publish_metrics(build)
     splits = plan.units["splits", ""]

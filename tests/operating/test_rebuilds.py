@@ -69,7 +69,7 @@ def test_verify_finds_a_wrong_label_behind_a_right_checksum(workspace):
     frames = [frame for frame in open_dataset(workspace) if frame.id.startswith(f"{PHOTO}/gen_box_00/")]
     frames[2].containers[0].window_depth_m[:] *= 1.002
     stamp = read_stamp(path)
-    shards.write_shard(path, frames, stamp.fingerprint)
+    shards.write_shard(path, frames, shards.Shard(path).fingerprint)
     stamp.files.update(describe_files(path))
     write_stamp(path, stamp)
     with pytest.raises(HocError, match=f"{frames[2].grasp}/0: .* off the mesh"):
