@@ -15,6 +15,7 @@ from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
 
 UP_TO_DATE = "up_to_date"
+_CURRENT = "Up to date"
 _ROWS_SHOWN = 200
 _COLUMNS = dg.TableSchema([dg.TableColumn("output"), dg.TableColumn("why")])
 
@@ -55,12 +56,12 @@ def show_plan(instance: dg.DagsterInstance, plan: Plan, only: str | None = None,
             record = Record(plan, current, asset, background)
             if time.monotonic() > deadline:
                 return False
-            if not all(unit in current for unit in record.units):
-                _observe(instance, asset, background, _reasons(verdicts, record.units))
-            elif (record.units or latest(instance, asset)) and (
-                background in failed or _misremembered(instance, record)
-            ):
+            reasons = _reasons(verdicts, record.units)
+            is_current = not reasons and (record.units or latest(instance, asset))
+            if is_current and (background in failed or _misremembered(instance, record)):
                 instance.report_runless_asset_event(record.materialization(instance, None))
+            if background is not None:
+                _observe(instance, asset, background, reasons)
         _report(instance, _check(plan, verdicts, asset))
     return True
 
@@ -128,7 +129,7 @@ def _check(plan: Plan, verdicts: Mapping[Unit, Verdict], asset: str) -> dg.Asset
         asset_key=asset,
         check_name=UP_TO_DATE,
         severity=dg.AssetCheckSeverity.ERROR if any(unit.problems for unit in units) else dg.AssetCheckSeverity.WARN,
-        description=stale if reasons else "Up to date" if units else "This workspace has nothing for it to make",
+        description=stale if reasons else _CURRENT if units else "This workspace has nothing for it to make",
         metadata=metadata if reasons else {},
     )
 
@@ -144,13 +145,13 @@ def _report(instance: dg.DagsterInstance, result: dg.AssetCheckResult) -> None:
         instance.report_runless_asset_event(dg.AssetCheckEvaluation(key, UP_TO_DATE, **fields))
 
 
-def _observe(instance: dg.DagsterInstance, asset: str, background: str | None, reasons: Mapping[str, str]) -> None:
-    """Says on a stale partition's own page why it is, once for each reason and materialization."""
-    partition, made = background and partition_key(background), latest(instance, asset, background)
-    if partition is None or made is None:
+def _observe(instance: dg.DagsterInstance, asset: str, background: str, reasons: Mapping[str, str]) -> None:
+    """Says on a partition's own page why it is out of date, and takes that back when it is no longer."""
+    if (made := latest(instance, asset, background)) is None:
         return
-    why = f"Out of date: {'; '.join(dict.fromkeys(reasons.values()))}"[:1000]
+    partition = partition_key(background)
     since = dg.AssetRecordsFilter(dg.AssetKey(asset), asset_partitions=[partition], after_storage_id=made.storage_id)
     said = [record.asset_observation for record in instance.fetch_observations(since, limit=1).records]
-    if not any(observation and observation.description == why for observation in said):
-        instance.report_runless_asset_event(dg.AssetObservation(asset, why, {"status": why}, partition))
+    status = f"Out of date: {'; '.join(dict.fromkeys(reasons.values()))}"[:1000] if reasons else _CURRENT
+    if status != next((observation.description for observation in said if observation), _CURRENT):
+        instance.report_runless_asset_event(dg.AssetObservation(asset, status, {"status": status}, partition))

@@ -63,6 +63,7 @@ GRADES = (
     Grade(93, 80, 80, 9, 3, 9),
     Grade(88, 65, 70, 9, 5, 15),
     Grade(75, 45, 60, 9, 7, 25),
+    Grade(60, 30, 40, 9, 15, 45),
 )
 BODY_TOLERANCE_M = max(grade.body_step_mm for grade in GRADES) / 2000 + 1e-5
 

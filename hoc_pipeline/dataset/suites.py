@@ -157,22 +157,18 @@ def _check_counts(frames: pd.DataFrame, implied: Implied) -> list[Result]:
             exact, {"each background, object and grasp has the frames that were listed": _is("right", True)}
         )
     each = counts.assign(right=(counts["found"] == counts["wanted"]) | (counts["found"] == 0))
+    whole = "each background, object and grasp has the frames that params.yaml implies, or no room"
+    results = run_suite(each, {whole: _is("right", True)})
+    if len({background for background, _, _ in implied.counts}) == 1:  # one photo may well be cramped
+        return results
     ways = named(counts.groupby("grasp")[["found", "wanted"]].sum())
     total = named(ways.groupby(lambda _: "the dataset")[["found", "wanted"]].sum())
-    suites = (
-        (
-            each,
-            "each background, object and grasp has the frames that params.yaml implies, or no room",
-            _is("right", True),
-        ),
-        (ways, "there is room somewhere for the table and for each grasp", _within("found", 1, None)),
-        (
-            total,
-            f"there is room for {LEAST_SHARE_OF_FRAMES:.0%} or more of the frames that params.yaml implies",
-            _within("share", LEAST_SHARE_OF_FRAMES, 1),
-        ),
-    )
-    return [result for table, claim, expectation in suites for result in run_suite(table, {claim: expectation})]
+    enough = f"there is room for {LEAST_SHARE_OF_FRAMES:.0%} or more of the frames that params.yaml implies"
+    return [
+        *results,
+        *run_suite(ways, {"there is room somewhere for the table and for each grasp": _within("found", 1, None)}),
+        *run_suite(total, {enough: _within("share", LEAST_SHARE_OF_FRAMES, 1)}),
+    ]
 
 
 def _with_gaps(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:

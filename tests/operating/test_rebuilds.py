@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import dagster as dg
@@ -82,7 +83,7 @@ def test_a_failed_expectation_stops_training_in_later_runs_too(workspace):
     for command in ("build", "train"):
         result = hoc(workspace, command, check=False)
         assert result.returncode == 1
-        assert "no object is in two splits: gen_box_00 (train), gen_box_00 (test)" in result.stderr
+        assert re.search(r"no object is in two splits: .*gen_box_00 \(train\).*gen_box_00 \(test\)", result.stderr)
     for later in (lambda: build(workspace, "train"), lambda: open_dataset(workspace)):
         with pytest.raises(HocError, match="no object is in two splits"):
             later()

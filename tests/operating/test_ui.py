@@ -37,12 +37,13 @@ class Ui:
 
         wait_for(answers)
         self.page = browser.new_page(viewport={"width": 1600, "height": 1000})
-        self.page.set_default_timeout(120_000)
+        self.page.set_default_timeout(int(os.environ.get("UIT", 120_000)))
 
     def see(self, path, text, name):
         if path:
             self.page.goto(f"{self.url}/{path}")
         self.page.get_by_text(text).first.wait_for()
+        self.page.wait_for_timeout(1500)  # for what is drawn after the text
         self.page.screenshot(path=self.folder / f"{name}.png")
 
     def click(self, name, within=None):
@@ -123,11 +124,16 @@ def test_edits_failures_typos_and_force(workspace, instance, open_ui):
     ui.see(None, "1 of 2 out of date: lights.yaml was added", "stale check")  # with no reload
     wait_for(lambda: history.shown_stale(instance) == {STAGES[stage].asset for stage, _ in stale(workspace)})
     assert {"trained_weights"} <= ui.unsynced() <= history.shown_stale(instance)
-    ui.see(f"assets/light_rigs?view=partitions&partition={quote(partition_key(PHOTO))}", "Unsynced", "stale partition")
+    ui.see(
+        f"assets/light_rigs?view=partitions&partition={quote(partition_key(PHOTO))}",
+        "Out of date: lights.yaml",
+        "stale partition",
+    )
     ui.see("locations/hoc/asset-groups/model", "Unsynced", "stale graph")
     lights.unlink()
     set_params(workspace, {"train.steps": 2})
     wait_for(lambda: not history.shown_stale(instance) and not ui.unsynced())
+    ui.see(f"assets/light_rigs?view=partitions&partition={quote(partition_key(PHOTO))}", "Up to date", "undone")
 
     broken = add_photo(workspace, "broken") / "depth.png"
     broken.write_bytes(broken.read_bytes()[:200])
