@@ -27,9 +27,9 @@ def flattened(rotation: np.ndarray, translation: np.ndarray, size: np.ndarray, p
         local, faces = local[near], faces[near]
         normals = (np.eye(3) * sides)[faces]
         heights = (local * normals).sum(axis=1)
-        offsets_m = np.array([np.median(heights[faces == f]) if f in faces else offsets_m[f] for f in range(3)])
+        offsets_m = np.array([_median(heights[faces == face], offsets_m[face]) for face in range(3)])
         residuals = heights - offsets_m[faces]
-        noise_m = max(1.5 * np.median(np.abs(residuals)), _LEAST_NOISE_M)
+        noise_m = max(1.5 * _median(np.abs(residuals), 0), _LEAST_NOISE_M)
         weights = _INDEPENDENT_POINTS / len(faces) / (noise_m**2 + residuals**2 / 2)
         # The unknowns are a small turn in the box's frame, and each face's offset.
         jacobian = np.column_stack([np.cross(normals, local), -np.eye(3)[faces]])
@@ -39,3 +39,9 @@ def flattened(rotation: np.ndarray, translation: np.ndarray, size: np.ndarray, p
         step = -np.linalg.solve(weighted @ jacobian + np.diag(prior), pull)
         rotation, turned, offsets_m = rotation @ cv2.Rodrigues(step[:3])[0], turned + step[:3], offsets_m + step[3:]
     return rotation
+
+
+def _median(values: np.ndarray, of_none: float) -> float:
+    """On so few values `np.median` takes ten times as long, which a tracker pays for every box in every frame."""
+    ordered = np.sort(values)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2 if len(values) else of_none

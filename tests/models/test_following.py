@@ -1,0 +1,72 @@
+"""`crop_net` following containers, on untrained networks that see one wherever they look."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.geometry.pose import rotation_about
+from hoc_pipeline.geometry.symmetry import ANY_ANGLE, SYMMETRIES
+from hoc_pipeline.models.crop_net.inference.looks import MIRROR
+from hoc_pipeline.models.crop_net.inference.pose_code import decode, encode, symmetry_shown
+from hoc_pipeline.models.crop_net.model import CropNet
+from hoc_pipeline.models.detection import Expected
+from hoc_pipeline.models.inference import Predictor
+from hoc_pipeline.models.prediction import solved
+from tests.models.made_weights import PRIORS_M, made_frame, made_state
+
+RGB, DEPTH_M, _ = made_frame()
+CAMERA = Camera(150.0, 150.0, 79.5, 59.5, 160, 120)
+LEFT = Expected(np.array([-0.25, 0.05, 0.9]), rotation_about(1, 0.3) @ rotation_about(0, 2.0), 0.15, "upright", 0.9, 0)
+
+
+@pytest.fixture(scope="module")
+def model():
+    model = CropNet({"backbone": False, "traits": True}, PRIORS_M)
+    state = made_state(model)
+    state["poser.trait_heads.whole.bias"][0] = 10  # upright, so that no other pose is the same solid
+    model.load_state_dict(state)
+    return model.eval()
+
+
+def test_all_in_view_share_one_batch_and_the_finder_rests(model):
+    batches = []
+    poser = model._search.poser
+    search = replace(model._search, finder=None, poser=lambda crops: batches.append(len(crops["rgb"])) or poser(crops))
+    centres = [LEFT.centre, (0.25, 0, 0.9), (2, 0, 0.9), (0, 0, -1)]
+    found = search.follow(RGB, DEPTH_M, CAMERA, [replace(LEFT, centre=np.array(c)) for c in centres], search=False)
+    assert batches == [2]
+    assert sorted(np.sign(solved(each, CAMERA).pose[0, 3]) for each in found) == [-1, 1]
+
+
+def test_a_look_in_the_mirror_gives_a_proper_pose_in_the_frames_own_camera(model):
+    mirrored = replace(LEFT, centre=MIRROR @ LEFT.centre, rotation=MIRROR @ LEFT.rotation * (1, -1, 1), sightings=1)
+    (straight,) = model.follow(RGB, DEPTH_M, CAMERA, [LEFT], search=False)
+    (flipped,) = model.follow(RGB[:, ::-1].copy(), DEPTH_M[:, ::-1].copy(), CAMERA, [mirrored], search=False)
+    expected = MIRROR @ solved(straight, CAMERA).pose[:3] * (1, -1, 1, 1)
+    np.testing.assert_allclose(solved(flipped, CAMERA).pose[:3], expected, atol=0.01)
+
+
+def test_a_search_finds_others_and_the_heat_of_what_it_misses_fades(model):
+    assert len(model.follow(RGB, DEPTH_M, CAMERA, [], search=True)) == len(model.detect(RGB, DEPTH_M, CAMERA)) > 1
+    finder = model._search.finder
+    blind = replace(model._search, finder=lambda frame: {name: maps - 20 for name, maps in finder(frame).items()})
+    (before,), (after,) = (blind.follow(RGB, DEPTH_M, CAMERA, [LEFT], search) for search in (False, True))
+    assert before.heat == LEFT.heat > after.heat
+    assert before.score > after.score > 0
+
+
+def test_a_tracker_starts_from_what_a_single_frame_gives(model):
+    predictor = Predictor(model, min_confidence=0, depth_is_registered=True)
+    single, tracker = predictor(RGB, DEPTH_M, CAMERA.matrix), predictor.tracker()
+    first, second = (tracker(RGB, DEPTH_M, CAMERA.matrix, time_s) for time_s in (0, 0.03))
+    np.testing.assert_allclose([each.pose for each in first], [each.pose for each in single], atol=1e-9)
+    assert {each.track for each in first} >= {each.track for each in second} != set()
+
+
+@pytest.mark.parametrize("symmetry_deg", SYMMETRIES)
+def test_a_pose_code_shows_its_symmetry(symmetry_deg):
+    size, has_faces = np.array([0.08 if symmetry_deg < 180 else 0.12, 0.08, 0.15]), symmetry_deg != ANY_ANGLE
+    code = encode(LEFT.rotation, size, symmetry_deg)
+    assert symmetry_shown(code, decode(code, has_faces)[1], has_faces) == symmetry_deg
