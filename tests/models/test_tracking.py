@@ -202,8 +202,24 @@ def test_a_number_is_not_given_to_another_container_or_kept_for_ever(hidden, nex
 
 def test_an_unsure_sighting_continues_a_track_and_starts_none():
     unsure = Body(score=0.2)
-    answers = tracked([[unsure], [Body()], [unsure], [Body(score=0.1)]])
-    assert [len(found) for found in answers] == [0, 1, 1, 0]
+    answers = tracked([[unsure]] + [[Body()]] * 5 + [[unsure]] * 60 + [[Body()], [Body(score=0.1)]])
+    numbers = [[each.track for each in found] for found in answers]
+    assert numbers[:10] == [[]] + [[1]] * 9
+    assert numbers[-10:] == [[]] * 8 + [[1], []]
+
+
+@pytest.mark.parametrize(("hidden", "other"), [(25, Body((0.2, 0, 0.8), score=0.2)), (6, Body((0.15, 0.1, 0.4)))])
+def test_a_hidden_containers_number_does_not_go_to_something_unsure_or_out_of_reach(hidden, other):
+    answers = tracked([[Body()]] * 5 + [[]] * hidden + [[other]] * 3 + [[Body()]])
+    assert 1 not in [each.track for found in answers[5:-1] for each in found]
+    assert answers[-1][0].track == 1
+
+
+def test_what_showed_in_one_frame_is_soon_forgotten_unless_frames_are_that_far_apart():
+    detector = StagedFollower()
+    tracked([[Body(), Body((0.3, 0, 0.8))]] + [[Body()]] * 44, detector)
+    assert detector.searches <= 6
+    alone([Body()] * 3, fps=1)
 
 
 def test_the_whole_frame_is_searched_only_now_and_then_and_at_once_for_one_that_is_lost():

@@ -15,7 +15,7 @@ from hoc_pipeline.models.tracking.settling import Mean, Vote
 
 _NOISE_M = 0.005
 _LEAST_WEIGHT = 0.01
-_RECENT_S = 0.3  # for confidence and colour, which change with the view
+_RECENT_S = 0.5  # for confidence and colour, which change with the view
 _KIND_LEAD = 1.2
 _HELD_MEMORY_S, _HELD_LEAD = 0.15, 2.0  # a grasp or a release shows after 0.17 s, and a wrong frame or two never
 
@@ -54,7 +54,7 @@ class Sighting:
 class Track:
     def __init__(self, number: int, seen: Sighting, time_s: float, prior_diagonals_m: dict[str, float]) -> None:
         self.number, self.last, self.seen_s = number, seen, time_s
-        self._priors_m, self._sightings = prior_diagonals_m, 0
+        self._priors_m, self.sightings = prior_diagonals_m, 0
         self.category = Vote(SHAPE_MEMORY_S, _KIND_LEAD, seen.solved.category)
         self._solid = Vote(SHAPE_MEMORY_S, _KIND_LEAD, seen.detection.solid)
         self._held = Vote(_HELD_MEMORY_S, _HELD_LEAD, seen.solved.held)
@@ -73,7 +73,7 @@ class Track:
 
     def expected(self, time_s: float) -> Expected:
         rotation, heat = self._orientation.rotation, self.last.detection.heat
-        return Expected(self.motion.at(time_s), rotation, self.diagonal_m, self._solid.winner, heat, self._sightings)
+        return Expected(self.motion.at(time_s), rotation, self.diagonal_m, self._solid.winner, heat, self.sightings)
 
     def update(self, seen: Sighting, time_s: float) -> None:
         guess_m = None if self.is_measured else self.diagonal_m
@@ -91,7 +91,7 @@ class Track:
             category=self.category.winner,
             pose=pose_matrix(self._orientation.rotation, self.motion.value),
             size=self._orientation.extents * self.diagonal_m,
-            confidence=float(self._confidence.value),
+            confidence=max(float(self._confidence.value), self.last.solved.confidence),
             solver="epnp_u" if self.is_measured and not self.last.is_measured else self.last.solved.solver,
             held=self._held.winner,
             track=self.number,
@@ -99,7 +99,7 @@ class Track:
         )
 
     def _settle(self, seen: Sighting, step_s: float) -> None:
-        self._sightings += 1
+        self.sightings += 1
         self.category.add(seen.solved.category, seen.weight, step_s)
         self._solid.add(seen.detection.solid, seen.weight, step_s)
         self._held.add(seen.solved.held, 1, step_s)

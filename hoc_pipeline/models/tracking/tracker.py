@@ -17,8 +17,9 @@ from hoc_pipeline.models.tracking.association import matches
 from hoc_pipeline.models.tracking.track import Sighting, Track
 
 HIDDEN_S = 1.5  # a container that is unseen for longer gets a new number
+_FLEETING_SIGHTINGS, _FLEETING_HIDDEN_S = 3, 0.3  # what showed in fewer frames may be false, and is not long looked for
 SEARCH_EVERY_S, MISSING_SEARCH_EVERY_S = 0.5, 0.1  # the second while a container is hidden, or there is none
-_KEEPING_SHARE = 0.5  # of `min_confidence`: where a container is expected, less evidence will do
+_KEEPING_SHARE = 0.5  # of `min_confidence`: so much keeps a track alive, though it is no longer reported
 _MOST_TRACKS = 24
 _LATEST_S = 1e11  # a clock that has run since 1970 is past this in milliseconds, and not in seconds
 
@@ -46,7 +47,7 @@ class Tracker:
         image, depth_m, camera = self._intake.checked(rgb, depth, intrinsics)
         if time_s < self._time_s:
             self._tracks, self._searched_s = [], -math.inf
-        self._tracks = [track for track in self._tracks if time_s - track.seen_s <= HIDDEN_S]
+        self._tracks = [track for track in self._tracks if self._lasts(track, time_s)]
         sightings = [
             Sighting.in_frame(image, found, prediction)
             for found in self._detections(image, depth_m, camera, time_s)
@@ -56,14 +57,19 @@ class Tracker:
         priors_m = self._detector.prior_diagonals_m
         self._intake.check_sizes(depth_m, camera, [seen.solved for seen in sure], priors_m)
 
-        matched = matches(self._tracks, sightings, time_s)
+        matched = matches(self._tracks, sightings, time_s, self._min_confidence)
         for seen, track in matched.items():
             track.update(seen, time_s)
         new = [Track(next(self._numbers), seen, time_s, priors_m) for seen in sure if seen not in matched]
         self._tracks = sorted(self._tracks + new, key=lambda track: -track.seen_s)[:_MOST_TRACKS]
         self._time_s = time_s
         predictions = (track.prediction() for track in (*matched.values(), *new))
-        return sorted(predictions, key=lambda found: -found.confidence)
+        reported = (found for found in predictions if found.confidence >= self._min_confidence)
+        return sorted(reported, key=lambda found: -found.confidence)
+
+    def _lasts(self, track: Track, time_s: float) -> bool:
+        is_fleeting = track.sightings < _FLEETING_SIGHTINGS and track.seen_s < self._time_s
+        return time_s - track.seen_s <= (_FLEETING_HIDDEN_S if is_fleeting else HIDDEN_S)
 
     def _detections(
         self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, time_s: float

@@ -17,6 +17,7 @@ from hoc_pipeline.models.detection import Detection, Expected, distinct
 
 _OFF_CENTRE = 0.3  # of the crop's half-width: a container that has got this far is looked at again, centred
 _WORTH_ANOTHER_LOOK = 0.5  # presence
+_SAME_SIZE = 1.4
 _LEAST_Z_M = 0.01
 
 
@@ -45,8 +46,14 @@ def followed(
         if is_own and (found := detection_of(place, [look], shot, prior_diagonals_m)):
             detections.append(found)
             places.append(place)
-    others = [proposal for proposal in proposals or () if not any(same_place(proposal, place) for place in places)]
+    others = [proposal for proposal in proposals or () if not any(_is_known(proposal, place) for place in places)]
     return distinct(detections + estimate(poser, shot, others, prior_diagonals_m))
+
+
+def _is_known(proposal: Proposal, place: Proposal) -> bool:
+    """A mark of another size is looked at afresh, so that no track stays on a part of a container, or around it."""
+    smaller, larger = sorted((proposal.angular_radius, place.angular_radius))
+    return same_place(proposal, place) and larger < _SAME_SIZE * smaller
 
 
 def _is_in_view(expected: Expected, camera: Camera) -> bool:
