@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from hoc_pipeline.backgrounds.surface import load_surface
 from hoc_pipeline.building.session import locked
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset import imported
+from hoc_pipeline.dataset.clips import open_clips
 from hoc_pipeline.dataset.geometry_check import label_faults
 from hoc_pipeline.dataset.reader import open_dataset
 from hoc_pipeline.objects.store import load_container
@@ -53,14 +55,18 @@ def verify(workspace: Workspace) -> Verified:
 
 
 def _verify_labels(workspace: Workspace, seed: int, faults: dict[Path, str]) -> int:
-    dataset = open_dataset(workspace)
+    dataset, clips = open_dataset(workspace), open_clips(workspace) if workspace.path("clip_index").exists() else []
+    frames = chain(zip(repeat("renders"), dataset), zip(repeat("clips"), chain(*clips)))
+    count = len(dataset) + sum(map(len, clips))
     cast_of = lru_cache(1)(lambda name: Cast(load_container(workspace.path("objects", name)), {}, seed))
     up_of = lru_cache(1)(lambda name: np.asarray(load_surface(workspace.path("surfaces", name)).normal))
-    for frame in tqdm(dataset, "Labels", unit="frame", disable=None):
+    for stage, frame in tqdm(frames, "Labels", count, unit="frame", disable=None):
         for fault in label_faults(frame, cast_of(frame.object), up_of(frame.background)):
-            shard = workspace.path("renders", f"{frame.background}/{frame.object}")
+            shard = workspace.path(
+                stage, frame.id.rpartition("/")[0] if stage == "clips" else f"{frame.background}/{frame.object}"
+            )
             faults[shard] = f"{shard}: frame {frame.id}: {fault}."
-    return len(dataset)
+    return count
 
 
 def _verify_imported(workspace: Workspace) -> int:

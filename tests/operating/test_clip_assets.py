@@ -4,7 +4,8 @@ import shutil
 import numpy as np
 import pytest
 
-from hoc_pipeline import HocError, open_clips
+from hoc_pipeline import HocError, open_clips, open_dataset
+from hoc_pipeline.building.verify import verify
 from hoc_pipeline.evaluation.records import read_truths
 from hoc_pipeline.planning.plan import plan_workspace
 from tests.workspaces import HOSTILE, build, hoc, set_params, stale, tiny_workspace
@@ -43,6 +44,7 @@ def test_a_clip_is_built_read_and_scored_and_changes_no_other_frame(workspace):
     assert len({tuple(it.object for it in frame.containers) for frame in clip}) == 1
     assert [clip[index].grasp is None for index in (0, len(clip) // 2, -1)] == [True, False, True]
     assert all(frame.split == "test" and frame.error_mm < 0.5 and frame.person_mask.any() for frame in clip)
+    assert verify(workspace).frames == len(open_dataset(workspace)) + len(clip)
     truths = read_truths(workspace.path("tracking") / "truth.jsonl")
     assert [it.frame for it in truths if it.track == 1] == [frame.id for frame in clip]
 
