@@ -1,6 +1,7 @@
 """The sensors and the schedule. Only the sensor that reports, and starts nothing, is on from the first."""
 
 import json
+from typing import Any
 
 import dagster as dg
 
@@ -55,7 +56,7 @@ def inputs_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.Sk
 
 def new_generation(workspace: Workspace) -> dg.ScheduleDefinition:
     """If params.yaml cannot say when, the schedule ticks hourly and fails with the reason."""
-    schedule = {
+    schedule: dict[str, Any] = {
         "name": "new_generation",
         "job": regenerate,
         "description": "A new generation of training frames, trained and scored. Set by `schedule` in params.yaml.",
@@ -73,7 +74,8 @@ def new_generation(workspace: Workspace) -> dg.ScheduleDefinition:
     def fail(context: dg.ScheduleEvaluationContext) -> bool:
         raise dg.Failure(f"{problem}\nMend it, then reload the definitions.")
 
-    return dg.ScheduleDefinition(**schedule | {"description": problem}, cron_schedule="@hourly", should_execute=fail)
+    schedule["description"] = problem
+    return dg.ScheduleDefinition(**schedule, cron_schedule="@hourly", should_execute=fail)
 
 
 def _none_under_way(context: dg.ScheduleEvaluationContext) -> bool:

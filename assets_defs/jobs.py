@@ -1,6 +1,6 @@
 """The two jobs that do whatever is stale. Each has a step for every asset."""
 
-from collections.abc import Collection
+from typing import Any
 
 import dagster as dg
 
@@ -14,7 +14,7 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.staleness import require_feasible
 from hoc_pipeline.stages.graph import ASSETS
 
-_STEP = {"required_resource_keys": {"workspace"}, "out": dg.Out(dg.Nothing)}
+_STEP: dict[str, Any] = {"required_resource_keys": {"workspace"}, "out": dg.Out(dg.Nothing)}
 _AFTER = {"after": dg.In(dg.Nothing)}
 
 
@@ -59,10 +59,10 @@ def _announce(context: dg.OpExecutionContext, build: Build) -> None:
     context.log.info("%d outputs are stale. Each asset is made in a run of its own, tagged with this one.", len(stale))
 
 
-def _asset_steps(planned: object, assets: Collection[str] = ASSETS) -> list[object]:
+def _asset_steps(planned: object) -> list[object]:
     """A step with many outputs does not wait on success upstream, as one bad photo leaves the others worth doing."""
     steps: dict[str, object] = {}
-    for place, asset in enumerate(assets):
+    for place, asset in enumerate(ASSETS):
         waits = [steps[other] for other in upstream_of(asset) if other in steps and not ASSETS[asset][0].per.parts]
         steps[asset] = make_asset.alias(asset).tag({"dagster/priority": str(-place)})(after=[planned, *waits])
     return list(steps.values())

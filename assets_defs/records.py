@@ -46,7 +46,7 @@ def source_assets() -> dict[str, SourceAsset]:
 def upstream_of(asset: str) -> list[str]:
     names = set()
     for stage in ASSETS[asset]:
-        names |= {other.asset for other in (*stage.needs, *stage.after, *stage.reads)}
+        names |= {other.asset for other in (*stage.needs, *stage.after)} | {source.asset for source in stage.reads}
         names |= set(map(params_source, stage.params))
     return sorted(names - {asset})
 

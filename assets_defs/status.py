@@ -39,7 +39,7 @@ def show_workspace(
         return show_plan(instance, plan_workspace(workspace), only, seconds)
     except HocError as error:
         for asset in ASSETS:
-            _report(instance, dg.AssetCheckResult(passed=False, asset_key=asset, description=str(error)))
+            _report(instance, asset, dg.AssetCheckResult(passed=False, description=str(error)))
         return True
 
 
@@ -62,7 +62,7 @@ def show_plan(instance: dg.DagsterInstance, plan: Plan, only: str | None = None,
                 instance.report_runless_asset_event(record.materialization(instance, None))
             if background is not None:
                 _observe(instance, asset, background, reasons)
-        _report(instance, _check(plan, verdicts, asset))
+        _report(instance, asset, _check(plan, verdicts, asset))
     return True
 
 
@@ -70,10 +70,8 @@ def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[
     """A source's version covers what the stages take from it, so that Dagster marks its readers as unsynced."""
     taken: dict[tuple[str, str | None], set[tuple[str, str]]] = {}
     for unit in plan.units.values():
-        for source, labels in unit.by_source.items():
-            taken.setdefault((source, unit.background if is_partitioned(source) else None), set()).update(
-                labels.items()
-            )
+        for source, own in unit.by_source.items():
+            taken.setdefault((source, unit.background if is_partitioned(source) else None), set()).update(own.items())
     for source in source_assets():
         for background in backgrounds if is_partitioned(source) else [None]:
             labels = sorted(taken.get((source, background), ()))
@@ -134,9 +132,9 @@ def _check(plan: Plan, verdicts: Mapping[Unit, Verdict], asset: str) -> dg.Asset
     )
 
 
-def _report(instance: dg.DagsterInstance, result: dg.AssetCheckResult) -> None:
+def _report(instance: dg.DagsterInstance, asset: str, result: dg.AssetCheckResult) -> None:
     """Unless Dagster shows just that already. It forgets a check's result at each materialization."""
-    key, made = result.asset_key, latest(instance, result.asset_key.to_user_string())
+    key, made = dg.AssetKey(asset), latest(instance, asset)
     last = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, UP_TO_DATE))
     shown = last.evaluation if last and last.status.name != "PLANNED" else None
     same = shown and (shown.description, shown.metadata) == (result.description, result.metadata)

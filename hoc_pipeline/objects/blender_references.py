@@ -24,7 +24,7 @@ def written_names(data: bytes, suffixes: Sequence[str]) -> set[str]:
     except (EOFError, OSError, ValueError, struct.error):
         return set()  # importing it says what is wrong
     endings = "|".join(map(re.escape, sorted(suffixes, key=len, reverse=True)))
-    names = set()
+    names: set[str] = set()
     for match in re.finditer(endings.encode(), text.lower()):
         written = _DELIMITER.split(text[max(match.start() - _LONGEST_PATH, 0) : match.end()])[-1]
         names.update(_readings(written.decode(errors="surrogateescape")))

@@ -86,7 +86,7 @@ def with_bare_faces_painted(pieces: list[Piece]) -> tuple[list[Piece], list[str]
 
     def painted(piece: Piece) -> Piece:
         texture = piece.material.texture
-        model = next((other for other in mapped if np.array_equal(other.material.texture, texture)), piece)
+        model = next((other for other in mapped if _same(other.material.texture, texture)), piece)
         color = mean_color(piece.material, uv_samples(model))
         return replace(piece, material=replace(piece.material, color=color, texture=None))
 
@@ -113,3 +113,7 @@ def _redrawn(picture: np.ndarray, axis: int, wrap: Wrap, low: float, high: float
     drawn = picture[:, texels] if axis == 0 else picture[side - 1 - texels[::-1]]
     size = np.minimum(drawn.shape[1::-1], MAX_TEXTURE_PX).tolist()
     return cv2.resize(np.ascontiguousarray(drawn), size, interpolation=cv2.INTER_AREA)
+
+
+def _same(one: np.ndarray | None, other: np.ndarray | None) -> bool:
+    return one is other or (one is not None and other is not None and np.array_equal(one, other))

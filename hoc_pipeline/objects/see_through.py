@@ -6,6 +6,7 @@ surface, since the unused parts of an atlas are usually clear.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -123,7 +124,8 @@ def _refined(piece: Piece, kinds_at: _Kinds) -> Piece:
         corners = _halved(corners, marked[edges])
     rows, faces = np.unique(corners.reshape(-1, corners.shape[2]), axis=0, return_inverse=True)
     columns = np.split(rows, np.cumsum([values.shape[1] for values in fields.values()])[:-1], axis=1)
-    return replace(piece, faces=faces.reshape(-1, 3), **dict(zip(fields, columns, strict=True)))
+    arrays: dict[str, Any] = dict(zip(fields, columns, strict=True))
+    return replace(piece, faces=faces.reshape(-1, 3), **arrays)
 
 
 def _turned(values: np.ndarray, first: np.ndarray) -> np.ndarray:

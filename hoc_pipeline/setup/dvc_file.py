@@ -64,7 +64,8 @@ def _outs(plan: Plan, stage: Stage) -> list[str]:
 
 def _params(plan: Plan, stages: Sequence[Stage]) -> list[Any]:
     """DVC refuses a key that params.yaml leaves out, so then it watches the whole file."""
-    watched = {key for stage in stages for part in (stage, stage.per, *stage.reads) for key in part.params}
+    watched = {key for stage in stages for key in (*stage.params, *stage.per.params)}
+    watched |= {key for stage in stages for source in stage.reads for key in source.params}
     keys = [key for key in flattened(plan.params) if affects_outputs(key) and {key, key.partition(".")[0]} & watched]
     typed = read_yaml(plan.workspace.params_file)
     for section, _, key in (key.partition(".") for key in keys):

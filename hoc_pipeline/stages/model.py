@@ -54,7 +54,7 @@ def make_model(job: Job) -> Summary:
     from hoc_pipeline.models.training import train
 
     paths: Mapping[str, Path] = job.read(PRETRAINING)
-    params = TrainParams(**vars(job.params.train) | {key: str(path) for key, path in paths.items()})
+    params = TrainParams.model_validate(vars(job.params.train) | {key: str(path) for key, path in paths.items()})
     job.scratch.mkdir(parents=True, exist_ok=True)
     return train(
         frames_of(job, "train"), open_dataset(job.workspace, "val"), params, job.params.seed, job.out, job.scratch

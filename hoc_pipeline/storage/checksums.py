@@ -28,7 +28,7 @@ class Checksums:
 
     def of(self, path: Path) -> str:
         state = file_state(path)
-        known_state, known = self._seen.get(str(path)) or self._stored.get(str(path), (None, ""))
+        known_state, known = self._seen.get(str(path)) or self._stored.get(str(path)) or [None, ""]
         if known_state != state:
             known = checksum(path)
         if time.time_ns() - state[2] > _TICK_NS:

@@ -37,7 +37,7 @@ class Ui:
 
         wait_for(answers)
         self.page = browser.new_page(viewport={"width": 1600, "height": 1000})
-        self.page.set_default_timeout(int(os.environ.get("UIT", 120_000)))
+        self.page.set_default_timeout(120_000)
 
     def see(self, path, text, name):
         if path:
