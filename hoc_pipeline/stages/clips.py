@@ -16,7 +16,7 @@ from hoc_pipeline.stages.objects import objects
 from hoc_pipeline.stages.renders import render_shard
 from hoc_pipeline.stages.surfaces import surfaces
 
-_TYPICAL_S = 5.5
+_TYPICAL_S = 6
 
 
 def wanted_clips(inventory: Inventory) -> int:
@@ -86,7 +86,7 @@ clips = Stage(
     narrow=_params_of_clip,
     make=make_clip,
     on_workers=True,
-    seconds=0.45,
+    seconds=0.6,
     work=planned_clip_frames,
     work_unit="frame",
 )

@@ -35,7 +35,7 @@ tracking = Stage(
     needs=[clip_index, model],
     make=make_tracking,
     preview=_preview,
-    seconds=0.1,
+    seconds=0.2,
     work=planned_clip_frames,
     work_unit="frame",
 )
