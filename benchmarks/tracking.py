@@ -31,16 +31,28 @@ from hoc_pipeline.models.predictor import Predictor, load_predictor
 WIDTH, HEIGHT, FPS = 640, 480, 30
 SWAY_RAD = 0.04  # once every two seconds: at most 0.13 m/s at a metre
 COUNTS = (1, 5)
-MOST_TRIED = 80  # frames, in the search for those with a given count
+CANDIDATES = 3  # scenes for each that is used
+MOST_TRIED = 300  # frames, in the search for those with a given count
 SINGLE_EVERY = 5  # single frames do not depend on each other, so a sample will do
 
 Video = list[Rgbd]
 
 
-def scenes_with(count: int, predictor: Predictor, dataset: Dataset) -> Iterator[Rgbd]:
-    def found_in(scene: Rgbd) -> int:
-        return len(predictor(scene.rgb, scene.depth_m, scene.camera.matrix))
+def count_found(predictor: Predictor, scene: Rgbd, time_s: float) -> int:
+    frame = swayed(scene, time_s)
+    return len(predictor(frame.rgb, frame.depth_m, frame.camera.matrix))
 
+
+def steadiest_scenes(count: int, predictor: Predictor, dataset: Dataset, scenes: int) -> list[Rgbd]:
+    """A container at the edge of the model's confidence comes and goes, and the video would not hold what it says."""
+
+    def miscount(scene: Rgbd) -> int:
+        return sum(abs(count_found(predictor, scene, time_s) - count) for time_s in (0.2, 0.5, 1.2, 1.5))
+
+    return sorted(islice(scenes_with(count, predictor, dataset), CANDIDATES * scenes), key=miscount)[:scenes]
+
+
+def scenes_with(count: int, predictor: Predictor, dataset: Dataset) -> Iterator[Rgbd]:
     order = derive_rng("tracking benchmark").permutation(len(dataset))[:MOST_TRIED].tolist()
     frames = (dataset[index] for index in order)
     for frame in frames:
@@ -48,7 +60,7 @@ def scenes_with(count: int, predictor: Predictor, dataset: Dataset) -> Iterator[
         scene = Rgbd(rgb, depth_m, frame.camera)
         for container in frame.containers:
             taken |= container.mask
-        while 0 < (found := found_in(swayed(scene, 0))) < count and (other := next(frames, None)):
+        while 0 < (found := count_found(predictor, scene, 0)) < count and (other := next(frames, None)):
             for container in other.containers if other.camera.shape == frame.camera.shape else ():
                 if found < count and not taken[container.window.slices].any():
                     mask, found = container.mask, found + 1
@@ -98,7 +110,7 @@ def main(weights: Path, workspace: Path, exported: Path | None, seconds: float, 
     print(f"{usable_cores()} cores\n\n| | Found | Frames a second | Mean ms | Median | 99th percentile | Mean CPU ms |")
     print("|---" * 7 + "|")
     for count in COUNTS:
-        chosen = islice(scenes_with(count, predictors["Exported"], open_dataset(workspace)), scenes)
+        chosen = steadiest_scenes(count, predictors["Exported"], open_dataset(workspace), scenes)
         videos = [[swayed(scene, number / FPS) for number in range(round(seconds * FPS) + 1)] for scene in chosen]
         if not videos:
             sys.exit(f"These weights find {count} containers in none of {MOST_TRIED} frames.")

@@ -24,9 +24,12 @@ from hoc_predictor import load_predictor
 
 rgb, depth_m, intrinsics = np.load("frame.npz").values()
 predictor = load_predictor(min_confidence=0)
+every = [found for depth in (depth_m, None) for found in predictor(rgb, depth, intrinsics)]
+tracker = predictor.tracker()
+every += [found for time_s in (0, 0.03) for found in tracker(rgb, depth_m, intrinsics, time_s)]
 print(json.dumps([
     [found.category, found.held, int(found.hand_mask.sum()), found.pose.tolist(), found.size.tolist()]
-    for depth in (depth_m, None) for found in predictor(rgb, depth, intrinsics)
+    for found in every
 ]))
 """
 
@@ -65,6 +68,8 @@ def test_the_exported_predictor_needs_no_torch_and_agrees(tmp_path):
     answers = json.loads(subprocess.check_output([sys.executable, "-c", USER_PROGRAM], cwd=out))
     predictor = load_predictor(tmp_path / "weights", "cpu", min_confidence=0)
     expected = [found for depth in (depth_m, None) for found in predictor(rgb, depth, intrinsics)]
+    tracker = predictor.tracker()
+    expected += [found for time_s in (0, 0.03) for found in tracker(rgb, depth_m, intrinsics, time_s)]
     assert len(answers) > 3
     for (category, held, hand_px, pose, size), found in zip(answers, expected, strict=True):
         assert (category, held, hand_px) == (found.category, found.held, pytest.approx(found.hand_mask.sum(), abs=3))

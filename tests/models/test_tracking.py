@@ -202,10 +202,11 @@ def test_a_number_is_not_given_to_another_container_or_kept_for_ever(hidden, nex
 
 def test_an_unsure_sighting_continues_a_track_and_starts_none():
     unsure = Body(score=0.2)
-    answers = tracked([[unsure]] + [[Body()]] * 5 + [[unsure]] * 60 + [[Body()], [Body(score=0.1)]])
+    answers = tracked([[unsure]] + [[Body()]] * 5 + [[unsure]] * 60 + [[Body()]] * 4 + [[Body(score=0.1)]])
     numbers = [[each.track for each in found] for found in answers]
     assert numbers[:10] == [[]] + [[1]] * 9
-    assert numbers[-10:] == [[]] * 8 + [[1], []]
+    assert numbers[-13:-5] == [[]] * 8
+    assert numbers[-2:] == [[1], []]
 
 
 @pytest.mark.parametrize(("hidden", "other"), [(25, Body((0.2, 0, 0.8), score=0.2)), (6, Body((0.15, 0.1, 0.4)))])

@@ -91,7 +91,7 @@ class Track:
             category=self.category.winner,
             pose=pose_matrix(self._orientation.rotation, self.motion.value),
             size=self._orientation.extents * self.diagonal_m,
-            confidence=max(float(self._confidence.value), self.last.solved.confidence),
+            confidence=float(self._confidence.value),
             solver="epnp_u" if self.is_measured and not self.last.is_measured else self.last.solved.solver,
             held=self._held.winner,
             track=self.number,
