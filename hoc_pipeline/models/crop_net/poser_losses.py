@@ -30,6 +30,8 @@ _WEIGHTS = {
 # Of a solid's tops, the target is the one nearest the typical axis. This much of the network's own answer is added to
 # that axis, so that within some 20 degrees of a tie either top has the least loss, and no blend of the two is taught.
 _OWN_SAY = 0.5
+# To miss a finger costs a gripper more than to keep clear of nothing, so a one-in-six chance of a hand is marked.
+_MISSED_HAND_COST = 5.0
 _LEAST_TYPICAL = -0.5  # a cosine. Further from the typical axis, the frame that turns are measured in twists too fast
 _FAIR_TURN_RAD, _FAIR_SHIFT = 0.25, 1.0  # errors at which the quality has fallen to 1 / e; the second in half-widths
 
@@ -66,7 +68,7 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
         "distance": depth_error.log1p(),
         "quality": functional.binary_cross_entropy_with_logits(out["quality"], quality, reduction="none"),
         "traits": solid_error + surprise_at("has_faces") + surprise_at("held"),
-        "hand": surprise_at("hand").mean(dim=1),
+        "hand": (surprise_at("hand") * torch.where(truth["hand"], _MISSED_HAND_COST, 1)).mean(dim=1),
     } | _dense_errors(poser, out, truth)
     losses = {name: weighted_mean(errors, present) for name, errors in per_crop.items()}
     surprise = functional.cross_entropy(out["category"], category.clamp(min=0), reduction="none", label_smoothing=0.02)
