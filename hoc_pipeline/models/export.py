@@ -43,7 +43,8 @@ def export_predictor(weights: Path, out: Path) -> None:
         for path in carried_sources():
             write_text(package / path.relative_to(_SOURCE), read_text(path).replace(hoc_pipeline.__name__, PACKAGE))
         write_text(package / "__init__.py", read_text(_ASSETS / "predictor-init.txt"))
-        write_json(package / "weights" / "categories.json", model.prior_diagonals_m)
+        settings = {"prior_diagonals_m": model.prior_diagonals_m, "snaps": model.config["traits"]}
+        write_json(package / "weights" / "search.json", settings)
         _write_graphs(model, package / "weights")
     # pip would take other weights under the same version for what it has installed already.
     release = f"{version('hoc')}+{hashlib.sha256(weights.read_bytes()).hexdigest()[:12]}"

@@ -28,8 +28,8 @@ def load_predictor(
         partial(_run, onnxruntime.InferenceSession(_WEIGHTS / f"{name}.onnx", options, ["CPUExecutionProvider"]))
         for name in ("finder", "poser")
     )
-    priors_m = json.loads((_WEIGHTS / "categories.json").read_text(encoding="utf-8"))
-    return Predictor(Search(finder, poser, priors_m), min_confidence, depth_is_registered)
+    settings = json.loads((_WEIGHTS / "search.json").read_text(encoding="utf-8"))
+    return Predictor(Search(finder, poser, **settings), min_confidence, depth_is_registered)
 
 
 def _run(session: onnxruntime.InferenceSession, inputs: Arrays) -> Arrays:

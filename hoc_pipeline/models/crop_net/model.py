@@ -74,7 +74,7 @@ class CropNet(PoseModel):
     def _search(self) -> Search:
         """What `detect` runs, made again after each change of mode."""
         finder, poser = (partial(_run, frozen_copy(net), self.device) for net in (self.finder, self.poser))
-        return Search(finder, poser, self.prior_diagonals_m)
+        return Search(finder, poser, self.prior_diagonals_m, snaps=self.config["traits"])
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         return self._search.detect(rgb, depth_m, camera)

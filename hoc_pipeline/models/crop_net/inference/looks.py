@@ -14,6 +14,8 @@ from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, with_axis_nea
 from hoc_pipeline.models.crop_net.inference.views import View, aimed, depth_gain, warp_color, warp_nearest
 
 MIRROR = np.diag([-1.0, 1.0, 1.0])
+# Steps to a unit, of a crop's direction and of its up and log size. Each step moves the crop by about half a pixel.
+_DIRECTION_STEPS, _SHAPE_STEPS = 1024, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Shot:
     rgb: np.ndarray
     depth_m: np.ndarray  # all zeros for none
     camera: Camera
+    snaps: bool = False  # whether crops are aimed on a grid
 
     @classmethod
     def of(cls, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> "Shot":
@@ -91,6 +94,8 @@ def look_at(poser: Network, shot: Shot, aims: Sequence[tuple[np.ndarray, float]]
         return []
     views, crops = [], []
     for turn, angular_radius in aims:
+        if shot.snaps:
+            turn, angular_radius = _snapped(turn, angular_radius)
         tan_half = min(CROP_RADII * angular_radius, MAX_TAN_HALF)
         view = View(crop_camera(tan_half), turn)
         homography, shape = view.homography(shot.camera), view.camera.shape
@@ -104,6 +109,16 @@ def look_at(poser: Network, shot: Shot, aims: Sequence[tuple[np.ndarray, float]]
         code = np.concatenate([out["fitted_axis"], out["code"][AXIS.stop :]])
         looks.append(Look(view, float(crop["tan_half"]), crop["depth_m"], bool(crop["reference_m"]), code, out))
     return looks
+
+
+def _snapped(turn: np.ndarray, angular_radius: float) -> tuple[np.ndarray, float]:
+    """Aimed a millionth apart, two crops differ in a few pixels, and the next looks can make degrees of that.
+
+    On a grid, engines whose rounding differs nearly always see the very same crops.
+    """
+    level = aimed(np.rint(turn[2] * _DIRECTION_STEPS), np.rint(-turn[1] * _SHAPE_STEPS))
+    radius = float(np.exp(np.rint(np.log(angular_radius) * _SHAPE_STEPS) / _SHAPE_STEPS))
+    return (level if level[0] @ turn[0] > 0 else MIRROR @ level), radius
 
 
 def look_again(poser: Network, shot: Shot, earlier: Sequence[Sequence[Look]]) -> list[list[Look]]:

@@ -1,7 +1,7 @@
 """`crop_net` as a `Detector` and a `Follower`, whatever runs its networks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,9 +19,11 @@ class Search:
     finder: Network
     poser: Network
     prior_diagonals_m: dict[str, float]  # in the order of the networks' categories
+    snaps: bool  # not for weights of format 1, whose poses must stay as they were
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         shot = Shot.of(rgb, depth_m, camera)
+        shot = replace(shot, snaps=self.snaps)
         return estimate(self.poser, shot, propose(self.finder, rgb, shot.depth_m, camera), self.prior_diagonals_m)
 
     def follow(
