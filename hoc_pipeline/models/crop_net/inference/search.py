@@ -22,13 +22,12 @@ class Search:
     snaps: bool  # not for weights of format 1, whose poses must stay as they were
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
-        shot = Shot.of(rgb, depth_m, camera)
-        shot = replace(shot, snaps=self.snaps)
+        shot = replace(Shot.of(rgb, depth_m, camera), snaps=self.snaps)
         return estimate(self.poser, shot, propose(self.finder, rgb, shot.depth_m, camera), self.prior_diagonals_m)
 
     def follow(
         self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[Expected], search: bool
     ) -> list[Detection]:
-        shot = Shot.of(rgb, depth_m, camera)
+        shot = replace(Shot.of(rgb, depth_m, camera), snaps=self.snaps)
         proposals = propose(self.finder, rgb, shot.depth_m, camera) if search else None
         return followed(self.poser, shot, expected, proposals, self.prior_diagonals_m)
