@@ -32,7 +32,7 @@ WIDTH, HEIGHT, FPS = 640, 480, 30
 SWAY_RAD = 0.04  # once every two seconds: at most 0.13 m/s at a metre
 COUNTS = (1, 5)
 CANDIDATES = 3  # scenes for each that is used
-MOST_TRIED = 300  # frames, in the search for those with a given count
+MOST_TRIED = 150  # frames, in the search for those with a given count
 SINGLE_EVERY = 5  # single frames do not depend on each other, so a sample will do
 
 Video = list[Rgbd]

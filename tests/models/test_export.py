@@ -24,12 +24,13 @@ from hoc_predictor import load_predictor
 
 rgb, depth_m, intrinsics = np.load("frame.npz").values()
 predictor = load_predictor(min_confidence=0)
-every = [found for depth in (depth_m, None) for found in predictor(rgb, depth, intrinsics)]
-tracker = predictor.tracker()
-every += [found for time_s in (0, 0.03) for found in tracker(rgb, depth_m, intrinsics, time_s)]
 print(json.dumps([
     [found.category, found.held, int(found.hand_mask.sum()), found.pose.tolist(), found.size.tolist()]
-    for found in every
+    for depth in (depth_m, None) for found in predictor(rgb, depth, intrinsics)
+]))
+tracker = predictor.tracker()
+print(json.dumps([
+    sorted([found.track, found.category] for found in tracker(rgb, depth_m, intrinsics, time_s)) for time_s in (0, 0.03)
 ]))
 """
 
@@ -65,13 +66,18 @@ def test_the_exported_predictor_needs_no_torch_and_agrees(tmp_path):
 
     rgb, depth_m, intrinsics = made_frame()
     np.savez(out / "frame.npz", rgb, depth_m, intrinsics)
-    answers = json.loads(subprocess.check_output([sys.executable, "-c", USER_PROGRAM], cwd=out))
+    printed = subprocess.check_output([sys.executable, "-c", USER_PROGRAM], cwd=out)
+    answers, tracks = map(json.loads, printed.splitlines())
     predictor = load_predictor(tmp_path / "weights", "cpu", min_confidence=0)
     expected = [found for depth in (depth_m, None) for found in predictor(rgb, depth, intrinsics)]
-    tracker = predictor.tracker()
-    expected += [found for time_s in (0, 0.03) for found in tracker(rgb, depth_m, intrinsics, time_s)]
     assert len(answers) > 3
     for (category, held, hand_px, pose, size), found in zip(answers, expected, strict=True):
         assert (category, held, hand_px) == (found.category, found.held, pytest.approx(found.hand_mask.sum(), abs=3))
         assert rotation_error_deg(np.array([pose])[:, :3, :3], found.pose[None, :3, :3], np.array([360]))[0] < 0.5
         np.testing.assert_allclose([np.array(pose)[:3, 3], size], [found.pose[:3, 3], found.size], atol=0.001)
+
+    # Each look is aimed by the last, and untrained networks magnify its rounding, so tracks' poses are not compared.
+    tracker = predictor.tracker()
+    for time_s, theirs in zip((0, 0.03), tracks, strict=True):
+        assert sorted([found.track, found.category] for found in tracker(rgb, depth_m, intrinsics, time_s)) == theirs
+    assert len(tracks[1]) > 3
