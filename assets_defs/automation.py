@@ -1,6 +1,7 @@
 """The sensors and the schedule. Only the sensor that reports, and starts nothing, is on from the first."""
 
 import json
+import time
 from typing import Any
 
 import dagster as dg
@@ -28,7 +29,8 @@ def workspace_status(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         if not is_idle:
             return dg.SkipReason("A build is running.")
         ended = context.instance.get_run_records(limit=1, order_by="update_timestamp")
-        seen = signature(workspace, workspace.data) + "".join(str(run.update_timestamp) for run in ended)
+        minute = time.time() // 60  # params may name files anywhere, which only a plan looks at
+        seen = f"{_edits(workspace)} {signature(workspace.data)} {[run.update_timestamp for run in ended]} {minute}"
         if seen != context.cursor and show_workspace(context.instance, workspace, seconds=_TICK_BUDGET_SECONDS):
             context.update_cursor(seen)
     return dg.SkipReason("The assets show the workspace as it is.")
@@ -38,7 +40,7 @@ def workspace_status(context: dg.SensorEvaluationContext) -> dg.SkipReason:
 def inputs_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """Rebuilds what is stale once inputs, params and splits stop changing. A failure waits for the next edit."""
     workspace = Workspace.at(".")
-    seen, cursor = signature(workspace), json.loads(context.cursor or "{}")
+    seen, cursor = _edits(workspace), json.loads(context.cursor or "{}")
     if seen != cursor.get("seen"):
         context.update_cursor(json.dumps({"seen": seen}))
         return dg.SkipReason("Something changed. Waiting to see that it has stopped changing.")
@@ -76,6 +78,10 @@ def new_generation(workspace: Workspace) -> dg.ScheduleDefinition:
 
     schedule["description"] = problem
     return dg.ScheduleDefinition(**schedule, cron_schedule="@hourly", should_execute=fail)
+
+
+def _edits(workspace: Workspace) -> str:
+    return signature(workspace.params_file, workspace.splits_file, workspace.inputs)
 
 
 def _none_under_way(context: dg.ScheduleEvaluationContext) -> bool:

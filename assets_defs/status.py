@@ -1,16 +1,26 @@
 """Keeps what Dagster shows in step with the workspace, whoever changed it: an editor, `hoc train` or `dvc pull`."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import dagster as dg
 
 from assets_defs.partitions import partition_key, per_background, sync_partitions
-from assets_defs.records import DATA_VERSION, Record, is_partitioned, latest, source_assets, tags_of, upstream_of
+from assets_defs.records import (
+    DATA_VERSION,
+    Record,
+    is_partitioned,
+    latest,
+    source_assets,
+    tags_of,
+    upstream_of,
+    version_of,
+)
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import Plan, Unit, plan_workspace
 from hoc_pipeline.planning.staleness import Verdict, survey
 from hoc_pipeline.stages.graph import ASSETS
+from hoc_pipeline.storage.files import read_json, write_json
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -45,28 +55,70 @@ def show_workspace(
 
 def show_plan(instance: dg.DagsterInstance, plan: Plan, only: str | None = None, seconds: float = 1e9) -> bool:
     """`only` is the one background to see to. Returns False if the time ran out before all was recorded."""
-    deadline, verdicts = time.monotonic() + seconds, survey(plan)
+    deadline, verdicts, backgrounds = time.monotonic() + seconds, survey(plan), plan.backgrounds
+    backgrounds = [name for name in backgrounds if only in (None, name)]
     current = {unit: verdict.stamp for unit, verdict in verdicts.items() if verdict.stamp and not verdict.reason}
-    backgrounds = [name for name in plan.backgrounds if only in (None, name)]
     sync_partitions(instance, plan)
-    _record_sources(instance, plan, backgrounds)
     for asset in ASSETS:
-        failed = _failed(instance, asset, backgrounds)
-        for background in backgrounds if is_partitioned(asset) else [None]:
-            record = Record(plan, current, asset, background)
-            if time.monotonic() > deadline:
-                return False
-            reasons = _reasons(verdicts, record.units)
-            is_current = not reasons and (record.units or latest(instance, asset))
-            if is_current and (background in failed or _misremembered(instance, record)):
-                instance.report_runless_asset_event(record.materialization(instance, None))
-            if background is not None:
-                _observe(instance, asset, background, reasons)
         _report(instance, asset, _check(plan, verdicts, asset))
+    with _Visits(instance, plan.workspace) as visits:
+        _record_sources(instance, plan, backgrounds, visits)
+        for asset in ASSETS:
+            failed = _failed(instance, asset, backgrounds)
+            for background in backgrounds if is_partitioned(asset) else [None]:
+                record = Record(plan, current, asset, background)
+                if time.monotonic() > deadline:
+                    return False
+                reasons = _reasons(verdicts, record.units)
+                state = [background in failed, reasons or record.data_version, version_of(asset)]
+                if not visits.is_due(asset, background, state, upstream_of(asset)):
+                    continue
+                is_current = not reasons and (record.units or latest(instance, asset))
+                if is_current and (background in failed or _misremembered(instance, record)):
+                    instance.report_runless_asset_event(record.materialization(instance, None))
+                if background is not None:
+                    _observe(instance, asset, background, reasons)
+            visits.forget_events(asset)
+            _report(instance, asset, _check(plan, verdicts, asset))
     return True
 
 
-def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[str]) -> None:
+class _Visits:
+    """Comparing one partition with Dagster's records takes a dozen queries, so it is done only after a change."""
+
+    def __init__(self, instance: dg.DagsterInstance, workspace: Workspace) -> None:
+        self._instance, self._path = instance, workspace.state / "shown.json"
+        self._shown: dict[str, str] = read_json(self._path) if self._path.exists() else {}
+        self._events: dict[str, Mapping[str, int]] = {}
+
+    def is_due(self, asset: str, background: str | None, state: object, upstream: Sequence[str] = ()) -> bool:
+        if background is None:
+            return True
+        key, partition = f"{asset}/{background}", partition_key(background)
+        events = [self._last_events(name).get(partition if is_partitioned(name) else "") for name in (asset, *upstream)]
+        before, self._shown[key] = self._shown.get(key), digest([state, events])
+        return before != self._shown[key]
+
+    def forget_events(self, asset: str) -> None:
+        self._events.pop(asset, None)
+
+    def __enter__(self) -> "_Visits":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if failure is None:
+            write_json(self._path, self._shown)
+
+    def _last_events(self, asset: str) -> Mapping[str, int]:
+        if asset not in self._events and is_partitioned(asset):
+            key, kind = dg.AssetKey.from_user_string(asset), dg.DagsterEventType.ASSET_MATERIALIZATION
+            self._events[asset] = self._instance.get_latest_storage_id_by_partition(key, kind)
+        elif asset not in self._events:
+            self._events[asset] = {"": last.storage_id} if (last := latest(self._instance, asset)) else {}
+        return self._events[asset]
+
+
+def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[str], visits: _Visits) -> None:
     """A source's version covers what the stages take from it, so that Dagster marks its readers as unsynced."""
     taken: dict[tuple[str, str | None], set[tuple[str, str]]] = {}
     for unit in plan.units.values():
@@ -75,7 +127,8 @@ def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[
     for source in source_assets():
         for background in backgrounds if is_partitioned(source) else [None]:
             labels = sorted(taken.get((source, background), ()))
-            if tags_of(latest(instance, source, background)).get(DATA_VERSION) != digest(labels):
+            is_due = visits.is_due(source, background, labels)
+            if is_due and tags_of(latest(instance, source, background)).get(DATA_VERSION) != digest(labels):
                 event = dg.AssetMaterialization(
                     dg.AssetKey.from_user_string(source),
                     "Seen in the workspace.",
@@ -84,6 +137,7 @@ def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[
                     {DATA_VERSION: digest(labels)},
                 )
                 instance.report_runless_asset_event(event)
+        visits.forget_events(source)
 
 
 def _misremembered(instance: dg.DagsterInstance, record: Record) -> bool:

@@ -13,15 +13,13 @@ from hoc_pipeline.machine.bars import long_bar
 from hoc_pipeline.planning.estimates import Timings
 from hoc_pipeline.planning.kept import KeptWork
 from hoc_pipeline.planning.plan import Plan, Unit
-from hoc_pipeline.planning.staleness import Verdict, judge, survey
+from hoc_pipeline.planning.staleness import FORCED, Verdict, judge, pending
 from hoc_pipeline.planning.upgrade import stored_stamps
 from hoc_pipeline.storage.files import remove, write_text
 from hoc_pipeline.storage.stamps import Stamp, damaged_files, require_passed
 
 if TYPE_CHECKING:
     from hoc_pipeline.building.cluster import Workers
-
-FORCED = "forced"
 
 
 class Build:
@@ -39,7 +37,7 @@ class Build:
         self._stored = stored_stamps(plan, save=True)
         self._passed: dict[Unit, Stamp] = {}  # those of `stamps` that others may build on
         self._workers: Workers | None = None
-        self._timings = Timings(plan.workspace)
+        self._timings, self._drew_splits = Timings(plan.workspace), False
         self._unrecorded_splits = plan.is_whole and plan.inventory.assignment != read_assignment(
             plan.workspace.splits_file
         )
@@ -49,8 +47,7 @@ class Build:
         self.forced = self.plan.with_downstream(units)
 
     def pending(self, target: str | None = None) -> dict[Unit, Verdict]:
-        verdicts = survey(self.plan) | dict.fromkeys(self.forced, Verdict(FORCED))
-        return {unit: verdicts[unit] for unit in self.plan.for_target(target) if verdicts[unit].reason}
+        return pending(self.plan, target, self.forced)
 
     def to_make(self, units: Iterable[Unit]) -> list[Unit]:
         """Those that are stale, and that no failure holds up. Their upstream must have been seen to."""
@@ -112,7 +109,8 @@ class Build:
     def notes(self) -> list[str]:
         """What the stages that ran have to tell the user."""
         noted = [f"{unit.name}: {note}" for unit in self.made for note in self.stamps[unit].summary.get("notes", ())]
-        return [*self.plan.inventory.notes, *noted]
+        drawn = [f"{self.plan.workspace.splits_file} was written with a new draw."] if self._drew_splits else []
+        return [*drawn, *self.plan.inventory.notes, *noted]
 
     def close(self) -> None:
         self._stop_workers()
@@ -120,9 +118,7 @@ class Build:
 
     def _judge(self, unit: Unit) -> Verdict:
         return (
-            Verdict(FORCED)
-            if unit in self.forced
-            else judge(self.plan, self.kept, unit, self._stored.get(unit), self._passed)
+            FORCED if unit in self.forced else judge(self.plan, self.kept, unit, self._stored.get(unit), self._passed)
         )
 
     def _accept(self, unit: Unit, stamp: Stamp) -> None:
@@ -175,7 +171,7 @@ class Build:
     def record_splits(self) -> None:
         """Not before work begins, so that a build which is refused changes nothing."""
         if self._unrecorded_splits:
-            self._unrecorded_splits = False
+            self._unrecorded_splits, self._drew_splits = False, True
             write_assignment(self.plan.inventory.assignment, self.plan.workspace.splits_file)
 
     def _stop_workers(self) -> None:

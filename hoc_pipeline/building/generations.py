@@ -8,11 +8,12 @@ from pathlib import Path
 from hoc_pipeline.building.build import Build
 from hoc_pipeline.building.produce import set_aside
 from hoc_pipeline.building.session import building, locked
-from hoc_pipeline.planning.plan import plan_workspace
+from hoc_pipeline.planning.plan import outputs_on_disk, plan_workspace
 from hoc_pipeline.settings.params import read_params
 from hoc_pipeline.settings.params_file import update_params_file
-from hoc_pipeline.storage.files import link_tree, remove, replacing
-from hoc_pipeline.storage.stamps import read_stamp, stamp_path
+from hoc_pipeline.stages.graph import STAGES
+from hoc_pipeline.storage.files import remove, replacing
+from hoc_pipeline.storage.stamps import link_output, read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 
 
@@ -47,24 +48,30 @@ def adopt_generation(build: Build) -> int:
 
 
 def _file_away(build: Build) -> None:
-    """Links the outputs that are current, and no others, into generations/<number>/, which is a workspace too."""
-    workspace, number = build.plan.workspace, build.plan.params.generation
-    if build.plan.units["splits", ""] not in build.stamps:
+    """Links what data/ holds into generations/<its number>/, which is a workspace too.
+
+    One that is there already gives way only to a whole build of the same number.
+    """
+    workspace, dataset = build.plan.workspace, read_stamp(build.plan.workspace.path("splits"))
+    if dataset is None or (manifest := read_stamp(workspace.path("manifest"))) is None:
         return
+    number = manifest.summary["generation"]
     earlier = Workspace(workspace.generations / str(number))
+    if earlier.root.exists() and len(build.stamps) < len(build.plan.units):
+        return
+    model = read_stamp(workspace.path("model"))
+    is_its_model = model is not None and model.used == {"splits": dataset.content}
     with replacing(earlier.root) as folder:
         filed = Workspace(folder)
-        filed.data.mkdir(parents=True)
+        folder.mkdir()
         for path in filter(Path.exists, (workspace.params_file, workspace.splits_file)):
             shutil.copyfile(path, folder / path.name)
         update_params_file(filed.params_file, {"generation": number})
         filed.inputs.symlink_to(Path("..", "..", "inputs"))
-        for unit in build.plan.units.values():
-            old, stamp, output = read_stamp(unit.output(earlier)), build.stamps.get(unit), unit.output(workspace)
-            if old and (stamp is None or old.fingerprint != stamp.fingerprint):
-                set_aside(workspace, unit.output(earlier))
-            if stamp:
-                unit.output(filed).parent.mkdir(parents=True, exist_ok=True)
-                link_tree(output, unit.output(filed))
-                if output.is_file():
-                    link_tree(stamp_path(output), stamp_path(unit.output(filed)))
+        for stage in STAGES.values():
+            for name, output in outputs_on_disk(workspace, stage).items():
+                if stage.target == "dataset" or is_its_model:
+                    link_output(output, filed.path(stage.name, name))
+            for name, output in outputs_on_disk(earlier, stage).items():
+                if read_stamp(output) != read_stamp(filed.path(stage.name, name)):
+                    set_aside(workspace, output)

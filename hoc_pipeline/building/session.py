@@ -12,6 +12,7 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import Plan, plan_workspace
 from hoc_pipeline.planning.staleness import orphans
 from hoc_pipeline.planning.upgrade import stored_stamps
+from hoc_pipeline.planning.watching import signature
 from hoc_pipeline.setup.dvc_file import write_dvc_stages
 from hoc_pipeline.setup.init import add_rules
 from hoc_pipeline.stages.graph import STAGES
@@ -58,13 +59,13 @@ def building(workspace: Workspace, planner: Callable[[Workspace], Plan] = plan_w
         plan = planner(workspace)
         _prepare(plan)
         build = Build(plan)
-        began = build.kept.now()
+        build.kept.note_edit(signature(workspace.params_file, workspace.inputs))
         try:
             yield build
         finally:
             build.close()
         _tidy(build)
-        build.deleted = build.kept.prune(plan.params.keep.gigabytes, began)
+        build.deleted = build.kept.prune(plan.params.keep.gigabytes)
 
 
 def publish_metrics(build: Build) -> None:
@@ -94,7 +95,10 @@ def _prepare(plan: Plan) -> None:
     if not plan.is_whole:
         return
     add_rules(workspace)
-    write_dvc_stages(plan)
+    try:
+        write_dvc_stages(plan)
+    except HocError as error:  # DVC will refuse it too, and a build needs no DVC
+        print(f"{error} Its stages were not brought up to date.", file=sys.stderr)
     for generation in workspace.kept_generations().values():
         if (stamp := read_stamp(generation.path("splits"))) and stamp.format < FORMAT_VERSION:
             with suppress(HocError):

@@ -141,11 +141,13 @@ def evaluate(folder: Path, weights: Path | None) -> None:
     from hoc_pipeline.dataset.reader import open_dataset
     from hoc_pipeline.evaluation.other_weights import score_weights
     from hoc_pipeline.graph.inventory import Inventory
+    from hoc_pipeline.planning.staleness import plan_from_current_dataset
     from hoc_pipeline.settings.params import read_params
     from hoc_pipeline.stages.real import real_sets
 
     workspace = Workspace.at(folder)
-    test_split = open_dataset(workspace, "test") if workspace.path("manifest").exists() else None
+    has_dataset = workspace.path("manifest").exists()
+    test_split = open_dataset(plan_from_current_dataset(workspace).workspace, "test") if has_dataset else None
     sets = real_sets(Inventory(workspace, read_params(workspace)))
     clips = open_clips(workspace) if workspace.path("clip_index").exists() else []
     click.echo(f"Weights: {weights}\n\n{score_weights(weights, test_split, list(sets.values()), clips)}")

@@ -69,15 +69,18 @@ def completed(
     val, test, test_backgrounds = recorded.val, recorded.test, recorded.test_backgrounds
     if before.test and set(before.test) <= set(categories):
         val, test, before = before.val, before.test, HeldOut(test_backgrounds=before.test_backgrounds)
+        drawn_for = drawn_for and drawn_for.model_copy(update={"test_per_category": params.test_per_category})
     if before.test_backgrounds and set(before.test_backgrounds) <= set(backgrounds):
         test_backgrounds, before = before.test_backgrounds, HeldOut(val=before.val, test=before.test)
 
     counts = params.val_per_category, params.test_per_category
-    nothing_to_test = params.test_per_category > 0 and set(test).isdisjoint(categories)
-    if nothing_to_test and test and not before.test:
+    nothing_to_test = bool(test) and set(test).isdisjoint(categories)
+    if nothing_to_test and not before.test:
         before = before.model_copy(update={"val": val, "test": test})
     if drawn_for is None or nothing_to_test or (drawn_for.val_per_category, drawn_for.test_per_category) != counts:
         val, test = _draw_objects(categories, params, HeldOut(val=val, test=test), seed)
+        if not test:  # they are drawn once there are enough
+            params = params.model_copy(update={"test_per_category": 0})
     else:
         listed = {categories.get(name) for name in (*recorded.train, *val, *test)}
         new = {name: category for name, category in categories.items() if category not in listed}

@@ -6,19 +6,18 @@
 """
 
 import os
-import time
-from contextlib import suppress
 from pathlib import Path
 
 from hoc_pipeline.planning.plan import Unit
-from hoc_pipeline.storage.files import link_tree, remove, replacing, visible_entries
-from hoc_pipeline.storage.stamps import Stamp, damaged_files, read_stamp, stamp_path
+from hoc_pipeline.storage.files import read_text, remove, replacing, visible_entries, write_text
+from hoc_pipeline.storage.stamps import Stamp, damaged_files, link_output, read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 
 
 class KeptWork:
     def __init__(self, workspace: Workspace) -> None:
         self.folder = workspace.state / "kept"
+        self._last_edit = self.folder / ".last_edit"
         self._generations = list(workspace.kept_generations().values())
 
     def find(self, unit: Unit, fingerprint: str) -> tuple[Path, Stamp] | None:
@@ -40,33 +39,30 @@ class KeptWork:
         """Links it in, so that it stays where it is until it is replaced. Only a fingerprint's name is looked for."""
         with replacing(self.folder / name) as entry:
             entry.mkdir()
-            link_tree(output, entry / "output")
-            if output.is_file() and stamp_path(output).exists():
-                link_tree(stamp_path(output), stamp_path(entry / "output"))
+            link_output(output, entry / "output")
 
     def forget(self, path: Path) -> None:
         """For what `find` gave, once it is back in place. Deleting the output then means making it again."""
         if path.is_relative_to(self.folder):
             remove(path.parent)
 
-    def prune(self, gigabytes: float, since: float) -> int:
-        """Deletes the oldest until the rest fit, but nothing kept after the time `since`. Returns how many went."""
+    def note_edit(self, signature: str) -> None:
+        """Given a signature of the params and inputs. All that is kept after they last changed outlasts the budget."""
+        if not self._last_edit.exists() or read_text(self._last_edit) != signature:
+            write_text(self._last_edit, signature)
+
+    def prune(self, gigabytes: float) -> int:
+        """Deletes the oldest until the rest fit. Returns how many went."""
         entries = sorted((entry.stat().st_mtime, _bytes(entry), entry) for entry in visible_entries(self.folder))
         excess, count = sum(size for _, size, _ in entries) - gigabytes * 1e9, 0
         for kept_at, size, entry in entries:
-            if excess > 0 and kept_at < since:
+            if excess > 0 and kept_at < self._last_edit.stat().st_mtime:
                 remove(entry)
                 excess, count = excess - size, count + 1
         return count
 
-    def now(self) -> float:
-        """By the clock of the file system, which on a share is another machine's."""
-        with suppress(OSError):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            os.utime(self.folder)
-            return self.folder.stat().st_mtime
-        return time.time()
-
 
 def _bytes(entry: Path) -> int:
-    return sum(Path(folder, name).stat().st_size for folder, _, names in os.walk(entry) for name in names)
+    """That deleting it would free: not those of files that are linked from elsewhere too."""
+    files = (Path(folder, name).stat() for folder, _, names in os.walk(entry) for name in names)
+    return sum(file.st_size for file in files if file.st_nlink == 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.graph.inventory import Inventory
@@ -14,8 +14,9 @@ from hoc_pipeline.settings.params import Params, affects_outputs, flattened, rea
 from hoc_pipeline.stages.graph import STAGES, TARGETS
 from hoc_pipeline.storage.files import visible_entries
 from hoc_pipeline.storage.stamps import Stamp, digest, read_stamp
-from hoc_pipeline.storage.workspace import Workspace
+from hoc_pipeline.storage.workspace import Workspace, is_table
 
+T = TypeVar("T")
 Key = tuple[str, str]  # (stage, name)
 PARAM, FILE, READER = "param:", "file:", "reader:"  # what a label in `inputs` starts with
 
@@ -52,11 +53,7 @@ class Unit:
         return [*(need for needs in self.needs.values() for need in needs), *self.after]
 
     def used(self, stamps: Mapping["Unit", Stamp]) -> dict[str, str]:
-        """The content of what it needs, by stage."""
-        return {
-            stage: stamps[needs[0]].content if len(needs) == 1 else digest(sorted(stamps[n].content for n in needs))
-            for stage, needs in self.needs.items()
-        }
+        return used_content({stage: [stamps[need] for need in needs] for stage, needs in self.needs.items()})
 
     def output(self, workspace: Workspace) -> Path:
         return workspace.path(*self.key)
@@ -161,17 +158,45 @@ def fingerprint_of(key: Key, inputs: Mapping[str, str], used: Mapping[str, str])
     return digest([*key, inputs, used])
 
 
+def used_content(needs: Mapping[str, Sequence[Stamp]]) -> dict[str, str]:
+    """One checksum for each stage."""
+    contents = {stage: sorted(stamp.content for stamp in stamps) for stage, stamps in needs.items()}
+    return {stage: found[0] if len(found) == 1 else digest(found) for stage, found in contents.items()}
+
+
+def joined(stage: Stage, name: str, need: Stage, by_name: Mapping[str, T]) -> list[T]:
+    """Those of `need`'s outputs that one output of `stage` reads."""
+    parts = dict(zip(stage.per.parts, name.split("/"), strict=False))
+    if need.per.parts and set(need.per.parts) <= parts.keys():
+        wanted = "/".join(parts[part] for part in need.per.parts)
+        return [by_name[wanted]] if wanted in by_name else []
+    return list(by_name.values())
+
+
+def outputs_on_disk(workspace: Workspace, stage: Stage) -> dict[str, Path]:
+    """By name, whether or not they are planned."""
+    pattern = workspace.path(stage.name, "/".join("*" * len(stage.per.parts))).relative_to(workspace.data)
+    paths = sorted(path for path in workspace.data.glob(str(pattern)) if path.is_dir() != is_table(stage.name))
+    places = {(path.with_suffix("") if path.is_file() else path).relative_to(workspace.data): path for path in paths}
+    return {"/".join(place.parts[1:]): path for place, path in places.items()}
+
+
+def declared(params: Params, keys: Iterable[str]) -> dict[str, Any]:
+    """The values of these dotted keys and whole sections."""
+    wanted = set(keys)
+    return {key: value for key, value in flattened(params).items() if {key, key.partition(".")[0]} & wanted}
+
+
 def params_source(key: str) -> str:
     return f"params/{key.partition('.')[0]}"
 
 
 def _planned(inventory: Inventory, stages: Sequence[Stage], units: dict[Key, Unit]) -> Plan:
-    params = flattened(inventory.params)
     by_stage = {stage: {name: unit} for (stage, name), unit in units.items()}
     for stage in stages:
-        declared = {key: value for key, value in params.items() if {key, key.partition(".")[0]} & set(stage.params)}
+        values = declared(inventory.params, stage.params)
         by_stage[stage.name] = {
-            name: _unit(inventory, stage, name, declared, by_stage) for name in stage.per.names(inventory)
+            name: _unit(inventory, stage, name, values, by_stage) for name in stage.per.names(inventory)
         }
         units |= {unit.key: unit for unit in by_stage[stage.name].values()}
     inventory.checksums.save()
@@ -197,14 +222,8 @@ def _unit(
         if each.files and source.version > 1:
             labels[READER + source.asset] = str(source.version)
 
-    parts = dict(zip(stage.per.parts, name.split("/"), strict=False))
-
-    def matching(other: Stage) -> list[Unit]:
-        candidates = earlier.get(other.name, {})
-        if other.per.parts and set(other.per.parts) <= parts.keys():
-            return [candidates["/".join(parts[part] for part in other.per.parts)]]
-        return list(candidates.values())
-
-    needs = {need.name: matched for need in stage.needs if (matched := matching(need))}
-    after = [unit for other in stage.after for unit in matching(other)]
+    needs = {
+        need.name: units for need in stage.needs if (units := joined(stage, name, need, earlier.get(need.name, {})))
+    }
+    after = [unit for other in stage.after for unit in joined(stage, name, other, earlier.get(other.name, {}))]
     return Unit(stage, name, values, found, by_source, needs, after, tuple(problems), stage.work(inventory, name))

@@ -1,12 +1,14 @@
 """Comparing a plan with what is on disk."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.graph.stage import Stage
+from hoc_pipeline.objects.categories import BUILT_IN
+from hoc_pipeline.objects.discovery import generated_names
 from hoc_pipeline.planning.kept import KeptWork
 from hoc_pipeline.planning.plan import (
     FILE,
@@ -16,6 +18,7 @@ from hoc_pipeline.planning.plan import (
     Unit,
     absent_inputs,
     fingerprint_of,
+    outputs_on_disk,
     plan_from_stored_dataset,
     plan_workspace,
 )
@@ -23,7 +26,7 @@ from hoc_pipeline.planning.upgrade import stored_stamps
 from hoc_pipeline.settings.params import flattened, read_params
 from hoc_pipeline.stages.graph import STAGES, TARGETS
 from hoc_pipeline.storage.stamps import Stamp, damaged_files, read_stamp
-from hoc_pipeline.storage.workspace import Workspace, is_table
+from hoc_pipeline.storage.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Verdict:
     stamp: Stamp | None = None  # of the right output, if that is in place or kept
     kept: Path | None = None  # where it is kept
     fingerprint: str | None = None  # unknown until all that it needs is
+
+
+FORCED = Verdict("forced")
 
 
 def judge(plan: Plan, kept: KeptWork, unit: Unit, stored: Stamp | None, upstream: Mapping[Unit, Stamp]) -> Verdict:
@@ -71,9 +77,9 @@ def survey(plan: Plan) -> dict[Unit, Verdict]:
     return verdicts
 
 
-def pending(plan: Plan, target: str | None = None) -> dict[Unit, Verdict]:
+def pending(plan: Plan, target: str | None = None, forced: Iterable[Unit] = ()) -> dict[Unit, Verdict]:
     """What a build of `target` has to see to, in order."""
-    verdicts = survey(plan)
+    verdicts = survey(plan) | dict.fromkeys(forced, FORCED)
     return {unit: verdicts[unit] for unit in plan.for_target(target) if verdicts[unit].reason}
 
 
@@ -86,17 +92,12 @@ def require_feasible(units: Collection[Unit]) -> None:
 def plan_from_current_dataset(workspace: Workspace) -> Plan:
     """For commands that take the stored dataset, which must not be stale. Without its inputs, only params can tell."""
     plan = plan_from_stored_dataset(workspace)
-    if workspace.inputs.exists() and workspace.splits_file.exists() and not absent_inputs(workspace):
+    only_imported = not plan.inventory.rendered and not workspace.splits_file.exists()
+    if workspace.inputs.exists() and not absent_inputs(workspace) and not only_imported:
         stale = pending(replace(plan_workspace(workspace), rereads=False), "dataset")
         reasons = [f"{unit.stage.asset}: {verdict.reason}" for unit, verdict in stale.items()]
     else:
-        stored: dict[str, set[str]] = {}
-        for stage in TARGETS["dataset"]:
-            for stamp in filter(None, map(read_stamp, _outputs_on_disk(workspace, stage))):
-                for label, value in stamp.inputs.items():
-                    stored.setdefault(label, set()).add(value)
-        now = {key: json.dumps(value) for key, value in flattened(read_params(workspace)).items()}
-        reasons = [f"{key} changed" for key, value in now.items() if value not in stored.get(PARAM + key, {value})]
+        reasons = [f"{key} changed" for key in _params_changed(workspace)]
     if reasons:
         raise HocError(
             f"{workspace.root}: the dataset is out of date ({reasons[0]}). Run `hoc build dataset`, or undo the edit."
@@ -105,7 +106,7 @@ def plan_from_current_dataset(workspace: Workspace) -> Plan:
 
 
 def orphans(plan: Plan) -> list[tuple[Stage, Path]]:
-    """Outputs that the plan no longer has. A folder with no stamp is the user's, and is not one.
+    """Outputs that the plan no longer has. What has no stamp is the user's, and is not one.
 
     Rendered data is left alone while the workspace uses imported frames.
     """
@@ -119,18 +120,33 @@ def orphans(plan: Plan) -> list[tuple[Stage, Path]]:
         return match is not None and (match == output or (match.exists() and match.samefile(output)))
 
     stages = [stage for stage in STAGES.values() if plan.inventory.rendered or stage.target != "dataset"]
-    found = (
-        (stage, output)
-        for stage in stages
-        for output in _outputs_on_disk(plan.workspace, stage)
-        if not is_wanted(output)
+    found = ((stage, output) for stage in stages for output in outputs_on_disk(plan.workspace, stage).values())
+    return [(stage, output) for stage, output in found if not is_wanted(output) and read_stamp(output)]
+
+
+def _params_changed(workspace: Workspace) -> list[str]:
+    """The keys that differ from those that the stored dataset was made with, as far as its stamps tell."""
+    params, stamps = read_params(workspace), {}
+    for stage in TARGETS["dataset"]:
+        outputs = outputs_on_disk(workspace, stage).items()
+        stamps[stage.name] = {name: stamp for name, output in outputs if (stamp := read_stamp(output))}
+    manifest = stamps["manifest"][""]
+    if (params.source == "imported") != ("imported frames" in manifest.inputs):
+        return ["source"]
+    if params.source == "imported":
+        return []
+    stored = {item for by_name in stamps.values() for stamp in by_name.values() for item in stamp.inputs.items()}
+    labels, now = {label for label, _ in stored}, flattened(params)
+    differs = {key: PARAM + key in labels and (PARAM + key, json.dumps(now[key])) not in stored for key in now}
+    starters, objects = (
+        {name for name, stamp in stamps[stage].items() if not any(label.startswith(FILE) for label in stamp.inputs)}
+        for stage in ("backgrounds", "objects")
     )
-    return [(stage, output) for stage, output in found if output.is_file() or read_stamp(output)]
-
-
-def _outputs_on_disk(workspace: Workspace, stage: Stage) -> list[Path]:
-    pattern = workspace.path(stage.name, "/".join("*" * len(stage.per.parts))).relative_to(workspace.data)
-    return sorted(path for path in workspace.data.glob(str(pattern)) if path.is_dir() != is_table(stage.name))
+    built_in = [category for category in params.objects.categories if category in BUILT_IN]
+    differs["generation"] = manifest.summary["generation"] != params.generation
+    differs["backgrounds.starter"] = len(starters) != params.backgrounds.starter
+    differs["objects"] = objects != generated_names(params.objects.generated_per_category, built_in).keys()
+    return [key for key, changed in differs.items() if changed]
 
 
 def _changes(plan: Plan, stamp: Stamp, unit: Unit, used: Mapping[str, str]) -> str:

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from hoc_pipeline.storage.checksums import file_state
 from hoc_pipeline.storage.stamps import digest
-from hoc_pipeline.storage.workspace import Workspace
 
 
-def signature(workspace: Workspace, *others: Path) -> str:
-    """Covers inputs, params, splits and `others`. Hidden files count too: rsync and browsers copy under such names."""
+def signature(*places: Path) -> str:
+    """Of files and whole folders. Hidden files count too: rsync and browsers copy under such names."""
     entries = []
-    for path in sorted(_files([workspace.params_file, workspace.splits_file, workspace.inputs, *others])):
+    for path in sorted(_files(places)):
         with suppress(OSError):
             entries.append((str(path), file_state(path)))
     return digest(entries)

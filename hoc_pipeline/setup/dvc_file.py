@@ -6,31 +6,42 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from pydantic import BaseModel
 from ruamel.yaml import YAML
 
 from hoc_pipeline.graph.stage import Stage, Target
-from hoc_pipeline.planning.plan import Plan
-from hoc_pipeline.settings.params import affects_outputs, flattened
+from hoc_pipeline.planning.plan import Plan, declared
+from hoc_pipeline.settings.params import affects_outputs
 from hoc_pipeline.stages.graph import TARGETS
-from hoc_pipeline.storage.files import read_text, read_yaml, write_text
+from hoc_pipeline.storage.files import read_text, read_yaml, validated, write_text
 from hoc_pipeline.storage.workspace import is_table
 
 
-def write_dvc_stages(plan: Plan) -> None:
-    """Leaves their commands, any other stage and the user's comments alone, and the file too if it is right."""
+class _DvcFile(BaseModel):
+    stages: dict[str, dict[str, Any]] | None = None
+
+
+def write_dvc_stages(plan: Plan, add: bool = False) -> None:
+    """Ours are those whose command ends in `build TARGET`, and `add` adds any that is missing. All else stays."""
     path = plan.workspace.root / "dvc.yaml"
     if not path.exists():
         return
-    wanted, present = dvc_stages(plan), (read_yaml(path) or {}).get("stages") or {}
-    if all(present.get(name, {}).get(key) == value for name, stage in wanted.items() for key, value in stage.items()):
+    present, changes = validated(_DvcFile, read_yaml(path), path).stages or {}, {}
+    for target, wanted in dvc_stages(plan).items():
+        ours = [name for name, stage in present.items() if str(stage.get("cmd")).endswith(f" build {target}")]
+        if ours and not wanted.items() <= present[ours[0]].items():
+            changes[ours[0]] = wanted
+        elif add and not ours and target not in present:
+            changes[target] = {"cmd": f"hoc build {target}"} | wanted
+    if not changes:
         return
     yaml, text = YAML(), io.StringIO()
     yaml.indent(sequence=4, offset=2)
     document = yaml.load(read_text(path)) or {}
     if not present:
         document["stages"] = {}
-    for name, stage in wanted.items():
-        document["stages"].setdefault(name, {"cmd": f"hoc build {name}"}).update(stage)
+    for name, stage in changes.items():
+        document["stages"].setdefault(name, {}).update(stage)
     yaml.dump(document, text)
     write_text(path, text.getvalue())
 
@@ -66,7 +77,7 @@ def _params(plan: Plan, stages: Sequence[Stage]) -> list[Any]:
     """DVC refuses a key that params.yaml leaves out, so then it watches the whole file."""
     watched = {key for stage in stages for key in (*stage.params, *stage.per.params)}
     watched |= {key for stage in stages for source in stage.reads for key in source.params}
-    keys = [key for key in flattened(plan.params) if affects_outputs(key) and {key, key.partition(".")[0]} & watched]
+    keys = list(filter(affects_outputs, declared(plan.params, watched)))
     typed = read_yaml(plan.workspace.params_file)
     for section, _, key in (key.partition(".") for key in keys):
         if section not in typed or (key and key not in (typed[section] or {})):

@@ -48,7 +48,7 @@ def init_workspace(folder: Path, preset: str = "quick", values: Mapping[str, Any
             write_text(workspace.root / name, text)
     write_text(workspace.params_file, params_text(params))
     add_rules(workspace)
-    write_dvc_stages(Plan(Inventory(workspace, params), {}))
+    write_dvc_stages(Plan(Inventory(workspace, params), {}), add=True)
     _ensure_git(workspace.root)
     return workspace
 

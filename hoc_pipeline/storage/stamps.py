@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.storage.files import read_json, require_format, write_json
+from hoc_pipeline.storage.files import link_tree, read_json, require_format, write_json
 
 FORMAT_VERSION = 2
 _INSIDE_A_FOLDER = "stamp.json"
@@ -48,6 +48,14 @@ def describe_files(output: Path) -> dict[str, tuple[int, str]]:
 def stamp_path(output: Path) -> Path:
     """Beside a file, and inside a folder, so that it goes wherever DVC takes the output."""
     return output / _INSIDE_A_FOLDER if output.is_dir() else output.with_name(output.name + ".stamp")
+
+
+def link_output(output: Path, destination: Path) -> None:
+    """With its stamp."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    link_tree(output, destination)
+    if output.is_file() and stamp_path(output).exists():
+        link_tree(stamp_path(output), stamp_path(destination))
 
 
 def write_stamp(output: Path, stamp: Stamp) -> None:

@@ -100,3 +100,10 @@ def test_a_new_category_gets_test_objects_and_moves_no_other():
     grown = completed(drawn, OBJECTS | dict.fromkeys("vwxyz", "jar"), [], PAPER, 0)
     assert (len(set(grown.test) - set(drawn.test)), len(set(grown.val) - set(drawn.val))) == (2, 2)
     assert set(drawn.train) < set(grown.train)
+
+
+def test_lists_that_the_user_emptied_stay_empty_but_those_that_could_not_be_filled_do_not():
+    emptied = Assignment(train=list(OBJECTS), val=[], test=[], drawn_for=PAPER)
+    assert completed(emptied, OBJECTS, [], PAPER, 0) is emptied
+    too_few = completed(Assignment(), {"box0": "box"}, [], PAPER, 0)
+    assert completed(too_few, {"box0": "box", "box1": "box"}, [], PAPER, 0).test

@@ -6,8 +6,10 @@ import tarfile
 import pytest
 
 from hoc_pipeline import load_predictor, open_dataset
+from hoc_pipeline.building.session import building
 from hoc_pipeline.building.verify import verify
-from hoc_pipeline.storage.stamps import checksum
+from hoc_pipeline.planning.staleness import pending, plan_from_current_dataset
+from hoc_pipeline.storage.stamps import checksum, read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 from tests.first_release.make_workspace import ARCHIVE, frame_checksums
 from tests.workspaces import SUN, add_photo, build, hoc, set_params, stale
@@ -64,3 +66,17 @@ def test_what_was_stale_then_is_stale_now(old):
     reasons = stale(old)
     assert reasons["lights", "desk"] == "lights.yaml was added"
     assert reasons["poses", "starter_00/gen_box_00"] == 'scene.people changed from "forearm" to "body"'
+
+
+@pytest.mark.parametrize(
+    "edit", [{"scene.companions": 2}, {"train.model": "nocs_rcnn"}, {"poses.per_grasp": 2}, {"backgrounds.starter": 0}]
+)
+def test_an_edit_before_the_first_build_can_be_undone(old, edit):
+    typed, before = old.params_file.read_text(), stale(old)
+    set_params(old, edit)
+    with building(old):
+        pass
+    old.params_file.write_text(typed)
+    assert read_stamp(old.path("renders", "starter_00/tea")).format == 2
+    assert stale(old) == before
+    assert not pending(plan_from_current_dataset(old), "train")

@@ -57,7 +57,8 @@ def test_a_build_from_the_cli_is_recorded_with_versions_previews_and_checks(work
         assert history.check(instance, name, "expectations").passed
     shown = {asset: record.asset_materialization.metadata for asset in ASSETS if (record := latest(instance, asset))}
     assert shown["manifest"]["frames"].value == 56
-    assert all(len(shown[asset]["preview"].value.split("\n\n")[1]) > 20 for asset in list(ASSETS)[:11])  # a legend
+    legends = [shown[asset]["preview"].value.split("\n\n")[1] for asset in shown.keys() - {"report"}]
+    assert len(legends) == 12 and min(map(len, legends)) > 20
 
     (root,) = instance.get_runs(dg.RunsFilter(job_name="rebuild"))
     assert {step.step_key for step in instance.get_run_step_stats(root.run_id)} >= shown.keys()

@@ -39,6 +39,10 @@ def test_a_failed_generation_changes_nothing_and_each_keeps_its_own_weights(buil
     assert kept[1].weights_file.read_bytes() == second
     assert not stale(workspace)
 
+    set_params(workspace, {"train.steps": 3})
+    with next_generation(workspace):
+        assert kept[0].weights_file.read_bytes() == built.weights_file.read_bytes()
+
 
 @pytest.mark.slow
 def test_only_so_many_generations_are_kept(workspace):

@@ -38,6 +38,7 @@ def start_rendering(spawn, workspace):
     return process
 
 
+@pytest.mark.slow
 def test_ctrl_c_a_kill_and_a_dead_worker_lose_nothing(built, workspace, spawn):
     shutil.rmtree(workspace.data / "renders")
     kept = {}

@@ -8,7 +8,7 @@ from hoc_pipeline.building.session import building
 from hoc_pipeline.models import training
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.status import status
-from hoc_pipeline.storage.files import remove
+from hoc_pipeline.storage.files import remove, visible_entries
 from tests.operating import history
 from tests.workspaces import PHOTO, build, dataset_bytes, hoc, set_params, stale
 
@@ -32,15 +32,17 @@ def test_a_typo_that_shrinks_the_dataset_is_undone_even_with_no_budget(built, wo
     set_params(workspace, {"backgrounds.starter": 0, "keep.gigabytes": 0})
     assert build(workspace) == {("manifest", ""), ("splits", "")}
     assert not list(workspace.data.rglob("starter_00"))
+    assert build(workspace) == set()  # as `dvc repro` builds several times for one edit
     set_params(workspace, {"backgrounds.starter": 1})
     assert status(plan_workspace(workspace))["frames_to_render"] == 0
     assert build(workspace) == set()
     assert dataset_bytes(workspace) == dataset_bytes(built)
     assert mine.is_dir()
 
-    assert list((workspace.state / "kept").iterdir())
+    assert visible_entries(workspace.state / "kept")
+    set_params(workspace, {"cluster.workers": 1})
     assert "Deleted the 2 oldest" in hoc(workspace, "build", "objects").stdout
-    assert not list((workspace.state / "kept").iterdir())
+    assert not visible_entries(workspace.state / "kept")
 
 
 def test_weights_with_other_bytes_make_their_scores_stale(workspace, monkeypatch):

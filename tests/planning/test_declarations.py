@@ -74,6 +74,10 @@ def test_a_build_keeps_dvc_yaml_true_and_the_users_own_stage_in_it(workspace):
     with building(workspace):
         assert "start.safetensors" in read_yaml(path)["stages"]["train"]["deps"]
     assert "mine:  # keep me" in path.read_text()
+    for text in ("stages: [a, b]", "<<<<<<< HEAD\nstages:\n  a: 1", "stages:\n  train:\n"):
+        path.write_text(text)
+        with building(workspace):
+            assert path.read_text() == text
 
 
 def test_a_stage_cannot_read_what_it_did_not_declare(workspace):

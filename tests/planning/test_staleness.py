@@ -76,9 +76,13 @@ def test_training_without_the_inputs_has_the_same_fingerprints(workspace):
     alone = plan_from_current_dataset(workspace)
     assert ("model", "") in alone.units
     assert not pending(alone)
-    set_params(workspace, {"poses.max_tilt_deg": 10})
-    with pytest.raises(HocError, match=r"out of date \(poses.max_tilt_deg changed"):
-        plan_from_current_dataset(workspace)
+    typed = workspace.params_file.read_text()
+    edits = {"poses.max_tilt_deg": 10, "generation": 1, "backgrounds.starter": 2, "objects.generated_per_category": 2}
+    for key, value in edits.items():
+        set_params(workspace, {key: value})
+        with pytest.raises(HocError, match=rf"out of date \({key.partition('.')[0]}\S* changed"):
+            plan_from_current_dataset(workspace)
+        workspace.params_file.write_text(typed)
 
 
 @pytest.mark.parametrize("command", [("export", "poses", "{}/out"), ("evaluate",), ("train",)])
