@@ -3,7 +3,7 @@ generation: 0  # Draws the training frames afresh; validation and test frames st
 source: "rendered"  # Whether the dataset is rendered here, or is the frames that `hoc import` took in.
 
 backgrounds:
-  starter: 4  # Generated scenes added to your photos; 0 for none.
+  starter: 3  # Generated scenes added to your photos; 0 for none.
   long_side: 640  # Larger photos are scaled down to this many pixels on their long side.
 
 objects:
@@ -37,7 +37,7 @@ split:
 
 train:
   model: "crop_net"  # crop_net (the default) or nocs_rcnn (the paper's baseline)
-  steps: 1000  # Optimiser steps
+  steps: 750  # Optimiser steps
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   start_from: null  # A weights file of the same model to fine-tune, in place of pretrained

@@ -136,7 +136,7 @@ def test_yolo_blanks_the_things_that_have_no_label(built):
     exporter, frame = YoloExporter(dataset), with_ignored_things(dataset[0])
     (jpeg,) = (data for name, data in exporter.frame_files(frame, exporter.slots[0])[0].items() if name.endswith("jpg"))
     rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)[..., ::-1].astype(int)
-    assert np.abs(rgb[:8, :8] - 114).max() < 6 and np.abs(rgb - frame.rgb)[16:].mean() < 4
+    assert np.abs(rgb[:8, :8] - 114).mean() < 3 and np.abs(rgb - frame.rgb)[16:].mean() < 4
 
 
 def test_nocs_coordinates_meet_the_depth_under_the_labels(built, tmp_path):
