@@ -37,7 +37,7 @@ split:
 
 train:
   model: "crop_net"  # crop_net (the default) or nocs_rcnn (the paper's baseline)
-  steps: 750  # Optimiser steps
+  steps: 650  # Optimiser steps
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   start_from: null  # A weights file of the same model to fine-tune, in place of pretrained

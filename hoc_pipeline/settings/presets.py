@@ -10,7 +10,7 @@ _WHOLE_SCENES = {
     "poses.max_distance_m": 2.5,
 }
 PRESETS: dict[str, dict[str, Any]] = {
-    "quick": _WHOLE_SCENES | {"backgrounds.starter": 3, "objects.generated_per_category": 6, "train.steps": 750},
+    "quick": _WHOLE_SCENES | {"backgrounds.starter": 3, "objects.generated_per_category": 6, "train.steps": 650},
     "standard": _WHOLE_SCENES
     | {"backgrounds.starter": 12, "objects.generated_per_category": 24, "train.steps": 9000}
     | {"split.val_per_category": 2, "split.test_per_category": 4, "clips.count": 4},

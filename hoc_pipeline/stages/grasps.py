@@ -51,5 +51,5 @@ grasps = Stage(
     version=2,
     valid_since=1,
     on_workers=True,
-    seconds=3,
+    seconds=1,
 )

@@ -54,7 +54,7 @@ predictions = Stage(
     make=make_predictions,
     preview=_preview,
     version=2,
-    seconds=0.15,
+    seconds=0.35,
     work=lambda inventory, name: inventory.test_frames,
     work_unit="frame",
 )
