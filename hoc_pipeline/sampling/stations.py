@@ -24,6 +24,9 @@ TRIES = 700
 _TESTED = 14
 _OFF_TABLE_M = 0.13  # the pelvis's least distance from the table's edge
 _NEAREST_TRUNK_M = 0.55  # to the lens, in view; any nearer and it is all that the image shows
+# About the neck's joint. Capsules miss the collar, the shoulders' tops, hair and hats, which must not be on the lens. A
+# wearer has no head drawn.
+_COLLAR_M, _BUST_M = 0.12, 0.3
 _SHOWN_WORTH = 1.3  # a try is e to this times likelier for each of the pelvis, the chest and the head that shows
 _LEAN_COST = 4.0  # and this much less likely for each metre that the head is out over the hips
 _LANDMARKS = [BONES["pelvis"], BONES["chest"], BONES["head"]]
@@ -112,6 +115,8 @@ def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manne
     """(K,) bool: whether the photo has room for the `posed` balls of each."""
     balls, depths_m = postures.balls, standing.depth_in_view_m(postures.balls)
     fits = depths_m[:, posed & ARMS].min(axis=1, initial=np.inf) > NEAREST_ARM_M
+    neck = Balls(postures.joints_m[:, [BONES["neck"]]], np.array([_COLLAR_M if manner == "wearer" else _BUST_M]))
+    fits &= standing.depth_in_view_m(neck)[:, 0] > 0
     if _may_show(standing, manner):
         fits &= depths_m[:, ~ARMS].min(axis=1) > _NEAREST_TRUNK_M
         soles = [BONES["left_foot"], BONES["right_foot"]] + [BONES["pelvis"]] * (postures.seat_m is not None)

@@ -15,6 +15,8 @@ from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.people.builds import load_builds
 from hoc_pipeline.people.holding import grasp_from_wrist, grasp_side
 from hoc_pipeline.people.skeleton import BONES, HIGHEST_RAD, LOWEST_RAD, SIDES, rotations_of
+from hoc_pipeline.sampling import stations
+from hoc_pipeline.sampling.bulk import ARMS
 from hoc_pipeline.sampling.limbs import ELBOW, KNEE, bent_limb
 from hoc_pipeline.sampling.params import PoseParams, SceneParams
 from hoc_pipeline.sampling.poses import Recipe, sample_shard
@@ -227,3 +229,18 @@ def test_scenes_are_stored_exactly(tmp_path):
     scenes = [*scenes_of("across"), *forearms, replace(forearms[0], clip="a clip", time_s=0.5)]
     save_scenes(scenes, tmp_path / "scenes.parquet")
     np.testing.assert_equal([*map(asdict, load_scenes(tmp_path / "scenes.parquet"))], [*map(asdict, scenes)])
+
+
+def test_nobody_stands_with_the_lens_in_their_collar():
+    standing = StandingRoom(furnished("close-up").room)
+    rng = np.random.default_rng(0)
+    postures = idle_postures(0, False, 40, rng)
+    picks = rng.integers(len(postures), size=400)
+    poses = stations.behind_camera(standing, postures, picks, rng)
+    lens_m = standing.room.level_from_camera[:3, 3]
+    tries = postures[picks].moved(poses)
+    poses[:, :3, 3] += lens_m - tries.joints_m[:, BONES["neck"]] + rng.normal(0, 0.03, (len(picks), 3))
+    for manner in ("arm_only", "wearer"):
+        fits = stations.fitting(standing, postures[picks].moved(poses), ~ARMS, manner)
+        necks_m = postures[picks].moved(poses).joints_m[fits, BONES["neck"]]
+        assert (np.linalg.norm(necks_m - lens_m, axis=1) > 0.1).all()
