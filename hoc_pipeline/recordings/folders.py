@@ -16,7 +16,7 @@ from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.recordings.pairing import NO_PAIRS, paired
 from hoc_pipeline.recordings.recording import Choices, Recording, Shot
 from hoc_pipeline.storage.file_names import composed
-from hoc_pipeline.storage.files import read_json, read_text, visible_entries
+from hoc_pipeline.storage.files import entry_named, read_json, read_text, visible_entries
 
 # In order of preference. `gray` is BOP's, for cameras without colour.
 _COLOR_FOLDERS = ("rgb", "color", "colour", "gray")
@@ -43,16 +43,16 @@ class _FrameFiles:
 
 
 def holds_frames(folder: Path) -> bool:
-    return bool(_named(folder, (*_COLOR_FOLDERS, "rgb.txt")) or _side_by_side(folder, _COLOR_WORD, RGB_SUFFIXES))
+    return bool(entry_named(folder, *_COLOR_FOLDERS, "rgb.txt") or _side_by_side(folder, _COLOR_WORD, RGB_SUFFIXES))
 
 
 def open_folder(folder: Path, choices: Choices) -> Recording:
-    listed = _named(folder, ("rgb.txt",))
+    listed = entry_named(folder, "rgb.txt")
     problems = Problems()
     with problems.collect():
         frames = _listed_frames(listed) if listed else _found_frames(folder)
     with problems.collect():
-        bop_cameras = None if choices.camera else _named(folder, (_BOP_CAMERAS,))
+        bop_cameras = None if choices.camera else entry_named(folder, _BOP_CAMERAS)
         camera_of = _bop_cameras(bop_cameras) if bop_cameras else _one_camera(folder, choices, is_tum=bool(listed))
     problems.raise_if_any()
 
@@ -67,16 +67,10 @@ def open_folder(folder: Path, choices: Choices) -> Recording:
     return Recording(folder, kind, shots, any(files.depth for files in frames), len(frames), fps)
 
 
-def _named(folder: Path, names: tuple[str, ...]) -> Path | None:
-    """The first of `names` that the folder holds, in any letter case."""
-    entries = {path.name.lower(): path for path in visible_entries(folder)}
-    return next((entries[name] for name in names if name in entries), None)
-
-
 def _one_camera(folder: Path, choices: Choices, is_tum: bool) -> Callable[[str], Calibration]:
     calibration = read_camera(choices.camera or find_camera_file(folder))
     # Other tools write such lists for depth in millimetres, but only TUM's own begin with the bag that they are from.
-    lists = _named(folder, ("depth.txt",)) if is_tum and calibration.depth_unit_m is None else None
+    lists = entry_named(folder, "depth.txt") if is_tum and calibration.depth_unit_m is None else None
     if lists and "rgbd_dataset_freiburg" in read_text(lists):
         calibration = replace(calibration, depth_unit_m=_TUM_DEPTH_UNIT_M)
     return lambda name: calibration
@@ -99,7 +93,7 @@ def _bop_cameras(path: Path) -> Callable[[str], Calibration]:
 def _found_frames(folder: Path) -> list[_FrameFiles]:
     """In the order of their names' numbers. If there is any depth, every frame must have its own."""
     problems = Problems()
-    color_folder, depth_folder = _named(folder, _COLOR_FOLDERS), _named(folder, _DEPTH_FOLDERS)
+    color_folder, depth_folder = entry_named(folder, *_COLOR_FOLDERS), entry_named(folder, *_DEPTH_FOLDERS)
     if color_folder:
         colors = _by_name(visible_entries(color_folder), _COLOR_SUFFIXES, problems)
         depths = _by_name(visible_entries(depth_folder) if depth_folder else [], DEPTH_SUFFIXES, problems)
@@ -152,7 +146,7 @@ def _by_name(paths: list[Path], suffixes: tuple[str, ...], problems: Problems) -
 
 
 def _listed_frames(color_list: Path) -> list[_FrameFiles]:
-    depth_list = _named(color_list.parent, ("depth.txt",))
+    depth_list = entry_named(color_list.parent, "depth.txt")
     return _timed_frames(_read_list(color_list), _read_list(depth_list) if depth_list else [], color_list.parent)
 
 

@@ -41,6 +41,12 @@ def visible_entries(folder: Path) -> list[Path]:
     return sorted(p for p in folder.iterdir() if not p.name.startswith(".") and p.name.lower() not in _STRAY_NAMES)
 
 
+def entry_named(folder: Path, *names: str) -> Path | None:
+    """The first of these lower-case names that the folder holds, in any letter case."""
+    entries = {path.name.lower(): path for path in visible_entries(folder)}
+    return next((entries[name] for name in names if name in entries), None)
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")

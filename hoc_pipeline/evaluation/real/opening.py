@@ -9,10 +9,10 @@ from hoc_pipeline.evaluation.real.ccm import open_ccm
 from hoc_pipeline.evaluation.real.labelled import LabelledShots
 from hoc_pipeline.evaluation.real.layouts import layout_of
 from hoc_pipeline.evaluation.real.real275 import open_real275
-from hoc_pipeline.evaluation.real.settings import SetSettings, named
+from hoc_pipeline.evaluation.real.settings import SetSettings
 from hoc_pipeline.evaluation.records import PoseRecord, read_truths, require_metres
 from hoc_pipeline.recordings.opening import open_recording
-from hoc_pipeline.storage.files import visible_entries
+from hoc_pipeline.storage.files import entry_named, visible_entries
 
 _TRUTH_FILE = "truth.jsonl"
 
@@ -44,7 +44,7 @@ def open_set(folder: Path, settings: SetSettings) -> LabelledShots:
 
 
 def _truths(folder: Path) -> list[PoseRecord]:
-    if path := named(folder, _TRUTH_FILE):
+    if path := entry_named(folder, _TRUTH_FILE):
         truths = read_truths(path, may_be_empty=True)
         require_metres(path, truths)
         if any(truth.translation[2] <= 0 for truth in truths):
@@ -60,4 +60,4 @@ def _truths(folder: Path) -> list[PoseRecord]:
 
 def has_truth(folder: Path) -> bool:
     """An empty truth file says that no frame holds a container. With no file, nothing is known."""
-    return layout_of(folder) != "recording" or named(folder, _TRUTH_FILE) is not None
+    return layout_of(folder) != "recording" or entry_named(folder, _TRUTH_FILE) is not None

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from hoc_pipeline.storage.files import Settings, read_yaml, validated, visible_entries
+from hoc_pipeline.storage.files import Settings, entry_named, read_yaml, validated
 
 
 class BopObject(Settings):
@@ -29,14 +29,8 @@ class SetSettings(Settings):
         return {number: {"category": entry} if isinstance(entry, str) else entry for number, entry in objects.items()}
 
 
-def named(folder: Path, *names: str) -> Path | None:
-    """The first of these lower-case names that the folder holds, in any letter case."""
-    entries = {path.name.lower(): path for path in visible_entries(folder)}
-    return next((entries[name] for name in names if name in entries), None)
-
-
 def settings_file(folder: Path) -> Path | None:
-    return named(folder, "real.yaml", "real.yml")
+    return entry_named(folder, "real.yaml", "real.yml")
 
 
 def read_settings(folder: Path) -> SetSettings:
