@@ -76,7 +76,12 @@ def predict_folder(
             with_depth += frame.depth_m is not None
             containers += len(predictions)
             tracks = max([tracks, *(found.track or 0 for found in predictions)])
-        summary = {"format": FORMAT, "frames": len(names), "frames_with_depth": with_depth, "containers": containers}
+        summary: dict[str, Any] = {
+            "format": FORMAT,
+            "frames": len(names),
+            "frames_with_depth": with_depth,
+            "containers": containers,
+        }
         if track:
             summary |= {"tracks": tracks, "video": VIDEO_FILE}
         elif "video" in earlier:
