@@ -1,10 +1,14 @@
 """What a workspace's params and inputs say there should be: its backgrounds, objects, splits and shards."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from heapq import nsmallest
 
 from hoc_pipeline.backgrounds.discovery import PhotoFiles, find_photos
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.seeds import derive_seed
 from hoc_pipeline.core.vocabulary import GRASP_NAMES, Split
 from hoc_pipeline.dataset.assignment import Assignment, completed, read_assignment
 from hoc_pipeline.dataset.imported import ImportedShard, read_index
@@ -90,7 +94,19 @@ class Inventory:
     @cached_property
     def shards(self) -> dict[str, list[Split]]:
         """The splits of each "<background>/<object>" that is in one."""
-        return {"/".join(pair): splits for pair in self.frames if (splits := self.assignment.splits_of(*pair))}
+        allowed = {pair: splits for pair in self.frames if (splits := self.assignment.splits_of(*pair))}
+        return {"/".join(pair): allowed[pair] for pair in self._drawn(allowed)}
+
+    def _drawn(self, pairs: Collection[tuple[str, str]]) -> Collection[tuple[str, str]]:
+        """Those that `backgrounds.per_object` leaves. Pairs rank by name, so a new one displaces one other at most."""
+        most = self.params.backgrounds.per_object
+        if most is None or not self.rendered:
+            return pairs
+        rivals = defaultdict(list)
+        for background, name in pairs:
+            rivals[name, background in self.photos].append((background, name))
+        rank = partial(derive_seed, self.params.seed, "pair")
+        return sorted(pair for group in rivals.values() for pair in nsmallest(most, group, lambda pair: rank(*pair)))
 
     def frames_in(self, shard: str) -> int:
         background, name = shard.split("/")
