@@ -39,11 +39,12 @@ def _tracking(scores: dict[str, Any]) -> str:
 
 
 def _test_split(scores: Scores) -> str:
-    counts = scores.detections
+    counts, error = scores.detections, scores.detections.get("calibration_error")
     return (
         f"Unseen test objects. {scores.headline_title}\n{format_table(scores.headline, scores.headline_intervals)}\n"
         f"At confidence {counts['min_confidence']:g}: found {counts['found']:,} of {counts['containers']:,}, "
         f"wrong category {counts['wrong_category']:,}, false detections a frame {counts['false_per_frame']:.2f}."
+        + ("" if error is None else f" Calibration error {error:.1f}%.")
     )
 
 

@@ -15,6 +15,8 @@ from hoc_pipeline.evaluation.precision import DECIMALS
 from hoc_pipeline.evaluation.printing import FOUND_CM, GOOD_POSE_DEG, OutcomeKind
 from hoc_pipeline.evaluation.records import PoseRecord
 
+_CONFIDENCE_BINS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -69,6 +71,16 @@ def outcomes_of(comparison: Comparison, complete: bool = True) -> list[Outcome]:
         elif complete:
             outcomes.append(Outcome("false", None, predictions[row], int(comparison.nearest_truths[row])))
     return outcomes
+
+
+def calibration_error(comparison: Comparison) -> float | None:
+    """Expected calibration error in percent: how far confidence is from the share that is right, in equal bins."""
+    if not comparison.predictions:
+        return None
+    confidences = np.clip([prediction.score or 0 for prediction in comparison.predictions], 0, 1)
+    is_right = comparison.match_by_centre([FOUND_CM]).truth_rows[0] != NONE
+    gaps, _ = np.histogram(confidences, _CONFIDENCE_BINS, (0, 1), weights=confidences - is_right)
+    return round(100 * float(np.abs(gaps).sum()) / len(confidences), DECIMALS)
 
 
 def detection_counts(

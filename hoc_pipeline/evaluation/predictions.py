@@ -17,7 +17,6 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.detection import Detection, Detector
-from hoc_pipeline.models.inference import MIN_CONFIDENCE
 from hoc_pipeline.models.solvers import DEPTH_FREE_SOLVERS, SOLVERS, Solver, solve_each
 from hoc_pipeline.storage.files import write_json
 
@@ -70,7 +69,7 @@ def predict_trials(detector: Detector, trials: Iterable[Trial], count: int | Non
         for depth, depth_m in trial.depths_m.items():
             solvers = DEPTH_FREE_SOLVERS if depth_m is None else SOLVERS
             records = found.setdefault(depth, {solver: [] for solver in solvers})
-            seen = detector.detect(trial.rgb, depth_m, trial.camera)
+            seen = detector.calibration.applied(detector.detect(trial.rgb, depth_m, trial.camera))
             detections[depth] += len(seen)
             for detection in seen:
                 true_diagonal_m = _true_diagonal_m(detection, trial)
@@ -87,7 +86,7 @@ def predict_trials(detector: Detector, trials: Iterable[Trial], count: int | Non
         "format": FORMAT,
         "frames": frames,
         "categories": list(detector.prior_diagonals_m),
-        "min_confidence": MIN_CONFIDENCE,
+        "min_confidence": detector.calibration.min_confidence,
         "detections": dict(detections),
         "poses": {depth: {solver: len(poses) for solver, poses in found[depth].items()} for depth in found},
     }

@@ -15,7 +15,7 @@ from hoc_pipeline.evaluation.curves import Curves, Run, curves_of, write_curves
 from hoc_pipeline.evaluation.details import write_details
 from hoc_pipeline.evaluation.intervals import bootstrap, table_intervals
 from hoc_pipeline.evaluation.matching import compare
-from hoc_pipeline.evaluation.outcomes import detection_counts, outcomes_of
+from hoc_pipeline.evaluation.outcomes import calibration_error, detection_counts, outcomes_of
 from hoc_pipeline.evaluation.overlays import Pictures
 from hoc_pipeline.evaluation.precision import matched_columns, metric_table
 from hoc_pipeline.evaluation.predictions import FORMAT, SUMMARY_FILE, TRUTH_FILE, predictions_file
@@ -95,6 +95,8 @@ def write_results(folder: Path, frames: ScoredFrames, out: Path) -> Metrics:
     confident = compare(truths, _reported(folder, headline_run, min_confidence), "exact", frames.complete)
     outcomes = outcomes_of(confident, frames.complete)
     counts = detection_counts(outcomes, predicted["frames"], frames.complete, resamples)
+    error = calibration_error(headline) if frames.complete and headline_run == HEADLINE else None
+    confidence = {"min_confidence": min_confidence, "calibration_error": error}
     write_details(headline, confident, outcomes, conditions, frames.pictures, out)
     if curves:
         write_curves(curves, out)
@@ -109,7 +111,7 @@ def write_results(folder: Path, frames: ScoredFrames, out: Path) -> Metrics:
     }
     write_text(out / "tables.md", "\n".join(sections))
     write_json(out / "summary.json", summary)
-    write_json(out / "detections.json", {"min_confidence": min_confidence, **counts})
+    write_json(out / "detections.json", confidence | counts)
     write_json(out / "intervals.json", intervals)
     write_json(out / "metrics.json", metrics)
     return metrics

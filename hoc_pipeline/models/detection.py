@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.symmetry import Solid
+
+if TYPE_CHECKING:
+    from hoc_pipeline.models.calibration import Calibration
 
 _SAME_CONTAINER = 0.5  # of the smaller mask. Masks are of what is visible, so two containers share none
 
@@ -17,7 +20,7 @@ class Detection:
     """One container: a mask, and NOCS at N sample pixels inside it."""
 
     category: str
-    score: float
+    score: float  # raw, as a detector gives it, until its `calibration` is applied
     window: Window
     mask: np.ndarray  # bool over `window`
     pixels: np.ndarray  # (N, 2) as (u, v) in the caller's image
@@ -31,6 +34,10 @@ class Detection:
     symmetry_deg: int | None = None  # as far as this view shows. None is the default for its category and extents
     solid: Solid = "upright"
     heat: float = 1.0  # how strongly a search of the whole frame marks it, which a track remembers until the next
+
+    @property
+    def has_depth(self) -> bool:
+        return bool((self.depth_m > 0).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +57,9 @@ class Detector(Protocol):
     def prior_diagonals_m(self) -> dict[str, float]:
         """The categories that it knows, in its own order, each with its mean box diagonal in training."""
         ...
+
+    @property
+    def calibration(self) -> "Calibration": ...
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         """(H, W, 3) uint8 and optional (H, W) float32 to the containers seen, best first."""

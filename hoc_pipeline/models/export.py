@@ -4,6 +4,7 @@ import ast
 import hashlib
 import logging
 import warnings
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from string import Template
@@ -45,6 +46,7 @@ def export_predictor(weights: Path, out: Path) -> None:
         write_text(package / "__init__.py", read_text(_ASSETS / "predictor-init.txt"))
         settings = {"prior_diagonals_m": model.prior_diagonals_m, "snaps": model.config["traits"]}
         write_json(package / "weights" / "search.json", settings)
+        write_json(package / "weights" / "calibration.json", asdict(model.calibration))
         _write_graphs(model, package / "weights")
     # pip would take other weights under the same version for what it has installed already.
     release = f"{version('hoc')}+{hashlib.sha256(weights.read_bytes()).hexdigest()[:12]}"

@@ -7,16 +7,17 @@ from pathlib import Path
 import onnxruntime
 
 from hoc_pipeline.machine.cores import usable_cores
+from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.crop_net.inference.networks import Arrays
 from hoc_pipeline.models.crop_net.inference.search import Search
-from hoc_pipeline.models.inference import MIN_CONFIDENCE, Predictor
+from hoc_pipeline.models.inference import Predictor
 
 _WEIGHTS = Path(__file__).parents[1] / "weights"
 _MOST_THREADS = 4  # the networks are too small to keep more busy
 
 
 def load_predictor(
-    min_confidence: float = MIN_CONFIDENCE, depth_is_registered: bool = False, threads: int | None = None
+    min_confidence: float | None = None, depth_is_registered: bool = False, threads: int | None = None
 ) -> Predictor:
     """The predictor of the weights in this package. It runs on the CPU, on up to four cores unless told."""
     options = onnxruntime.SessionOptions()
@@ -28,8 +29,9 @@ def load_predictor(
         partial(_run, onnxruntime.InferenceSession(_WEIGHTS / f"{name}.onnx", options, ["CPUExecutionProvider"]))
         for name in ("finder", "poser")
     )
-    settings = json.loads((_WEIGHTS / "search.json").read_text(encoding="utf-8"))
-    return Predictor(Search(finder, poser, **settings), min_confidence, depth_is_registered)
+    settings, calibration = (json.loads((_WEIGHTS / f"{name}.json").read_bytes()) for name in ("search", "calibration"))
+    search = Search(finder, poser, **settings, calibration=Calibration.from_json(calibration))
+    return Predictor(search, min_confidence, depth_is_registered)
 
 
 def _run(session: onnxruntime.InferenceSession, inputs: Arrays) -> Arrays:

@@ -11,18 +11,21 @@ from hoc_pipeline.models.intake import Intake
 from hoc_pipeline.models.prediction import Prediction, solved
 from hoc_pipeline.models.tracking.tracker import Tracker
 
-MIN_CONFIDENCE = 0.3
-
 
 @dataclass(frozen=True)
 class Predictor:
     detector: Detector
-    min_confidence: float = MIN_CONFIDENCE
+    min_confidence: float | None = None  # None takes the weights' own default
     depth_is_registered: bool = False  # the caller vouches for it, so it is not checked
 
     @property
     def categories(self) -> tuple[str, ...]:
         return tuple(self.detector.prior_diagonals_m)
+
+    @property
+    def cut(self) -> float:
+        """The least confidence that is reported."""
+        return self.detector.calibration.min_confidence if self.min_confidence is None else self.min_confidence
 
     @small_arrays_on_one_thread()
     def __call__(self, rgb: ArrayLike, depth: ArrayLike | None, intrinsics: ArrayLike) -> list[Prediction]:
@@ -32,14 +35,15 @@ class Predictor:
         none; or None. `intrinsics` is the colour image's 3x3 camera matrix.
         """
         image, depth_m, camera = self._intake.checked(rgb, depth, intrinsics)
-        sure = (found for found in self.detector.detect(image, depth_m, camera) if found.score >= self.min_confidence)
+        detections = self.detector.calibration.applied(self.detector.detect(image, depth_m, camera))
+        sure = (found for found in detections if found.score >= self.cut)
         predictions = [prediction for found in sure if (prediction := solved(found, camera))]
         self._intake.check_sizes(depth_m, camera, predictions, self.detector.prior_diagonals_m)
         return predictions
 
     def tracker(self) -> Tracker:
         """A new tracker, for the frames of one camera in their order."""
-        return Tracker(self.detector, self.min_confidence, self._intake)
+        return Tracker(self.detector, self.cut, self._intake)
 
     @cached_property
     def _intake(self) -> Intake:

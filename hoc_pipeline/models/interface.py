@@ -10,6 +10,7 @@ import torch
 
 from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.params import TrainParams
 
@@ -50,6 +51,10 @@ class PoseModel(torch.nn.Module, ABC):
     @property
     def categories(self) -> tuple[str, ...]:
         return tuple(self.prior_diagonals_m)
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration.from_json(self.config.get("calibration", {}))
 
     @property
     def device(self) -> torch.device:

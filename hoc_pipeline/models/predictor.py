@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.models.inference import MIN_CONFIDENCE, Predictor
+from hoc_pipeline.models.inference import Predictor
 from hoc_pipeline.models.prediction import Prediction
 from hoc_pipeline.models.tracking.tracker import Tracker
 from hoc_pipeline.models.weights import load_detector
@@ -17,7 +17,7 @@ __all__ = ["Prediction", "Predictor", "Tracker", "load_predictor"]
 def load_predictor(
     source: Workspace | Path | str,
     device: torch.device | str | None = None,
-    min_confidence: float = MIN_CONFIDENCE,
+    min_confidence: float | None = None,
     depth_is_registered: bool = False,
 ) -> Predictor:
     """The predictor of a trained workspace, or of a weights file."""

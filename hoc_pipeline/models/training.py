@@ -5,7 +5,7 @@ import io
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.seeds import derive_rng, derive_seed
 from hoc_pipeline.machine.bars import long_bar
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
+from hoc_pipeline.models.calibrating import MOST_CONTAINERS, calibrate
 from hoc_pipeline.models.checkpoints import CHECKPOINT_FILE, RunState
 from hoc_pipeline.models.devices import (
     Team,
@@ -32,7 +33,7 @@ from hoc_pipeline.models.devices import (
 from hoc_pipeline.models.fine_tuning import starting_model, take_over
 from hoc_pipeline.models.interface import Batch, Batches, Frames, PoseModel
 from hoc_pipeline.models.params import TrainParams
-from hoc_pipeline.models.validation import validation_score
+from hoc_pipeline.models.validation import MAX_CONTAINERS, ValidatedFrame, validate, validation_score
 from hoc_pipeline.models.weights import WEIGHTS_FILE, model_class, placed, save_weights
 from hoc_pipeline.storage.files import write_text
 
@@ -42,6 +43,7 @@ CHECKPOINT_EVERY_S = 30.0
 MAX_GRADIENT_NORM = 5.0  # the paper's
 # Validating costs as much as tens of steps, so short runs do it seldom.
 STEPS_PER_VALIDATION, MAX_VALIDATIONS = 700, 6
+STEPS_PER_CALIBRATED_CONTAINER = 8  # long runs can afford more frames than a validation takes
 
 
 def train(
@@ -70,9 +72,12 @@ def train(
             take_over(model, start)
         elif state.progress.step == 0:
             model.load_pretrained(params)
-        _Run(model, state, team, val_set, params, seed, scratch / CHECKPOINT_FILE).finish(train_set)
+        run = _Run(model, state, team, val_set, params, seed, scratch / CHECKPOINT_FILE)
+        run.finish(train_set)
         if team.leads:
             model.load_state_dict(state.best_weights)
+            containers = int(np.clip(params.steps // STEPS_PER_CALIBRATED_CONTAINER, MAX_CONTAINERS, MOST_CONTAINERS))
+            model.config["calibration"] = asdict(calibrate(model.eval(), val_set, containers, run.best_validation))
             save_weights(out / WEIGHTS_FILE, params.model, model)
             _write_curves(out / CURVES_FILE, state.progress.curves)
         summary = {
@@ -108,6 +113,7 @@ class _Run:
     params: TrainParams
     seed: int
     checkpoint: Path
+    best_validation: list[ValidatedFrame] = field(default_factory=list)  # of the best weights, unless it was resumed
 
     def finish(self, train_set: Frames) -> None:
         """Takes the steps that are left."""
@@ -164,11 +170,12 @@ class _Run:
     def _validate(self) -> None:
         """Keeps the weights unless earlier ones scored better. With no validation frames, the last are kept."""
         progress, score = self.state.progress, None
-        if len(self.val_set):
-            score = progress.curves[-1]["val_score"] = round(validation_score(self.model.eval(), self.val_set), 3)
-            self.model.train()
+        if validated := validate(self.model.eval(), self.val_set):
+            score = progress.curves[-1]["val_score"] = round(validation_score(validated), 3)
+        self.model.train()
         if score is None or progress.best_score is None or score >= progress.best_score:
             progress.best_step, progress.best_score = progress.step, score
+            self.best_validation[:] = validated
             self.state.best_weights = {name: value.cpu().clone() for name, value in self.model.state_dict().items()}
 
 

@@ -30,6 +30,7 @@ ccm = Stage(
     reads=[CCM_VIDEOS],
     make=make_ccm,
     preview=lambda workspace, names: sets_preview({CCM: workspace.path("ccm")}),
-    version=2,
+    version=3,
+    valid_since=2,
     seconds=600,
 )

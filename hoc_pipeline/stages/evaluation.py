@@ -41,6 +41,7 @@ evaluation = Stage(
     needs=[splits, predictions],
     make=make_evaluation,
     preview=_preview,
-    version=2,
+    version=3,
+    valid_since=2,
     seconds=5,
 )

@@ -11,6 +11,7 @@ from hoc_pipeline.evaluation.printing import COLUMNS
 from hoc_pipeline.evaluation.scoring import score_files
 from hoc_pipeline.evaluation.tables import write_tables
 from hoc_pipeline.geometry.pose import rotation_about
+from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.pictures.images import read_image
 from tests.evaluation.analytic_frames import FrameList, block_frame
 
@@ -21,6 +22,7 @@ class FlawedDetector:
     """Reads the labels, but misses frame 2, tilts frame 1 by 8 degrees, and sees a cup in frame 0's ignore region."""
 
     prior_diagonals_m = dict.fromkeys(("box", "nonstem", "stem"), 0.18)
+    calibration = Calibration()
 
     def detect(self, rgb, depth_m, camera):
         frame = next(frame for frame in DATASET.frames if np.array_equal(frame.rgb, rgb))
@@ -37,6 +39,7 @@ class FlawedDetector:
 
 class BlindDetector:
     prior_diagonals_m = FlawedDetector.prior_diagonals_m
+    calibration = Calibration()
 
     def detect(self, rgb, depth_m, camera):
         return []

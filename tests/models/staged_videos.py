@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import box_corners, nocs_from_object, rotation_about
 from hoc_pipeline.geometry.symmetry import equivalent_turns
+from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.inference import Predictor
 
@@ -69,6 +70,7 @@ class Body:
 
 class Staged:
     prior_diagonals_m = PRIORS_M
+    calibration = Calibration()
     bodies = ()
 
     def detect(self, rgb, depth_m, camera):

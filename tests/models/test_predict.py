@@ -1,7 +1,7 @@
 """Weights files, the predictor and `hoc predict`. A detector that knows the answer stands in for a trained one."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -19,6 +19,7 @@ from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.geometry.camera import Window
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.models import pretrained
+from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.crop_net.backbone import Backbone
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.detection import Detection, distinct
@@ -26,7 +27,7 @@ from hoc_pipeline.models.params import CROP_NET_BACKBONE, TrainParams
 from hoc_pipeline.models.predictor import Predictor, load_predictor
 from hoc_pipeline.models.pretrained import load_backbone
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
-from hoc_pipeline.models.validation import validation_score
+from hoc_pipeline.models.validation import validate, validation_score
 from hoc_pipeline.models.weights import load_detector, save_weights
 from hoc_pipeline.pictures.images import read_image, write_image
 from hoc_pipeline.recordings.opening import open_recording
@@ -58,6 +59,7 @@ def true_detection(depth_m):
 @dataclass
 class Knowing:
     before: tuple = ()
+    calibration: Calibration = field(default_factory=Calibration)
     prior_diagonals_m = dict.fromkeys(["box"], 1.5 * DIAGONAL_M)
 
     def detect(self, rgb, depth_m, camera):
@@ -144,7 +146,7 @@ def test_a_camera_that_has_passed_may_move_far_away_or_close_up():
 
 def test_real_depth_that_is_not_registered_is_refused_unless_vouched_for(shared_data):
     frame = next(iter(open_recording(shared_data / "real" / "ycbv"))).read()
-    nothing = SimpleNamespace(detect=lambda *_: [], prior_diagonals_m={})
+    nothing = SimpleNamespace(detect=lambda *_: [], prior_diagonals_m={}, calibration=Calibration())
     height, width = frame.camera.shape
     wider_view = cv2.getRotationMatrix2D((width / 2, height / 2), 0, 0.7)
     unaligned = cv2.warpAffine(frame.depth_m, wider_view, (width, height), flags=cv2.INTER_NEAREST)
@@ -248,7 +250,7 @@ def test_the_folded_backbone_gives_timms_features(tmp_path):
 def test_validation_passes_over_ignored_things_but_not_false_ones():
     wrong = replace(true_detection(FRAME.depth), category="stem")
     ignored = replace(wrong, window=IGNORED, mask=np.ones(IGNORED.shape, bool))
-    scores = [validation_score(Knowing(before), FrameList([FRAME])) for before in ((), (ignored,), (wrong,))]
+    scores = [validation_score(validate(Knowing(before), FrameList([FRAME]))) for before in ((), (ignored,), (wrong,))]
     assert scores == [100, 100, 0]
 
 
@@ -272,7 +274,7 @@ def test_validation_scores_every_container_that_shows_at_any_pose_of_the_same_so
                     extents=container.size @ np.abs(turn) / np.linalg.norm(container.size),
                 )
             )
-        return validation_score(SimpleNamespace(detect=lambda *_: detections), FrameList([frame]))
+        return validation_score(validate(SimpleNamespace(detect=lambda *_: detections), FrameList([frame])))
 
     same, on_its_side, upside_down = rotation_about(0, np.array([0, np.pi / 2, np.pi]))
     assert score(on_its_side, same, upside_down) == 100  # a cuboid, an upright jar and a reversible tin

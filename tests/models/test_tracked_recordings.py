@@ -17,6 +17,7 @@ from hoc_pipeline.cli.predicting import predict
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.evaluation import predict_folder as command
 from hoc_pipeline.evaluation.records import read_predictions
+from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.inference import Predictor
 from hoc_pipeline.pictures.video import writing_video
 from tests.models.staged_videos import PRIORS_M, Body
@@ -29,6 +30,7 @@ class RedCards:
     """Takes the red card for a mug, so a wrong channel order, depth unit or camera gives a wrong answer."""
 
     prior_diagonals_m = PRIORS_M
+    calibration = Calibration()
 
     def detect(self, rgb, depth_m, camera):
         red = (rgb[..., 0] > 180) & (rgb[..., 1] < 80) & (np.abs(depth_m - 0.9) < 0.1)

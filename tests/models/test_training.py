@@ -17,6 +17,7 @@ from hoc_pipeline.models import training
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.fine_tuning import take_over
 from hoc_pipeline.models.tensor_files import read_tensors
+from hoc_pipeline.models.validation import validate
 from hoc_pipeline.models.weights import load_detector, model_class
 from tests.models.block_frames import TINY, Blocks, blocks, crowds, plain_box_frame, train_tiny
 
@@ -84,12 +85,13 @@ def test_workers_and_a_damaged_checkpoint_change_nothing(plain_run, tmp_path):
 def test_the_weights_that_validate_best_are_kept(tmp_path, monkeypatch):
     scores, heads = iter([10.0, 30.0, 20.0, 5.0]), []
 
-    def scripted_score(model, _frames):
+    def watched_validate(model, frames):
         heads.append(model.poser.whole_head.weight.detach().clone())
-        return next(scores)
+        return validate(model, frames)
 
     monkeypatch.setattr(training, "STEPS_PER_VALIDATION", 1)
-    monkeypatch.setattr(training, "validation_score", scripted_score)
+    monkeypatch.setattr(training, "validate", watched_validate)
+    monkeypatch.setattr(training, "validation_score", lambda _: next(scores))
     summary = train_tiny(tmp_path)
     kept = read_tensors(tmp_path / "out" / "weights.safetensors")[0]["poser.whole_head.weight"]
     assert (summary["best_step"], summary["val_score"]) == (2, 30.0)

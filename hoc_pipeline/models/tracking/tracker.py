@@ -75,7 +75,8 @@ class Tracker:
         self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, time_s: float
     ) -> list[Detection]:
         def likely(detections: list[Detection]) -> list[Detection]:
-            return [found for found in detections if found.score >= _KEEPING_SHARE * self._min_confidence]
+            calibrated = self._detector.calibration.applied(detections)
+            return [found for found in calibrated if found.score >= _KEEPING_SHARE * self._min_confidence]
 
         if self._follower is None:
             return likely(self._detector.detect(rgb, depth_m, camera))

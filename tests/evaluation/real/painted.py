@@ -8,6 +8,7 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import rotation_about
+from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.pictures.images import write_image
 from tests.evaluation.analytic_frames import block_depth_m
@@ -20,6 +21,8 @@ CENTRE = {"category": "box", "translation": TRANSLATION.tolist()}
 
 
 class ColourReader:
+    calibration = Calibration()
+
     def __init__(self, category="box", score=1.0):
         self.category, self.score, self.prior_diagonals_m = category, score, {category: 0.3}
 

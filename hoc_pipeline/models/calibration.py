@@ -1,0 +1,49 @@
+"""A detector's raw scores as probabilities, and its default cut. `validation` fits both."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from hoc_pipeline.models.detection import Detection
+
+_EPSILON = 1e-6  # keeps the log-odds of a score of 0 or 1 finite
+
+
+class PlattCurve(NamedTuple):
+    """A straight line from a raw score's log-odds to those of being right. It rises, so it keeps the order."""
+
+    slope: float
+    bias: float
+
+    def probability(self, score: float) -> float:
+        return (1 + math.tanh((self.slope * log_odds(score) + self.bias) / 2)) / 2
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The defaults are for weights that were never calibrated: their scores stay as they are."""
+
+    with_depth: PlattCurve | None = None
+    without_depth: PlattCurve | None = None
+    min_confidence: float = 0.3
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Calibration":
+        """The inverse of `dataclasses.asdict`."""
+        curves = {key: PlattCurve(*stored[key]) for key in ("with_depth", "without_depth") if stored.get(key)}
+        return replace(cls(min_confidence=stored.get("min_confidence", cls.min_confidence)), **curves)
+
+    def confidence(self, score: float, has_depth: bool) -> float:
+        curve = self.with_depth if has_depth else self.without_depth
+        return curve.probability(score) if curve else score
+
+    def applied(self, detections: Iterable[Detection]) -> list[Detection]:
+        """With confidences for their raw scores, surest first."""
+        scored = (replace(found, score=self.confidence(found.score, found.has_depth)) for found in detections)
+        return sorted(scored, key=lambda found: -found.score)
+
+
+def log_odds(probability: float) -> float:
+    probability = min(max(probability, _EPSILON), 1 - _EPSILON)
+    return math.log(probability / (1 - probability))
