@@ -63,9 +63,10 @@ class Runs:
             self._run(asset, {})
         elif stale:
             wanted = {partition_key(str(unit.background)) for unit in stale}
-            for is_wanted, group in groupby(self.instance.get_dynamic_partitions(PER_BACKGROUND), wanted.__contains__):
-                if is_wanted:
-                    keys = list(group)
+            # A run takes a range of partitions. One with no output does not end it, as short runs leave workers idle.
+            current = {partition_key(str(unit.background)) for unit in self.build.plan.of_asset(asset)} - wanted
+            for _, group in groupby(self.instance.get_dynamic_partitions(PER_BACKGROUND), current.__contains__):
+                if keys := [key for key in group if key in wanted]:
                     ends = {
                         "dagster/asset_partition_range_start": keys[0],
                         "dagster/asset_partition_range_end": keys[-1],

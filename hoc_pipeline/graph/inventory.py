@@ -1,9 +1,8 @@
 """What a workspace's params and inputs say there should be: its backgrounds, objects, splits and shards."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from heapq import nsmallest
 
 from hoc_pipeline.backgrounds.discovery import PhotoFiles, find_photos
@@ -18,7 +17,7 @@ from hoc_pipeline.storage.checksums import Checksums
 from hoc_pipeline.storage.stamps import Stamp
 from hoc_pipeline.storage.workspace import Workspace
 
-MAX_SHARDS = 200_000
+MAX_PAIRS = 200_000  # of a background and an object
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +82,10 @@ class Inventory:
         """How many each background and object would make, whether or not the splits rule the pair out."""
         if not self.rendered:
             return {(shard.background, shard.object): sum(shard.frames.values()) for shard in self.imported}
-        if len(self.backgrounds) * len(self.categories) > MAX_SHARDS:
+        if len(self.backgrounds) * len(self.categories) > MAX_PAIRS:
             raise HocError(
                 f"{self.workspace.root}: {len(self.backgrounds):,} backgrounds x {len(self.categories):,} objects is "
-                f"over the limit of {MAX_SHARDS:,} shards. Use fewer, with more poses each."
+                f"over the limit of {MAX_PAIRS:,} pairs. Use fewer, with more poses each."
             )
         count = self.params.poses.on_table + len(GRASP_NAMES) * self.params.poses.per_grasp
         return {(background, name): count for background in self.backgrounds for name in self.categories}
@@ -94,19 +93,31 @@ class Inventory:
     @cached_property
     def shards(self) -> dict[str, list[Split]]:
         """The splits of each "<background>/<object>" that is in one."""
-        allowed = {pair: splits for pair in self.frames if (splits := self.assignment.splits_of(*pair))}
-        return {"/".join(pair): allowed[pair] for pair in self._drawn(allowed)}
+        return {"/".join(pair): self.pair_splits[pair] for pair in self.pairs(self.params.backgrounds.per_object)}
 
-    def _drawn(self, pairs: Collection[tuple[str, str]]) -> Collection[tuple[str, str]]:
-        """Those that `backgrounds.per_object` leaves. Pairs rank by name, so a new one displaces one other at most."""
-        most = self.params.backgrounds.per_object
-        if most is None or not self.rendered:
-            return pairs
-        rivals = defaultdict(list)
-        for background, name in pairs:
-            rivals[name, background in self.photos].append((background, name))
-        rank = partial(derive_seed, self.params.seed, "pair")
-        return sorted(pair for group in rivals.values() for pair in nsmallest(most, group, lambda pair: rank(*pair)))
+    @cached_property
+    def pair_splits(self) -> dict[tuple[str, str], list[Split]]:
+        """The splits of every background and object: none, where `test_backgrounds` rules the pair out."""
+        return {pair: self.assignment.splits_of(*pair) for pair in self.frames}
+
+    def pairs(self, per_object: int | None) -> list[tuple[str, str]]:
+        """(background, object) that are in a split, with at most so many starters and so many photos for each object.
+
+        Pairs are ranked by name. So a higher limit only adds pairs, and a new photo displaces at most one per object.
+        """
+        allowed = [pair for pair, splits in self.pair_splits.items() if splits]
+        if per_object is None or not self.rendered:
+            return allowed
+        groups = defaultdict(list)
+        for background, name in allowed:
+            groups[name, background in self.photos].append(
+                (derive_seed(self.params.seed, "pair", background, name), background)
+            )
+        return sorted(
+            (background, name)
+            for (name, _), ranked in groups.items()
+            for _, background in nsmallest(per_object, ranked)
+        )
 
     def frames_in(self, shard: str) -> int:
         background, name = shard.split("/")
@@ -129,4 +140,7 @@ class Inventory:
         notes = [f"{path} holds out {name!r}, but there is nothing of that name." for name in absent]
         if self.params.split.test_backgrounds and assignment.drawn_for and not assignment.test_backgrounds:
             notes.append("split.test_backgrounds takes two backgrounds or more. Until then, all splits share one.")
+        if self.params.backgrounds.per_object and self.shards:
+            unused = sorted(self.photos.keys() - {shard.split("/")[0] for shard in self.shards})
+            notes += [f"{name}: no object drew this photo. Raise backgrounds.per_object to use it." for name in unused]
         return notes

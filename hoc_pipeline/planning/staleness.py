@@ -145,6 +145,8 @@ def _params_changed(workspace: Workspace) -> list[str]:
     built_in = [category for category in params.objects.categories if category in BUILT_IN]
     differs["generation"] = manifest.summary["generation"] != params.generation
     differs["backgrounds.starter"] = len(starters) != params.backgrounds.starter
+    per_object = json.loads(manifest.inputs.get(f"{PARAM}backgrounds.per_object", "null"))
+    differs["backgrounds.per_object"] = per_object != params.backgrounds.per_object
     differs["objects"] = objects != generated_names(params.objects.generated_per_category, built_in).keys()
     return [key for key, changed in differs.items() if changed]
 

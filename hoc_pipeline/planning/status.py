@@ -57,7 +57,7 @@ def status_text(report: dict[str, Any]) -> str:
         lines.append(f"{asset:<16} {count}, {'kept from before' if kept == len(stale) else cost}")
         lines += _reasons(stale)
     if report["to_remove"]:
-        lines.append(f"To be set aside, as their inputs are gone: {_some(report['to_remove'])}")
+        lines.append(f"To be set aside, as the plan no longer has them: {_some(report['to_remove'])}")
     lines += [f"Note: {note}" for note in report["notes"]]
     if report["problems"]:
         return "\n".join(lines)

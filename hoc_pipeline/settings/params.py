@@ -18,6 +18,12 @@ from hoc_pipeline.settings.params_file import with_values
 from hoc_pipeline.storage.files import S, Settings, read_yaml, validated
 from hoc_pipeline.storage.workspace import Workspace
 
+# Params that came after a release, each with the value that does what that release did. At that value they are left
+# out of fingerprints, so that an upgrade makes nothing stale.
+_ADDED_LATER: list[tuple[str, Any]] = [
+    ("backgrounds.per_object", None),
+]
+
 
 class ClusterParams(Settings):
     workers: int | None = Field(
@@ -97,6 +103,11 @@ def read_params(workspace: Workspace) -> Params:
 def affects_outputs(key: str) -> bool:
     """False for the dotted keys that only say where or when the work is done."""
     return not key.startswith(("cluster.", "keep.", "schedule.", "render.device", "train.workers"))
+
+
+def fingerprinted(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of these values, by dotted key, that go into a fingerprint."""
+    return {key: value for key, value in values.items() if affects_outputs(key) and (key, value) not in _ADDED_LATER}
 
 
 def narrowed(values: Mapping[str, Any]) -> Params:

@@ -35,9 +35,9 @@ def clip_names(inventory: Inventory) -> list[str]:
     if not (count := wanted_clips(inventory)):
         return []
     seed, by_object = inventory.params.seed, dict[str, list[str]]()
-    for shard, splits in inventory.shards.items():
-        if splits == ["test"]:
-            background, name = shard.split("/")
+    # With a limit on an object's backgrounds, its first ones, so that raising the limit moves no clip.
+    for background, name in inventory.pairs(1 if inventory.params.backgrounds.per_object else None):
+        if inventory.pair_splits[background, name] == ["test"]:
             by_object.setdefault(name, []).append(background)
     names = []
     for number in range(count if by_object else 0):

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hoc_pipeline.core.errors import Problems
+from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.dataset import imported
 from hoc_pipeline.graph.inventory import Inventory
@@ -93,19 +93,25 @@ def _rendered(job: Job) -> _Sources:
         ways = {ON_TABLE: counts.on_table} | dict.fromkeys(held[name], counts.per_grasp)
         expected |= {(background, name, way): count for way, count in ways.items() if count}
 
-    used, problems = sorted({shard.split("/")[0] for shard in job.names(renders)}), Problems()
-    for background in sorted(
-        set(used) - {s.split("/")[0] for s in job.names(renders) if job.summary(renders, s)["frames"]}
-    ):
-        problems.add(
-            f"Background {background!r} has no room for any container in view. "
-            "Clear the table, step back, mark the surface in surface.png, or remove the photo."
-        )
-    problems.raise_if_any()
+    used = sorted({shard.split("/")[0] for shard in job.names(renders)})
+    if job.params.backgrounds.per_object is None:  # otherwise a sound photo may have drawn just one large object
+        _require_room(job, used)
     scene, mains = job.params.scene, [job.summary(objects, name)["category"] for name in job.names(objects)]
     categories = (*mains, *companion_categories(job.params.objects.categories))
     implied = Implied(expected, categories, scene.companions, scene.people == "body", may_lack_room=True)
     return [job.path(renders, shard) for shard in job.names(renders)], rendered_backdrops(job, used), implied
+
+
+def _require_room(job: Job, names: Sequence[str]) -> None:
+    with_frames = {shard.split("/")[0] for shard in job.names(renders) if job.summary(renders, shard)["frames"]}
+    problems = [
+        f"Background {name!r} has no room for any container in view. "
+        "Clear the table, step back, mark the surface in surface.png, or remove the photo."
+        for name in names
+        if name not in with_frames
+    ]
+    if problems:
+        raise HocError("\n".join(problems))
 
 
 def rendered_backdrops(job: Job, names: Sequence[str]) -> dict[str, "BackdropFiles"]:
@@ -151,7 +157,7 @@ manifest = Stage(
     target="dataset",
     needs=[backgrounds, surfaces, objects, grasps, renders],
     reads=[IMPORTED],
-    params=["generation", "poses.per_grasp", "poses.on_table", "scene", "objects.categories"],
+    params=["generation", "backgrounds.per_object", "poses.per_grasp", "poses.on_table", "scene", "objects.categories"],
     narrow=_only_for_renders,
     problems=_why_empty,
     make=make_manifest,

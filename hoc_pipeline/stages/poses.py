@@ -27,8 +27,7 @@ from hoc_pipeline.storage.workspace import Workspace
 def _find_splits(inventory: Inventory, name: str) -> Found:
     """For a whole dataset, each shard's splits. For one shard, its split, if that decides its companions."""
     if not name:
-        by_pair = {pair: inventory.assignment.splits_of(*pair) for pair in inventory.frames}
-        return Found(inventory.shards, facts={"splits.yaml": digest(sorted(by_pair.items()))})
+        return Found(inventory.shards, facts={"splits.yaml": digest(sorted(inventory.pair_splits.items()))})
     split = inventory.shards[name][0]
     return Found(split, facts={"its split": split}) if inventory.params.scene.companions else Found("train")
 

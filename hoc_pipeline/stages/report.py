@@ -4,7 +4,7 @@ from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
 from hoc_pipeline.report.credits import credit_files
-from hoc_pipeline.settings.params import Params, affects_outputs, flattened
+from hoc_pipeline.settings.params import Params, affects_outputs, fingerprinted, flattened
 from hoc_pipeline.stages.ccm import ccm
 from hoc_pipeline.stages.evaluation import evaluation
 from hoc_pipeline.stages.grasp_quality import grasp_quality
@@ -20,7 +20,7 @@ from hoc_pipeline.storage.stamps import digest
 
 def _find_params(inventory: Inventory, name: str) -> Found:
     values = {key: value for key, value in flattened(inventory.params).items() if affects_outputs(key)}
-    return Found(values, facts={"params.yaml": digest(values)})
+    return Found(values, facts={"params.yaml": digest(fingerprinted(values))})
 
 
 ALL_PARAMS = Source(

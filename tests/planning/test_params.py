@@ -55,7 +55,7 @@ def test_init_takes_settings_and_overwrites_nothing(tmp_path):
     (tmp_path / ".gitignore").write_text("mine\n")
     hoc(workspace, "init", tmp_path, "--preset", "standard", "--set", "poses.per_grasp=3")
     assert "already there" in hoc(workspace, "init", tmp_path, check=False).stderr
-    assert (read_params(workspace).poses.per_grasp, read_params(workspace).split.test_per_category) == (3, 4)
+    assert (read_params(workspace).poses.per_grasp, read_params(workspace).split.test_per_category) == (3, 6)
     assert (tmp_path / ".gitignore").read_text().startswith("mine\n")
 
 
