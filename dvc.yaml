@@ -10,6 +10,7 @@ stages:
       - generation
       - source
       - backgrounds.starter
+      - backgrounds.per_object
       - backgrounds.long_side
       - objects.categories
       - objects.generated_per_category
@@ -93,6 +94,7 @@ stages:
       - generation
       - source
       - backgrounds.starter
+      - backgrounds.per_object
       - backgrounds.long_side
       - objects.categories
       - objects.generated_per_category

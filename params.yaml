@@ -4,6 +4,7 @@ source: "rendered"  # Whether the dataset is rendered here, or is the frames tha
 
 backgrounds:
   starter: 3  # Generated scenes added to your photos; 0 for none.
+  per_object: null  # Each object is shown in at most this many starters and this many photos; null for all of them.
   long_side: 640  # Larger photos are scaled down to this many pixels on their long side.
 
 objects:
