@@ -1,4 +1,7 @@
-"""Dask workers: one single-threaded process per core here, or those of a scheduler elsewhere."""
+"""Dask workers: one single-threaded process per core here, or those of a scheduler elsewhere.
+
+With a GPU in `render.device`, only as many of the local ones render as there are usable GPUs.
+"""
 
 import atexit
 import logging
@@ -20,6 +23,7 @@ from hoc_pipeline.building.produce import Made, Order, produce
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.estimates import local_workers
 from hoc_pipeline.planning.plan import Unit
+from hoc_pipeline.rendering.gpus import usable_devices
 from hoc_pipeline.settings.params import Params
 from hoc_pipeline.storage.workspace import Workspace
 
@@ -52,16 +56,24 @@ class Workers:
 
     def produce(self, orders: Mapping[Unit, Order]) -> Iterator[tuple[Unit, Made | HocError]]:
         """Each result as it comes. Earlier orders go first, so that backgrounds finish one by one."""
-        units = {}
+        units, renderers = {}, self._gpu_workers() if any("render" in unit.stage.params for unit in orders) else None
         for place, (unit, order) in enumerate(orders.items()):
             key = f"{order.stage}-{order.stamp.fingerprint}-{self._client.id}"
-            units[self._client.submit(_produce, order, key=key, priority=-place)] = unit
+            allowed = renderers if "render" in unit.stage.params else None
+            units[self._client.submit(_produce, order, key=key, priority=-place, workers=allowed)] = unit
         for future in as_completed(units, loop=self._client.loop, raise_errors=False):
             yield units[future], _result_of(future)
             future.release()  # or Dask would make it again if its worker died
 
     def close(self) -> None:
         self._stack.close()
+
+    def _gpu_workers(self) -> list[int] | None:
+        """The names of one local worker for each usable GPU. None if any worker may render."""
+        device, cluster = self._params.render.device, self._params.cluster
+        if device == "cpu" or cluster.scheduler or cluster.workers:
+            return None
+        return list(range(min(len(usable_devices(device)), local_workers(self._params))))
 
     def _connect(self, stack: ExitStack) -> Client:
         if address := self._params.cluster.scheduler:

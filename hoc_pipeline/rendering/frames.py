@@ -13,6 +13,7 @@ from hoc_pipeline.rendering.blender.devices import use_device
 from hoc_pipeline.rendering.blender.stage import Stage
 from hoc_pipeline.rendering.compositing import blur_reach_px, finished
 from hoc_pipeline.rendering.foreground import Foreground, shaded
+from hoc_pipeline.rendering.gpus import usable_devices
 from hoc_pipeline.rendering.labels import Labels, cast_labels
 from hoc_pipeline.rendering.layer import render_layer
 from hoc_pipeline.rendering.matt import MattShader
@@ -49,7 +50,9 @@ def render_frames(
     for index, scene in enumerate(scenes):
         if index % _FRAMES_PER_STAGE == 0:
             stage = Stage(surroundings, quality)
-            use_device(params.device, device_index)
+            if params.device != "cpu":
+                gpus = usable_devices(params.device)
+                use_device(params.device, gpus[device_index % len(gpus)])
         subject, seed = poser.pose(scene), scene.appearance_seed
         labels = cast_labels(subject, camera, surface.scene_depth_m, margin_px, quality)
         shade = shadows.shade(subject)
