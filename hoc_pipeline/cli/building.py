@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from hoc_pipeline.cli.arguments import FILE
+from hoc_pipeline.cli.weights import WEIGHTS, weights_label
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.settings.presets import PRESETS
 from hoc_pipeline.storage.workspace import Workspace
@@ -129,7 +129,7 @@ def train(folder: Path) -> None:
 
 
 @click.command()
-@click.option("--weights", type=FILE, help="Score these weights instead, and change nothing in the workspace.")
+@click.option("--weights", type=WEIGHTS, help="Score these weights instead, and change nothing in the workspace.")
 @click.pass_obj
 def evaluate(folder: Path, weights: Path | None) -> None:
     """Score the model on the stored dataset and the real sets, without Dagster, training it first if need be."""
@@ -150,7 +150,7 @@ def evaluate(folder: Path, weights: Path | None) -> None:
     test_split = open_dataset(plan_from_current_dataset(workspace).workspace, "test") if has_dataset else None
     sets = real_sets(Inventory(workspace, read_params(workspace)))
     clips = open_clips(workspace) if workspace.path("clip_index").exists() else []
-    click.echo(f"Weights: {weights}\n\n{score_weights(weights, test_split, list(sets.values()), clips)}")
+    click.echo(f"{weights_label(weights)}\n\n{score_weights(weights, test_split, list(sets.values()), clips)}")
 
 
 def _build_from_stored_dataset(folder: Path, target: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from hoc_pipeline.cli.arguments import FILE, FOLDER, NEW_FOLDER
+from hoc_pipeline.cli.weights import WEIGHTS, announce_weights
 from hoc_pipeline.core.vocabulary import SPLITS, Split
 from hoc_pipeline.formats.names import EXPORT_FORMATS
 from hoc_pipeline.storage.workspace import Workspace
@@ -54,7 +55,7 @@ def choc(folder: Path, release: Path) -> None:
 @click.argument("destination", metavar="DIR", type=NEW_FOLDER)
 @click.option("--split", type=click.Choice(SPLITS, case_sensitive=False), help="Only this split.")
 @click.option("--workers", type=click.IntRange(1), help="Processes; by default, one per core.")
-@click.option("--weights", type=FILE, help="For `predictor`: a weights file to use in place of the workspace's.")
+@click.option("--weights", type=WEIGHTS, help="For `predictor`; by default the workspace's, or else the shipped ones.")
 @click.pass_obj
 def export(
     folder: Path, layout: str, destination: Path, split: Split | None, workers: int | None, weights: Path | None
@@ -65,7 +66,7 @@ def export(
             raise click.UsageError("--split and --workers are for datasets, not for `predictor`.")
         from hoc_pipeline.models.export import export_predictor
 
-        export_predictor(weights or Workspace.at(folder).weights_file, destination)
+        export_predictor(announce_weights(folder, weights), destination)
         click.echo(f"Install it with: pip install {shlex.quote(str(destination.absolute()))}")
         return
     if weights:

@@ -7,13 +7,15 @@ import torch
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.models.interface import PoseModel
 from hoc_pipeline.models.params import TrainParams
+from hoc_pipeline.models.shipped import SHIPPED_WEIGHTS, names_shipped
 from hoc_pipeline.models.weights import load_detector, model_class
 
 
 def starting_model(params: TrainParams) -> PoseModel | None:
     if params.start_from is None:
         return None
-    start = load_detector(Path(params.start_from).expanduser(), "cpu")
+    path = SHIPPED_WEIGHTS if names_shipped(params.start_from) else Path(params.start_from).expanduser()
+    start = load_detector(path, "cpu")
     if not isinstance(start, model_class(params.model)):
         raise HocError(
             f"{params.start_from}: not the weights of a {params.model}. Change train.model or train.start_from."

@@ -37,7 +37,9 @@ class TrainParams(Settings):
         description="ImageNet weights for the backbone: hub, none, or a .safetensors file",
     )
     start_from: str | None = Field(
-        default=None, min_length=1, description="A weights file of the same model to fine-tune, in place of pretrained"
+        default=None,
+        min_length=1,
+        description="Weights to fine-tune, in place of pretrained: shipped, or a file",
     )
     workers: int | None = Field(
         default=None,

@@ -12,6 +12,7 @@ from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.previews import Preview
 from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
+from hoc_pipeline.models.shipped import SHIPPED_WEIGHTS, names_shipped
 from hoc_pipeline.stages.splits import frames_of, splits
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
@@ -21,13 +22,17 @@ def _find_starting_points(inventory: Inventory, name: str) -> Found:
     """What the `train` params name, by content rather than by path."""
     workspace, train = inventory.workspace, inventory.params.train
     paths = {key: workspace.locate(typed) for key, typed in train.paths_read().items()}
+    own = dict(paths)  # the shipped weights' path is this machine's, so it stays out of dvc.yaml
+    if names_shipped(train.start_from):
+        paths["start_from"] = SHIPPED_WEIGHTS
+        del own["start_from"]
     facts, problems = {"backbone": download} if (download := train.hub_download()) else {}, []
     for key, path in paths.items():
         if path.exists():
             facts[f"train.{key}"] = inventory.checksums.of(path) if path.is_file() else _listing_digest(path)
         else:
             problems.append(f"{workspace.params_file}: train.{key}: {path} is not there.")
-    return Found(paths, facts=facts, problems=problems, paths=list(paths.values()))
+    return Found(paths, facts=facts, problems=problems, paths=list(own.values()))
 
 
 def _listing_digest(folder: Path) -> str:
