@@ -4,6 +4,7 @@
 """
 
 import itertools
+from functools import cache
 from typing import Literal, get_args
 
 import numpy as np
@@ -53,6 +54,14 @@ def equivalent_turns(symmetry_deg: int, solid: Solid, steps: int) -> np.ndarray:
     turns[:, 0, 0] = turns[:, 1, 1] = np.cos(angles)
     turns[:, 1, 0], turns[:, 0, 1] = np.sin(angles), -np.sin(angles)
     return np.concatenate([turns, turns * (1, -1, -1)]) if solid == "reversible" else turns
+
+
+@cache
+def exact_turns(symmetry_deg: int, solid: Solid) -> np.ndarray:
+    """`equivalent_turns`, with no samples of `ANY_ANGLE`. The array is shared, so it cannot be written to."""
+    turns = equivalent_turns(symmetry_deg, solid, 1)
+    turns.flags.writeable = False
+    return turns
 
 
 def turned_sizes(size: np.ndarray, solid: Solid, turns: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from hoc_pipeline.models.calibration import Calibration
 
 _SAME_CONTAINER = 0.5  # of the smaller mask. Masks are of what is visible, so two containers share none
+
+
+class RegressedPose(NamedTuple):
+    rotation: np.ndarray  # (3, 3) object to camera
+    translation: np.ndarray  # (3,) metres
+    diagonal_m: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,7 @@ class Detection:
     symmetry_deg: int | None = None  # as far as this view shows. None is the default for its category and extents
     solid: Solid = "upright"
     heat: float = 1.0  # how strongly a search of the whole frame marks it, which a track remembers until the next
+    regressed: RegressedPose | None = None  # from a model that makes its samples from a pose, which they fit exactly
 
     @property
     def has_depth(self) -> bool:

@@ -54,7 +54,7 @@ def _checked_rgb(rgb: np.ndarray) -> np.ndarray:
 
 def _checked_camera(matrix: np.ndarray, rgb: np.ndarray) -> Camera:
     is_matrix = matrix.shape == (3, 3) and matrix.dtype.kind in "fiu" and np.isfinite(matrix).all()
-    if not is_matrix or not np.allclose([*matrix[2], matrix[1, 0], matrix[0, 1]], [0, 0, 1, 0, 0], atol=1e-3):
+    if not is_matrix or max(abs(matrix[2] - (0, 0, 1)).max(), abs(matrix[1, 0]), abs(matrix[0, 1])) > 1e-3:
         raise HocError("intrinsics: give the 3x3 matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in pixels.")
     camera = Camera.from_matrix(matrix, rgb.shape[1], rgb.shape[0])
     require_camera_fits(camera)
@@ -64,4 +64,6 @@ def _checked_camera(matrix: np.ndarray, rgb: np.ndarray) -> Camera:
 def _checked_depth(depth: np.ndarray, camera: Camera) -> np.ndarray:
     if depth.dtype.kind != "f":
         raise HocError(f"depth: got {depth.dtype}. Give floats in metres, such as `depth * 0.001` for millimetres.")
-    return matched_depth(np.where(np.isfinite(depth) & (depth > 0), depth, 0).astype(np.float32), camera)
+    depth_m = np.fmax(depth, 0, out=np.empty(depth.shape, np.float32))  # which takes NaN to 0 too
+    depth_m[np.isinf(depth_m)] = 0
+    return matched_depth(depth_m, camera)

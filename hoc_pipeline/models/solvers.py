@@ -24,7 +24,6 @@ _HYPOTHESES = 96  # with half the samples wrong, all 96 sets of four hold a wron
 _JUDGES = 128  # samples that vote on each hypothesis
 _INLIER_SHARE = 0.1  # of the container's diagonal: a sample that misses by more has no say
 _SCALE_RANGE = 5.0  # a fit this many times larger or smaller than the category's mean has found a wall or a speck
-_EXACT_SHARE = 1e-5  # of the diagonal: samples that all fit so well, as `crop_net`'s do, leave RANSAC nothing to do
 _REFITS = 6
 _TUKEY_MEDIANS = 3.5  # samples lose all weight at this many times the inliers' median residual
 _TUKEY_FLOOR = 0.02  # of the inlier limit, so that perfect data keeps its samples
@@ -71,12 +70,16 @@ def solve_each(
     if "epnp_g" in solvers and true_diagonal_m is None:
         raise ValueError("epnp_g is an oracle: it needs true_diagonal_m")
     from_depth = from_pixels = fitted_diagonal_m = None
-    if {"umeyama", "epnp_u"} & set(solvers):
+    if regressed := detection.regressed:  # each fit would only give it back
+        from_pixels = _UnitPose(regressed.rotation, regressed.translation / regressed.diagonal_m)
+        if detection.has_depth and _plausible(np.array(regressed.diagonal_m), detection.prior_diagonal_m):
+            from_depth, fitted_diagonal_m = from_pixels, regressed.diagonal_m
+    if not regressed and {"umeyama", "epnp_u"} & set(solvers):
         rng = derive_rng(seed, "umeyama")
         samples = _usable_samples(detection, camera, np.isfinite(detection.depth_m) & (detection.depth_m > 0), rng)
         if samples and (fit := _fit_to_depth(samples, detection.prior_diagonal_m, rng)):
             from_depth, fitted_diagonal_m = fit
-    if set(solvers) - {"umeyama"}:
+    if not regressed and set(solvers) - {"umeyama"}:
         rng = derive_rng(seed, "epnp")
         if samples := _usable_samples(detection, camera, np.ones(len(detection.pixels), bool), rng):
             from_pixels = _fit_to_pixels(samples, rng)
@@ -126,10 +129,6 @@ def _usable_samples(
 def _fit_to_depth(samples: _Samples, prior_m: float, rng: np.random.Generator) -> tuple[_UnitPose, float] | None:
     """RANSAC over Umeyama's similarity, then reweighted refits. Also gives the box diagonal in metres."""
     points, targets = samples.points, samples.rays * samples.depth_m[:, None]
-    scale, rotation, translation = umeyama(points, targets, samples.weights)
-    is_exact = np.abs(scale * points @ rotation.T + translation - targets).max() < _EXACT_SHARE * prior_m
-    if is_exact and _plausible(scale, prior_m) and not _fixes_no_rotation(points):
-        return _UnitPose(rotation, translation / scale), float(scale)
     picks = rng.choice(len(points), (_HYPOTHESES, 4), p=samples.weights)
     scales, rotations, translations = umeyama(points[picks], targets[picks], np.ones(picks.shape))
     placed = scales[:, None, None] * points[:_JUDGES] @ np.swapaxes(rotations, 1, 2) + translations[:, None]

@@ -14,6 +14,7 @@ from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.detection import Expected
 from hoc_pipeline.models.inference import Predictor
 from hoc_pipeline.models.prediction import solved
+from hoc_pipeline.models.solvers import SOLVERS, solve_each
 from tests.models.made_weights import PRIORS_M, made_frame, made_state
 
 RGB, DEPTH_M, _ = made_frame()
@@ -46,6 +47,15 @@ def test_a_look_in_the_mirror_gives_a_proper_pose_in_the_frames_own_camera(model
     (flipped,) = model.follow(RGB[:, ::-1].copy(), DEPTH_M[:, ::-1].copy(), CAMERA, [mirrored], search=False)
     expected = MIRROR @ solved(straight, CAMERA).pose[:3] * (1, -1, 1, 1)
     np.testing.assert_allclose(solved(flipped, CAMERA).pose[:3], expected, atol=0.01)
+
+
+@pytest.mark.parametrize("depth_m", [DEPTH_M, None])
+def test_each_solver_fits_the_regressed_pose_to_the_samples(model, depth_m):
+    (found,) = model.follow(RGB, depth_m, CAMERA, [LEFT], search=False)
+    given, fitted = (solve_each(each, CAMERA, SOLVERS, 0.2) for each in (found, replace(found, regressed=None)))
+    assert given.keys() == fitted.keys() >= {"epnp_a", "epnp_g"}
+    for solver in given:
+        np.testing.assert_allclose(np.vstack(given[solver]), np.vstack(fitted[solver]), atol=1e-5)
 
 
 def test_a_search_finds_others_and_the_heat_of_what_it_misses_fades(model):

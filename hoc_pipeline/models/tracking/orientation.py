@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ from hoc_pipeline.geometry.symmetry import (
     NO_SYMMETRY,
     QUARTER_TURN,
     Solid,
-    equivalent_turns,
+    exact_turns,
     is_square,
 )
 from hoc_pipeline.models.tracking.motion import Motion
@@ -41,7 +40,7 @@ class Attitude:
 def nearest_equivalent(seen: Attitude, rotation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rotation and extents of the same solid as `seen` that lie nearest the (3, 3) `rotation`."""
     spins = seen.symmetry_deg == ANY_ANGLE and seen.solid != "cuboid"
-    turns = _turns(NO_SYMMETRY if spins else seen.symmetry_deg, seen.solid)
+    turns = exact_turns(NO_SYMMETRY if spins else seen.symmetry_deg, seen.solid)
     between = rotation.T @ seen.rotation @ turns
     if not spins:
         turn = turns[np.trace(between, axis1=1, axis2=2).argmax()]
@@ -123,8 +122,3 @@ class _Hypothesis:
         self.rotation = cv2.Rodrigues(step)[0] @ self.rotation
         self._turn.shift(-step)
         return True
-
-
-@cache
-def _turns(symmetry_deg: int, solid: Solid) -> np.ndarray:
-    return equivalent_turns(symmetry_deg, solid, 1)

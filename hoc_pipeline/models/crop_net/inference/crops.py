@@ -1,5 +1,7 @@
 """What the crop network sees: a square view aimed at one container, the same whatever camera took the frame."""
 
+from functools import cache
+
 import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
@@ -18,6 +20,16 @@ def crop_camera(tan_half: float) -> Camera:
     """The camera whose half-width at unit distance is `tan_half`."""
     focal, centre = CROP_PX / 2 / tan_half, (CROP_PX - 1) / 2
     return Camera(focal, focal, centre, centre, CROP_PX, CROP_PX)
+
+
+def map_rays(tan_half: float) -> np.ndarray:
+    """(MAP_PX ** 2, 3): the direction through each pixel of the dense outputs, with z = 1."""
+    return _unit_map_rays() * (tan_half, tan_half, 1)
+
+
+@cache
+def _unit_map_rays() -> np.ndarray:
+    return crop_camera(1).rays()[::MAP_STRIDE, ::MAP_STRIDE].reshape(-1, 3).astype(float)
 
 
 def crop_inputs(rgb: np.ndarray, depth_m: np.ndarray, tan_half: float, upright: bool) -> dict[str, np.ndarray]:

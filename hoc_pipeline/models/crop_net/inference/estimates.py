@@ -8,14 +8,14 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.models.crop_net.inference.crops import MAP_PX, MAP_STRIDE
+from hoc_pipeline.models.crop_net.inference.crops import MAP_PX, MAP_STRIDE, map_rays
 from hoc_pipeline.models.crop_net.inference.faces import flattened
 from hoc_pipeline.models.crop_net.inference.looks import Look, Shot, look_again, look_at, mean_axis, traits_of
 from hoc_pipeline.models.crop_net.inference.networks import Network, log_softmax, sigmoid, softmax
 from hoc_pipeline.models.crop_net.inference.pose_code import conventional, decode, mirrored, symmetry_shown
 from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed, footprint
-from hoc_pipeline.models.detection import Detection, distinct
+from hoc_pipeline.models.detection import Detection, RegressedPose, distinct
 
 _LEAST_BELIEF = 0.25  # low, as scoring ranks detections and a user has their own threshold
 _LEAST_SAMPLES = 12
@@ -76,7 +76,7 @@ def detection_of(
     translation = np.mean([look.translation for look in looks], axis=0)
     diagonal_m = float(np.mean([look.diagonal_m for look in looks]))
 
-    rays = first.view.camera.rays()[::MAP_STRIDE, ::MAP_STRIDE].reshape(-1, 3)[samples]
+    rays = map_rays(first.tan_half)[samples]
     if has_faces:
         measured_m = first.depth_m[::MAP_STRIDE, ::MAP_STRIDE].ravel()[samples]
         measured = (rays * measured_m[:, None])[measured_m > 0] @ first.view.from_source
@@ -104,6 +104,7 @@ def detection_of(
         symmetry_deg=symmetry_deg,
         solid=traits.solid,
         heat=proposal.heat,
+        regressed=RegressedPose(rotation, translation, diagonal_m),
     )
 
 
@@ -116,11 +117,13 @@ def _mean_code(looks: Sequence[Look]) -> np.ndarray:
 def _frame_mask(probabilities: np.ndarray, view: View, camera: Camera) -> tuple[Window, np.ndarray]:
     """A (MAP_PX ** 2,) map as a mask over the smallest window of the frame that holds it."""
     from_map = view.homography(camera) @ np.diag([MAP_STRIDE, MAP_STRIDE, 1])
-    left, top, right, bottom = footprint(from_map, (MAP_PX, MAP_PX), camera.shape)
-    if left >= right or top >= bottom:
+    image = probabilities.reshape(MAP_PX, MAP_PX).astype(np.float32)
+    x, y, width, height = cv2.boundingRect((image > 0.5).view(np.uint8))
+    from_likely = from_map @ np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
+    left, top, right, bottom = footprint(from_likely, (height, width), camera.shape)
+    if not width or left >= right or top >= bottom:
         return Window(0, 0, 0, 0), np.zeros((0, 0), bool)
     into_window = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ from_map
-    image = probabilities.reshape(MAP_PX, MAP_PX).astype(np.float32)
     mask = cv2.warpPerspective(image, into_window, (right - left, bottom - top)) > 0.5
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     return Window(left + x, top + y, left + x + width, top + y + height), mask[y : y + height, x : x + width]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,24 +45,24 @@ class Look:
     code: np.ndarray  # the pose code, with the axis that the maps give
     out: Arrays
 
-    @property
+    @cached_property
     def presence(self) -> float:
         return float(1 - softmax(self.out["category"])[-1])
 
-    @property
+    @cached_property
     def translation(self) -> np.ndarray:
         """(3,) in the frame's camera."""
         return self.view.from_source.T @ np.append(self.out["centre"] * self.tan_half, 1) * self.out["distance_m"]
 
-    @property
+    @cached_property
     def diagonal_m(self) -> float:
         return float(2 * np.exp(np.clip(self.out["span"], -2, 2)) * self.tan_half * self.out["distance_m"])
 
-    @property
+    @cached_property
     def angular_radius(self) -> float:
         return self.diagonal_m / 2 / float(np.linalg.norm(self.translation))
 
-    @property
+    @cached_property
     def axis(self) -> np.ndarray:
         """(3,) the container's z in the frame's camera."""
         return self.view.from_source.T @ self.code[AXIS]

@@ -17,7 +17,7 @@ from hoc_pipeline.geometry.symmetry import (
     NO_SYMMETRY,
     QUARTER_TURN,
     Solid,
-    equivalent_turns,
+    exact_turns,
     is_square,
     turned_sizes,
 )
@@ -58,10 +58,10 @@ def decode(code: np.ndarray, has_faces: bool) -> tuple[np.ndarray, np.ndarray]:
         turn = faces[np.argmax((faces * once.conjugate() if has_front else faces**2 * twice.conjugate()).real)]
     else:
         turn = np.exp(1j * (np.angle(once) if has_front else np.angle(twice) / 2))
-    x = np.array([turn.real, turn.imag]) @ _level_axes(axis)
+    x, y = np.array([[turn.real, turn.imag], [-turn.imag, turn.real]]) @ _level_axes(axis)
     widening = (twice * turn.conjugate() ** 2).real
     extents = np.exp(np.clip([widening / 2, -widening / 2, code[SLENDERNESS][0]], -_MAX_LOG_RATIO, _MAX_LOG_RATIO))
-    return np.stack([x, np.cross(axis, x), axis], axis=1), extents / np.linalg.norm(extents)
+    return np.array([x, y, axis]).T, extents / np.linalg.norm(extents)
 
 
 def symmetry_shown(code: np.ndarray, extents: np.ndarray, has_faces: bool) -> int:
@@ -95,7 +95,7 @@ def conventional(rotation: np.ndarray, extents: np.ndarray, solid: Solid) -> tup
 
     z points up or towards the camera. A cuboid has z along its longest side, and x to the right along the next.
     """
-    turns = equivalent_turns(NO_SYMMETRY, solid, 1)
+    turns = exact_turns(NO_SYMMETRY, solid)
     rotations, sizes = rotation @ turns, turned_sizes(extents, solid, turns)
     merit = rotations[:, :, 2] @ TYPICAL_AXIS + 1e-3 * rotations[:, 0, 0]
     if solid == "cuboid":
@@ -110,8 +110,8 @@ def mirrored(code: np.ndarray) -> np.ndarray:
 
 @cache
 def other_tops(solid: Solid) -> np.ndarray:
-    """(K, 3, 3): one of `equivalent_turns` for each direction that z can take, the identity first."""
-    turns = equivalent_turns(NO_SYMMETRY, solid, 1)
+    """(K, 3, 3): one of `exact_turns` for each direction that z can take, the identity first."""
+    turns = exact_turns(NO_SYMMETRY, solid)
     return turns[np.sort(np.unique(turns[:, :, 2] @ (1, 2, 3), return_index=True)[1])]
 
 
