@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -74,8 +75,11 @@ class PoseModel(torch.nn.Module, ABC):
         """Called once before the first step, and not when training resumes."""
 
     @abstractmethod
-    def batches(self, frames: Frames, params: TrainParams, seed: int) -> Batches:
-        """A picklable maker of batches. A batch depends on the generator alone, so a resumed run sees the same ones."""
+    def batches(self, frames: Frames, params: TrainParams, seed: int, scratch: Path) -> Batches:
+        """A picklable maker of batches. A batch depends on the generator alone, so a resumed run sees the same ones.
+
+        `scratch` is an empty folder that lasts as long as the run.
+        """
 
     @abstractmethod
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:

@@ -16,7 +16,7 @@ _HEADER_KEY = "hoc"
 
 
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
-    packed = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    packed = {name: value.detach().to("cpu", copy=True).contiguous() for name, value in tensors.items()}
     with replacing(path) as partial:
         partial.write_bytes(save(packed, {_HEADER_KEY: json.dumps(header)}))
 

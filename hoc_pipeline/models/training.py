@@ -3,8 +3,10 @@
 import csv
 import io
 import math
+import shutil
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -138,10 +140,10 @@ class _Run:
                     saved_at = time.monotonic()
 
     def _batches(self, train_set: Frames) -> Iterator[Batch]:
-        device = self.model.device
-        with small_arrays_on_one_thread():
+        device, scratch = self.model.device, self.checkpoint.with_name(f"batches-{self.team.rank}")
+        with small_arrays_on_one_thread(), _temporary_folder(scratch):
             yield from DataLoader(
-                _BatchOfStep(self.model.batches(train_set, self.params, self.seed), self.seed, self.team.rank),
+                _BatchOfStep(self.model.batches(train_set, self.params, self.seed, scratch), self.seed, self.team.rank),
                 batch_size=None,
                 sampler=range(self.state.progress.step, self.params.steps),
                 num_workers=loader_workers(self.params.workers, device),
@@ -156,13 +158,13 @@ class _Run:
         with mixed_precision(self.model.device):
             losses = network(to_device(batch, self.model.device))
         terms = torch.stack([loss.float() for loss in losses.values()])
-        values = dict(zip(losses, terms.tolist(), strict=True))
-        if not math.isfinite(sum(values.values())):
-            raise HocError(f"Training diverged at step {step}. Run `hoc verify`; if it passes, try another seed.")
         optimizer.zero_grad()
         scaler.scale(terms.sum()).backward()
         scaler.unscale_(optimizer)
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
+        values = dict(zip(losses, terms.tolist(), strict=True))  # only now, as it waits for the GPU
+        if not math.isfinite(sum(values.values())):
+            raise HocError(f"Training diverged at step {step}. Run `hoc verify`; if it passes, try another seed.")
         scaler.step(optimizer)
         scaler.update()
         return values
@@ -187,6 +189,17 @@ class _BatchOfStep(Dataset):
 
     def __getitem__(self, step: int) -> Batch:
         return self.batches(derive_rng(self.seed, "batch", step, self.rank))
+
+
+@contextmanager
+def _temporary_folder(path: Path) -> Iterator[None]:
+    """It has a fixed name, so that what a killed run left is cleared by the next."""
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(parents=True)
+    try:
+        yield
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def _start_worker(_: int) -> None:

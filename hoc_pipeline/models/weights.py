@@ -13,7 +13,7 @@ from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
 from hoc_pipeline.storage.files import require_format
 
 WEIGHTS_FILE = "weights.safetensors"
-WEIGHTS_FORMAT = 2
+WEIGHTS_FORMAT = 3
 # Named rather than imported, so that using one model does not load the other's libraries.
 _MODEL_CLASSES = {
     "crop_net": "hoc_pipeline.models.crop_net.model:CropNet",
@@ -38,7 +38,8 @@ def save_weights(path: Path, name: str, model: PoseModel) -> None:
         "categories": model.categories,
         "prior_diagonals_m": model.prior_diagonals_m,
     }
-    write_tensors(path, model.state_dict(), header)
+    repeats = _repeats(model)
+    write_tensors(path, {name: value for name, value in model.state_dict().items() if name not in repeats}, header)
 
 
 def load_detector(path: Path | str, device: torch.device | str | None = None) -> PoseModel:
@@ -55,7 +56,14 @@ def load_detector(path: Path | str, device: torch.device | str | None = None) ->
     priors_m = {category: header["prior_diagonals_m"][category] for category in header["categories"]}
     model = model_class(header["model"])(header["config"], priors_m)
     try:
-        model.load_state_dict(tensors)
-    except RuntimeError:
+        model.load_state_dict(tensors | {name: tensors[first] for name, first in _repeats(model).items()})
+    except (RuntimeError, KeyError):
         raise HocError(f"{path}: its tensors do not fit this hoc's {header['model']}. Train again.") from None
     return placed(model, best_device() if device is None else torch.device(device)).eval()
+
+
+def _repeats(model: PoseModel) -> dict[str, str]:
+    """Each further name of a parameter that two networks share, and its first name, under which it is stored."""
+    firsts = {parameter: name for name, parameter in model.named_parameters()}
+    named = model.named_parameters(remove_duplicate=False)
+    return {name: firsts[parameter] for name, parameter in named if name != firsts[parameter]}

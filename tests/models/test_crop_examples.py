@@ -10,6 +10,7 @@ from hoc_pipeline.models.crop_net.examples.crop_examples import crop_example
 from hoc_pipeline.models.crop_net.examples.cutting import take_apart
 from hoc_pipeline.models.crop_net.examples.finder_examples import finder_example
 from hoc_pipeline.models.crop_net.examples.layers import SENSOR, backdrop_layer, canvas_of, patch_of
+from hoc_pipeline.models.crop_net.examples.piece_cache import PieceCache
 from hoc_pipeline.models.crop_net.examples.props import Props
 from hoc_pipeline.models.crop_net.inference.crops import MAP_STRIDE, crop_camera
 from hoc_pipeline.models.crop_net.inference.pose_code import decode
@@ -21,8 +22,8 @@ from tests.models.block_frames import Blocks, blocks, crowded_frame, crowds
 
 
 @pytest.fixture(scope="module")
-def props():
-    return Props(crowds(4), 0, 2**30)
+def props(tmp_path_factory):
+    return Props(PieceCache.create(crowds(4), tmp_path_factory.mktemp("cache") / "pieces"), 0)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def crops(props):
 
 @pytest.mark.parametrize("frame", [block_frame(0), block_frame(2), crowded_frame(0)], ids=["opaque", "glass", "crowd"])
 def test_each_layer_on_its_own_backdrop_is_the_frame_again(frame):
-    pieces, _ = take_apart(frame).packed()
+    pieces = take_apart(frame).packed()
     whole = replace(frame.backdrop, rgb=frame.rgb, depth_m=frame.sensor_depth)
     for source in (pieces.scene, *pieces.closeups.values(), *(source for _, source in pieces.lookalikes)):
         view = View(source().camera, np.eye(3))
@@ -101,22 +102,25 @@ def test_the_finders_peaks_lie_on_containers_of_every_category(props):
     assert np.mean(on_something) > 0.95
 
 
-def test_the_finder_is_not_judged_on_ignored_scenery():
+def test_the_finder_is_not_judged_on_ignored_scenery(tmp_path):
     photos = [replace(frame, backdrop=replace(frame.backdrop, synthetic=False)) for frame in blocks(6).frames]
-    props, rng = Props(Blocks(photos), 0, 2**30), np.random.default_rng(0)
-    examples = [finder_example(props, rng) for _ in range(30)]
+    props, rng = Props(PieceCache(Blocks(photos), tmp_path, 6), 0), np.random.default_rng(0)
+    examples = [finder_example(props, rng) for _ in range(60)]
     assert any(not example["counts"].all() for example in examples if not example["heat"].any())
     assert all(example["counts"][example["heat"] == 1].all() for example in examples)
 
 
-def test_the_cache_keeps_to_its_bound_and_changes_no_example(props):
-    bound = 2 * take_apart(crowded_frame(0)).packed()[1]
-    tight = Props(props.frames, 0, bound)
+def test_the_cache_keeps_to_its_bound_and_changes_no_example(props, tmp_path):
+    tight = Props(PieceCache(crowds(4), tmp_path, 2), 0)
     for seed in range(12):
         one, other = (crop_example(source, np.random.default_rng(seed)) for source in (props, tight))
         assert all(np.array_equal(one[name], other[name]) for name in one)
-    assert 0 < sum(pieces.packed()[1] for pieces in tight._pieces.values()) <= bound
-    assert len(tight._pieces) < len(props._pieces)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "1"]
+
+
+def test_the_cache_never_reads_files_that_it_found(tmp_path):
+    with pytest.raises(FileExistsError):
+        PieceCache.create(crowds(4), tmp_path)
 
 
 def test_no_example_is_promoted_to_float64(props, crops):

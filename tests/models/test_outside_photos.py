@@ -126,7 +126,7 @@ def test_the_papers_number_of_photos_is_chosen_whatever_their_order():
 def batches_of(**folders):
     params = TrainParams(model="nocs_rcnn", rcnn_backbone="resnet18", rcnn_channels=32, rcnn_long_side=64, **folders)
     return NocsRcnn(NocsRcnn.configure(params), dict.fromkeys(PAPER_CATEGORIES, 0.2)).batches(
-        FrameList([block_frame(0)]), params, 0
+        FrameList([block_frame(0)]), params, 0, None
     )
 
 

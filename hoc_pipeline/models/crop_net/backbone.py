@@ -1,4 +1,4 @@
-"""The finder's frozen ImageNet features."""
+"""The frozen ImageNet features that both networks share."""
 
 from typing import Any
 

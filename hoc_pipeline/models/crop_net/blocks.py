@@ -44,9 +44,14 @@ def slopes(values: Tensor, valid: Tensor) -> list[Tensor]:
     return [functional.pad(across, (0, 1)), functional.pad(down, (0, 0, 0, 1))]
 
 
-def as_channels(rgb: Tensor, maps: Sequence[Tensor]) -> Tensor:
-    """(B, H, W, 3) and K maps of (B, H, W) to (B, 3 + K, H, W), laid out with channels last."""
-    return torch.stack([*rgb.unbind(3), *maps], dim=3).permute(0, 3, 1, 2)
+def as_color(rgb: Tensor) -> Tensor:
+    """(B, H, W, 3) uint8 to (B, 3, H, W) floats. ONNX Runtime is slow to broadcast over a last axis of 3."""
+    return rgb.permute(0, 3, 1, 2).float()
+
+
+def with_maps(color: Tensor, maps: Sequence[Tensor]) -> Tensor:
+    """(B, 3, H, W) and K maps of (B, H, W) to (B, 3 + K, H, W), laid out with channels last."""
+    return torch.cat([color, torch.stack(list(maps), dim=1)], dim=1).contiguous(memory_format=torch.channels_last)
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -6,7 +6,16 @@ from torch import nn
 from torch.nn import functional
 
 from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
-from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes, weighted_mean
+from hoc_pipeline.models.crop_net.blocks import (
+    Residual,
+    Tensors,
+    as_color,
+    conv,
+    doubled,
+    slopes,
+    weighted_mean,
+    with_maps,
+)
 
 FIXED_OUTPUTS = 4  # the heat and the circle, which come before the categories
 _WIDTHS = (48, 96, 96)
@@ -21,10 +30,10 @@ class Finder(nn.Module):
     Frozen, the backbone costs a tenth as much per step, and keeps what it knows of real photos.
     """
 
-    def __init__(self, categories: int, with_backbone: bool) -> None:
+    def __init__(self, categories: int, backbone: Backbone | None) -> None:
         super().__init__()
-        self.backbone = Backbone() if with_backbone else None
-        borrowed = BACKBONE_CHANNELS if with_backbone else ()
+        self.backbone = backbone
+        borrowed = BACKBONE_CHANNELS if backbone else ()
         self.adapters = nn.ModuleList(
             conv(n, width, 1, relu=False) for n, width in zip(borrowed, _WIDTHS, strict=False)
         )
@@ -49,11 +58,12 @@ class Finder(nn.Module):
         are used, so the distance does not matter.
         """
         rgb, depth_m = images["rgb"], images["depth_m"]
-        color = (rgb - depth_m.new_tensor(_IMAGENET_MEAN)) / depth_m.new_tensor(_IMAGENET_SPREAD)
+        mean, spread = depth_m.new_tensor([_IMAGENET_MEAN, _IMAGENET_SPREAD])[..., None, None]
+        color = (as_color(rgb) - mean) / spread
         valid = (depth_m > 0).float()
         steps = [functional.softsign(step * _SLOPE_GAIN) * 2 for step in slopes(depth_m.clamp(min=1e-3).log(), valid)]
-        borrowed = self.backbone(color.permute(0, 3, 1, 2)) if self.backbone is not None else []
-        features, levels = as_channels(color, [valid, *steps]), []
+        borrowed = self.backbone(color) if self.backbone is not None else []
+        features, levels = with_maps(color, [valid, *steps]), []
         for index, stage in enumerate(self.down):
             features = stage(features)
             if borrowed:

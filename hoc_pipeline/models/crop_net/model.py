@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from hoc_pipeline.geometry.camera import Camera
+from hoc_pipeline.models.crop_net.backbone import Backbone
 from hoc_pipeline.models.crop_net.blocks import Tensors, as_tensors
 from hoc_pipeline.models.crop_net.examples.batches import DEFAULT_CROPS, RemixedBatches
+from hoc_pipeline.models.crop_net.examples.piece_cache import PieceCache
 from hoc_pipeline.models.crop_net.finder import FIXED_OUTPUTS, Finder, finder_losses
 from hoc_pipeline.models.crop_net.folding import frozen_copy
 from hoc_pipeline.models.crop_net.inference.networks import Arrays
 from hoc_pipeline.models.crop_net.inference.search import Search
 from hoc_pipeline.models.crop_net.muon import Muon
-from hoc_pipeline.models.crop_net.poser import Poser
+from hoc_pipeline.models.crop_net.poser import SHAPES, Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
 from hoc_pipeline.models.detection import Detection, Expected
 from hoc_pipeline.models.devices import to_device
@@ -26,29 +29,35 @@ _WARM_UP_STEPS = 30
 _SHORT_RUN_STEPS = 1500  # longer runs can take smaller steps, and end with less noise for it
 _DECAYING_SHARE = 0.7  # of the run, at its end, over which the rates fall to zero
 _FINE_TUNING_SHARE = 0.2  # of the rates: at the whole of them, Muon rewrites a matrix within a few hundred steps
+_SHAPE_BEFORE_FORMAT_3 = {"crop_backbone": False, "size": "small"}
 
 
 class CropNet(PoseModel):
-    SHAPE_KEYS = ("backbone",)
+    SHAPE_KEYS = ("backbone", "crop_backbone", "size")
 
     def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
+        config = _SHAPE_BEFORE_FORMAT_3 | config
         super().__init__(config, prior_diagonals_m)
-        self.finder = Finder(len(self.categories), config["backbone"])
-        self.poser = Poser(len(self.categories), config["traits"])
+        backbone = Backbone() if config["backbone"] else None
+        self.finder = Finder(len(self.categories), backbone)
+        shared = backbone if config["crop_backbone"] else None
+        self.poser = Poser(len(self.categories), SHAPES[config["size"]], shared, config["traits"])
 
     @classmethod
     def configure(cls, params: TrainParams) -> Config:
-        return {"backbone": params.pretrained != FROM_SCRATCH, "traits": True, "fine_tunes": bool(params.start_from)}
+        shape = {"backbone": params.pretrained != FROM_SCRATCH, "crop_backbone": True, "size": params.size}
+        return shape | {"traits": True, "fine_tunes": bool(params.start_from)}
 
     def category_rows(self) -> dict[str, tuple[int, int]]:
-        return {"finder.head": (FIXED_OUTPUTS, 1), "poser.whole_head": (0, 1)}
+        probe = {"poser.probe.head": (0, 1)} if self.poser.probe else {}
+        return {"finder.head": (FIXED_OUTPUTS, 1), "poser.whole_head": (0, 1)} | probe
 
     def load_pretrained(self, params: TrainParams) -> None:
         if self.finder.backbone is not None:
             self.finder.backbone.load(params.pretrained)
 
-    def batches(self, frames: Frames, params: TrainParams, seed: int) -> Batches:
-        return RemixedBatches(frames, params.batch or DEFAULT_CROPS, seed)
+    def batches(self, frames: Frames, params: TrainParams, seed: int, scratch: Path) -> Batches:
+        return RemixedBatches(PieceCache.create(frames, scratch / "pieces"), params.batch or DEFAULT_CROPS, seed)
 
     def forward(self, batch: dict[str, Tensors]) -> Tensors:
         patches, crops = batch["patches"], batch["crops"]

@@ -24,23 +24,30 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> None:  # type: ignore[override]
         matrices, others = self.param_groups
-        for parameter in matrices["params"]:
-            momentum = self._averaged(parameter, "momentum", parameter.grad, _MOMENTUM)
-            # With channels last, a kernel is a matrix without a copy.
-            ahead = parameter.grad.lerp(momentum, _MOMENTUM).movedim(1, -1)
-            update = orthogonalised(ahead.flatten(1)).reshape(ahead.shape).movedim(-1, 1)
-            parameter.mul_(1 - matrices["lr"] * self.weight_decay).add_(update, alpha=-matrices["lr"])
-        for parameter in others["params"]:
-            momentum = self._averaged(parameter, "momentum", parameter.grad, _MOMENTUM)
-            squares = self._averaged(parameter, "squares", parameter.grad.square(), _SQUARES_DECAY)
-            parameter.addcdiv_(momentum, squares.sqrt().add_(1e-8), value=-others["lr"])
+        parameters, gradients = matrices["params"], [parameter.grad for parameter in matrices["params"]]
+        aheads = torch._foreach_lerp(gradients, self._averaged(parameters, "momentum", gradients, _MOMENTUM), _MOMENTUM)
+        torch._foreach_mul_(parameters, 1 - matrices["lr"] * self.weight_decay)
+        torch._foreach_add_(parameters, [_orthogonalised_kernel(ahead) for ahead in aheads], alpha=-matrices["lr"])
 
-    def _averaged(self, parameter: Tensor, slot: str, value: Tensor, decay: float) -> Tensor:
-        """A running mean. It starts from zero uncorrected, which the schedule's warm-up makes up for."""
-        state = self.state[parameter]
-        if slot not in state:
-            state[slot] = torch.zeros_like(parameter)
-        return state[slot].lerp_(value, 1 - decay)
+        parameters, gradients = others["params"], [parameter.grad for parameter in others["params"]]
+        momenta = self._averaged(parameters, "momentum", gradients, _MOMENTUM)
+        squares = self._averaged(parameters, "squares", torch._foreach_mul(gradients, gradients), _SQUARES_DECAY)
+        spreads = torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)
+        torch._foreach_addcdiv_(parameters, momenta, spreads, value=-others["lr"])
+
+    def _averaged(self, parameters: list[Tensor], slot: str, values: Sequence[Tensor], decay: float) -> list[Tensor]:
+        """Running means. They start from zero uncorrected, which the schedule's warm-up makes up for."""
+        for parameter in parameters:
+            if slot not in self.state[parameter]:
+                self.state[parameter][slot] = torch.zeros_like(parameter)
+        means = [self.state[parameter][slot] for parameter in parameters]
+        torch._foreach_lerp_(means, list(values), 1 - decay)
+        return means
+
+
+def _orthogonalised_kernel(kernel: Tensor) -> Tensor:
+    last = kernel.movedim(1, -1)  # with channels last, a kernel is a matrix without a copy
+    return orthogonalised(last.flatten(1)).reshape(last.shape).movedim(-1, 1)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

@@ -4,20 +4,22 @@ Lengths are in half-widths of the crop at the container's distance, so nothing d
 """
 
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from hoc_pipeline.geometry.symmetry import SOLIDS
-from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_channels, conv, doubled, slopes
+from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
+from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_color, conv, doubled, slopes, with_maps
 from hoc_pipeline.models.crop_net.inference.crops import CROP_PX, MAP_STRIDE
 from hoc_pipeline.models.crop_net.inference.pose_code import CODE_SIZE, FOUR_TIMES
 from hoc_pipeline.models.crop_net.votes import FAR, fitted_axis, voted_depth, voted_faces
 
 TYPICAL_DIAGONAL_M = 0.18
-_WIDTHS = (32, 64, 128, 160)
-_SUMMARY_CHANNELS, _HIDDEN, _MAP_CHANNELS = 48, 256, 48
+_BACKBONE_PX = 128  # a crop is enlarged to this, so that the backbone's three levels fall on the network's own
+_SUMMARY_CHANNELS = 48
 _LANDMARKS, _PLACE_GAIN = 8, 4.0  # the gain lets two coordinates count beside all the features
 # These follow `category`, which has a logit for each and a last one for no container.
 _WHOLE = {
@@ -33,38 +35,53 @@ _TRAITS = {"solid": len(SOLIDS), "has_faces": 1, "held": 1}
 _DENSE = ("mask", "relief", "height", "depth_vote", "axis_vote", "faces_vote")
 
 
+@dataclass(frozen=True)
+class Shape:
+    widths: tuple[int, int, int, int]  # of the feature maps that are 32, 16, 8 and 4 cells wide
+    hidden: int
+    map_channels: int
+    blocks_at_4: int
+
+
+SHAPES = {"small": Shape((32, 64, 128, 160), 256, 48, 1), "large": Shape((48, 64, 128, 224), 384, 64, 2)}
+
+
 class Poser(nn.Module):
     pixels: Tensor
 
-    def __init__(self, categories: int, with_traits: bool) -> None:
+    def __init__(self, categories: int, shape: Shape, backbone: Backbone | None, with_traits: bool) -> None:
         super().__init__()
         self._whole_sizes = {"category": categories + 1} | _WHOLE
         steps = (torch.arange(CROP_PX) - (CROP_PX - 1) / 2) / (CROP_PX / 2)
         self.register_buffer("pixels", torch.stack(torch.meshgrid(steps, steps, indexing="xy")), persistent=False)
-        at_32, at_16, at_8, at_4 = _WIDTHS
+        (at_32, at_16, at_8, at_4), hidden, map_channels = shape.widths, shape.hidden, shape.map_channels
+        self.backbone = backbone
+        borrowed = zip(BACKBONE_CHANNELS, shape.widths[1:], strict=True) if backbone else ()
+        self.adapters = nn.ModuleList(conv(channels, width, 1, relu=False) for channels, width in borrowed)
+        self.probe = _Probe(categories) if backbone else None
         self.stem = nn.Sequential(conv(8, at_32, stride=MAP_STRIDE), conv(at_32, at_16, stride=2))
         self.context, self.position = nn.Linear(3, at_16), nn.Conv2d(2, at_16, 1, stride=2 * MAP_STRIDE, bias=False)
         self.down_16 = Residual(at_16)
         self.down_8 = nn.Sequential(conv(at_16, at_8, stride=2), Residual(at_8))
-        self.down_4 = nn.Sequential(conv(at_8, at_4, stride=2), Residual(at_4))
+        self.down_4 = nn.Sequential(conv(at_8, at_4, stride=2), *(Residual(at_4) for _ in range(shape.blocks_at_4)))
         self.summary = nn.Sequential(
             conv(at_4, _SUMMARY_CHANNELS, 1),
             nn.Flatten(),
-            nn.Linear(_SUMMARY_CHANNELS * 16, _HIDDEN),
-            nn.LayerNorm(_HIDDEN),
+            nn.Linear(_SUMMARY_CHANNELS * 16, hidden),
+            nn.LayerNorm(hidden),
             nn.SiLU(),
         )
-        self.spread = nn.Linear(_HIDDEN, at_8)
+        self.spread = nn.Linear(hidden, at_8)
         self.up_4 = conv(at_4, at_8, 1, relu=False)
         self.up_8 = conv(at_8, at_16)
-        self.up_16 = conv(at_16, _MAP_CHANNELS)
-        self.landmark_head = nn.Conv2d(_MAP_CHANNELS, _LANDMARKS, 1)
-        self.mix = nn.Sequential(nn.Linear(_HIDDEN + at_16 + _LANDMARKS * (_MAP_CHANNELS + 2), _HIDDEN), nn.SiLU())
-        self.dense_head = nn.Conv2d(_MAP_CHANNELS, 4 * (len(_DENSE) + 3), 1)
-        self.whole_head = nn.Linear(_HIDDEN, sum(self._whole_sizes.values()))
+        self.up_16 = conv(at_16, map_channels)
+        self.landmark_head = nn.Conv2d(map_channels, _LANDMARKS, 1)
+        self.mix = nn.Sequential(nn.Linear(hidden + at_16 + _LANDMARKS * (map_channels + 2), hidden), nn.SiLU())
+        self.dense_head = nn.Conv2d(map_channels, 4 * (len(_DENSE) + 3), 1)
+        self.whole_head = nn.Linear(hidden, sum(self._whole_sizes.values()))
         for head in (self.dense_head, self.whole_head):
             nn.init.normal_(head.weight, std=0.01)
-        self.trait_heads = _TraitHeads() if with_traits else None
+        self.trait_heads = _TraitHeads(shape) if with_traits else None
 
     def forward(self, crops: Tensors) -> Tensors:
         """Stacked `crop_inputs` to the outputs in `_WHOLE`, (B, MAP_PX ** 2) for each of `_DENSE`, and three more.
@@ -79,9 +96,13 @@ class Poser(nn.Module):
         depth = ratio.log() / tan_half[:, None, None]
         log_width = (2 * reference_m * tan_half / TYPICAL_DIAGONAL_M).log() * has_depth
         context = torch.stack([log_width, (tan_half / 0.1).log(), crops["upright"] * 2 - 1], dim=1)
-        summary, features = self._layers(self._features(crops["rgb"], depth, valid.float()), context)
+        color = _standardised(crops["rgb"])
+        borrowed = [] if self.backbone is None else self.backbone(_enlarged(color))
+        summary, features = self._layers(_features(color, depth, valid.float()), borrowed, context)
         whole, dense = self.whole_head(summary), self.dense_head(features)
         out = {} if self.trait_heads is None else self.trait_heads(summary, features)
+        if self.probe is not None:
+            out["probe"] = self.probe(borrowed).float()
 
         with torch.autocast(whole.device.type, enabled=False):
             out |= _named(whole, self._whole_sizes)
@@ -103,18 +124,13 @@ class Poser(nn.Module):
         u, v = _on_map(self.pixels)
         return torch.stack([u * farther, v * farther, (farther - 1) / tan_half[:, None]], dim=2)
 
-    def _features(self, rgb: Tensor, depth: Tensor, valid: Tensor) -> Tensor:
-        color = rgb.float()
-        spread, mean = torch.std_mean(color[:, ::4, ::4], dim=(1, 2, 3), keepdim=True)
-        steps = [functional.softsign(step * (CROP_PX / 4)) * 2 for step in slopes(depth, valid)]
-        maps = [valid, depth.clamp(-1.5, 1.5), depth.clamp(-FAR, FAR) / 4, *steps]
-        return as_channels((color - mean) / (spread + 10), maps)
-
-    def _layers(self, features: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+    def _layers(self, features: Tensor, borrowed: list[Tensor], context: Tensor) -> tuple[Tensor, Tensor]:
         stem = self.stem(features) + self.position(self.pixels[None].contiguous(memory_format=torch.channels_last))
-        at_16 = self.down_16(stem + self.context(context)[:, :, None, None])
-        at_8 = self.down_8(at_16)
-        at_4 = self.down_4(at_8)
+        adapted = [adapter(level) for adapter, level in zip(self.adapters, borrowed, strict=True)]
+        from_16, from_8, from_4 = adapted or (0, 0, 0)
+        at_16 = self.down_16(stem + self.context(context)[:, :, None, None] + from_16)
+        at_8 = self.down_8[1:](self.down_8[0](at_16) + from_8)
+        at_4 = self.down_4[1:](self.down_4[0](at_8) + from_4)
         summary = self.summary(at_4)
         up_8 = self.up_8(at_8 + doubled(self.up_4(at_4) + self.spread(summary)[:, :, None, None]))
         up_16 = self.up_16(at_16 + doubled(up_8))
@@ -131,14 +147,43 @@ class Poser(nn.Module):
 class _TraitHeads(nn.Module):
     """Apart from the others, since weights of format 1 do not have them."""
 
-    def __init__(self) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.whole, self.hand = nn.Linear(_HIDDEN, sum(_TRAITS.values())), nn.Conv2d(_MAP_CHANNELS, 4, 1)
+        self.whole, self.hand = nn.Linear(shape.hidden, sum(_TRAITS.values())), nn.Conv2d(shape.map_channels, 4, 1)
         for head in (self.whole, self.hand):
             nn.init.normal_(head.weight, std=0.01)
 
     def forward(self, summary: Tensor, features: Tensor) -> Tensors:
         return _named(self.whole(summary), _TRAITS) | {"hand": _maps(self.hand(features))[:, 0]}
+
+
+class _Probe(nn.Module):
+    """The category from the backbone's features alone, which cannot have learnt how renders differ from photos."""
+
+    def __init__(self, categories: int) -> None:
+        super().__init__()
+        self.hidden = conv(BACKBONE_CHANNELS[-1], 256, 1)
+        self.places = nn.Parameter(torch.ones(256 * 16))
+        self.head = nn.Linear(256, categories + 1)
+
+    def forward(self, borrowed: list[Tensor]) -> Tensor:
+        return self.head((self.hidden(borrowed[-1]).flatten(2) * self.places.view(256, 16)).mean(dim=2))
+
+
+def _standardised(rgb: Tensor) -> Tensor:
+    """(B, H, W, 3) uint8 to (B, 3, H, W) of about zero mean and unit spread, whatever the exposure."""
+    color = as_color(rgb)
+    spread, mean = torch.std_mean(color[..., ::4, ::4], dim=(1, 2, 3), keepdim=True)
+    return (color - mean) / (spread + 10)
+
+
+def _enlarged(color: Tensor) -> Tensor:
+    return functional.interpolate(color, _BACKBONE_PX, mode="bilinear")
+
+
+def _features(color: Tensor, depth: Tensor, valid: Tensor) -> Tensor:
+    steps = [functional.softsign(step * (CROP_PX / 4)) * 2 for step in slopes(depth, valid)]
+    return with_maps(color, [valid, depth.clamp(-1.5, 1.5), depth.clamp(-FAR, FAR) / 4, *steps])
 
 
 def _named(outputs: Tensor, sizes: dict[str, int]) -> Tensors:

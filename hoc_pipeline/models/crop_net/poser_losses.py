@@ -71,7 +71,11 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
         "hand": (surprise_at("hand") * torch.where(truth["hand"], _MISSED_HAND_COST, 1)).mean(dim=1),
     } | _dense_errors(poser, out, truth)
     losses = {name: weighted_mean(errors, present) for name, errors in per_crop.items()}
-    surprise = functional.cross_entropy(out["category"], category.clamp(min=0), reduction="none", label_smoothing=0.02)
+    surprise = sum(
+        share * functional.cross_entropy(out[name], category.clamp(min=0), reduction="none", label_smoothing=0.02)
+        for name, share in (("category", 1), ("probe", 0.3))
+        if name in out
+    )
     losses["category"] = weighted_mean(surprise, category != UNKNOWN)
     return {name: weight * losses[name] for name, weight in _WEIGHTS.items()}
 

@@ -75,7 +75,7 @@ class NocsRcnn(PoseModel):
                 return
         load_backbone(self.network.backbone.body, params.backbone, params.pretrained)
 
-    def batches(self, frames: Frames, params: TrainParams, seed: int) -> Batches:
+    def batches(self, frames: Frames, params: TrainParams, seed: int, scratch: Path) -> Batches:
         problems, outside = Problems(), []
         for folder, read, weight in (
             (params.coco, read_coco, COCO_WEIGHT),

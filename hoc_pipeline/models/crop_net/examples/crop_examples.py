@@ -1,12 +1,13 @@
 """Training examples for the crop network: one remixed container with exact labels, or something that is not one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hoc_pipeline.dataset.labels import ContainerLabels
 from hoc_pipeline.geometry.symmetry import SOLIDS
 from hoc_pipeline.models.crop_net.examples.cutting import Pieces
-from hoc_pipeline.models.crop_net.examples.layers import BODY, EXACT, HAND, IGNORED, Canvas, Patch, canvas_of
+from hoc_pipeline.models.crop_net.examples.layers import BODY, EXACT, HAND, IGNORED, Canvas, canvas_of, patch_of
 from hoc_pipeline.models.crop_net.examples.props import (
     Props,
     Reshaped,
@@ -39,8 +40,8 @@ from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 
 UNKNOWN = -1  # the class of a crop that may or may not show a container. The class after the categories is for none
 
-_DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.1, 0.03
-_UPRIGHT_SHARE = 0.55
+_DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.12, 0.03
+_UPRIGHT_SHARE = 0.6
 # A first look can take a container's base for its top. The next must be able to tell, and not repeat the mistake.
 _WRONG_UP_SHARE = 0.1
 # A glass may have been taken for its bowl alone, and a cup for the bowl of a glass. Were every crop framed rightly, the
@@ -49,7 +50,10 @@ _WRONG_UP_SHARE = 0.1
 _MISTAKEN_SHARE = 0.2
 _MISTAKES = {"stem": ((0.12, 0.3), (0.6, 0.85)), "nonstem": ((-0.5, -0.2), (1.2, 1.65))}
 _OWN_SCENERY_HELD, _OWN_SCENERY_STANDING = 0.5, 0.85  # a standing container needs its table
-_OCCLUDER_SHARE = 0.04
+_OCCLUDER_SHARE, _EDGE_SHARE = 0.05, 0.05
+# Where a camera's two streams are out of step, a moving container is in two places. A gripper needs the measured one.
+_LAG_HELD, _LAG_STANDING, _MOST_LAG_RADII = 0.18, 0.02, np.array([0.9, 0.3])
+_LOOSENESS = (1,) * 16 + (2,) * 3 + (3,)  # a tracker aims badly at a container that has just begun to move
 _BEHIND_M = 0.03  # people further than this behind a container's bounding sphere are not in a gripper's way
 _LUMP_DISTANCES_M, _LUMP_RADII_M = (0.4, 2.0), (0.05, 0.15)
 _MOST_IGNORED = 0.1  # of the middle of a crop that still counts as a negative
@@ -84,17 +88,24 @@ def crop_example(props: Props, rng: np.random.Generator) -> Arrays:
 def _positive(props: Props, scene: Reshaped, upright: bool, rng: np.random.Generator) -> Arrays:
     container = scene.container
     turn, tan_half = _aim(scene, upright, rng)
-    view = View(crop_camera(tan_half), turn @ scene.from_source)
+    camera, lag_px = crop_camera(tan_half), _color_lag_px(container, rng)
+    if lag_px.any():  # the finder may have gone by either picture
+        turn = aimed(np.append(lag_px * rng.random() * (not upright), camera.fx), IMAGE_UP) @ turn
+    view, layer = View(camera, turn @ scene.from_source), scene.pieces.closeups[scene.index]()
     rotation, translation = turn @ container.rotation, turn @ scene.translation
-    patch = props.patch(scene.pieces, scene.pieces.closeups[scene.index](), scene.index, view, rng)
-    canvas = _with_container(props, scene, view, patch, rng)
+    lagging_view = replace(view, camera=replace(camera, cx=camera.cx + lag_px[0], cy=camera.cy + lag_px[1]))
+    shown = props.patch(scene.pieces, layer, scene.index, lagging_view, rng)
+    patch, lagging = (patch_of(layer, view), shown) if lag_px.any() else (shown, None)
+    canvas = _scenery_of(props, scene, view, rng)
+    canvas.paste(patch, lagging)
+    _hide_some(props, canvas, scene, rng)
 
     exact_m = np.zeros((CROP_PX, CROP_PX), np.float32)
     exact_m[patch.window.slices] = patch.marks[..., EXACT] * patch.metres
     exact_m, labels = (image[::MAP_STRIDE, ::MAP_STRIDE].ravel() for image in (exact_m, canvas.labels))
     half_width_m, diagonal_m = translation[2] * tan_half, np.sqrt(scene.size @ scene.size)
     codes = equivalent_codes(rotation, scene.size, container.symmetry_deg, container.solid)
-    return crop_inputs(*props.captured(canvas, rng), tan_half, upright) | {
+    return crop_inputs(*props.captured(canvas, 1, rng), tan_half, upright) | {
         "category": np.array(props.categories.index(container.category)),
         "codes": codes[np.arange(MOST_TOPS) % len(codes)],
         "solid": np.array(SOLIDS.index(container.solid)),
@@ -152,9 +163,10 @@ def _view_of_other(ray: np.ndarray, angular_radius: float, rng: np.random.Genera
 
 def _negative(props: Props, canvas: Canvas, tan_half: float, upright: bool, rng: np.random.Generator) -> Arrays:
     """Its labels other than the category only fill their places in the batch."""
+    _end_frame(canvas, rng)
     middle = slice(CROP_PX // 4, -CROP_PX // 4)
     unsure = (canvas.labels[middle, middle] == IGNORED).mean() > _MOST_IGNORED
-    return crop_inputs(*props.captured(canvas, rng), tan_half, upright) | {
+    return crop_inputs(*props.captured(canvas, 1, rng), tan_half, upright) | {
         "category": np.array(UNKNOWN if unsure else len(props.categories)),
         "codes": np.zeros((MOST_TOPS, CODE_SIZE), np.float32),
         "solid": np.array(0),
@@ -172,7 +184,7 @@ def _negative(props: Props, canvas: Canvas, tan_half: float, upright: bool, rng:
 def _aim(scene: Reshaped, upright: bool, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """The rotation into the crop's camera and its half-width, about as wrong as they will be in use."""
     slack = _FROM_ESTIMATE if upright else _FROM_FINDER
-    looseness = 2 if rng.random() < 0.1 else 1
+    looseness = _LOOSENESS[rng.integers(len(_LOOSENESS))]
     container, centre, angular_radius = scene.container, scene.translation, scene.angular_radius
     if container.category in _MISTAKES and container.solid == "upright" and rng.random() < _MISTAKEN_SHARE:
         shift, size = (rng.uniform(*bounds) for bounds in _MISTAKES[container.category])
@@ -188,19 +200,36 @@ def _aim(scene: Reshaped, upright: bool, rng: np.random.Generator) -> tuple[np.n
     return turn, min(CROP_RADII * angular_radius * float(np.exp(rng.normal(0, looseness * slack.size))), MAX_TAN_HALF)
 
 
-def _with_container(props: Props, scene: Reshaped, view: View, patch: Patch, rng: np.random.Generator) -> Canvas:
+def _color_lag_px(container: ContainerLabels, rng: np.random.Generator) -> np.ndarray:
+    """(2,): how far the container lies in the colour picture from where the depth and the labels have it."""
+    if container.transparent or rng.random() >= (_LAG_STANDING if container.grasp is None else _LAG_HELD):
+        return np.zeros(2)
+    return rng.uniform(-1, 1, 2) * _MOST_LAG_RADII * _RADIUS_PX
+
+
+def _scenery_of(props: Props, scene: Reshaped, view: View, rng: np.random.Generator) -> Canvas:
     container, distance_m = scene.container, float(np.linalg.norm(scene.translation))
     if rng.random() < (_OWN_SCENERY_STANDING if container.grasp is None else _OWN_SCENERY_HELD):
         canvas = canvas_of(props.backdrop(scene.pieces.background), view, any_depth_channel(rng), OUTSIDE_RGB)
         if not container.transparent or rng.random() < 0.5:
             props.repaint(canvas, rng)
-    else:
-        canvas = _scenery_behind(props, distance_m, scene.angular_radius, rng)
-    canvas.paste(patch)
+        return canvas
+    return _scenery_behind(props, distance_m, scene.angular_radius, rng)
+
+
+def _hide_some(props: Props, canvas: Canvas, scene: Reshaped, rng: np.random.Generator) -> None:
     if rng.random() < _OCCLUDER_SHARE:
-        nearer_m = distance_m * max(0.3, 1 - 2 * scene.angular_radius)
+        nearer_m = float(np.linalg.norm(scene.translation)) * max(0.3, 1 - 2 * scene.angular_radius)
         canvas.paste(props.lump(_beside(0.9, rng), _RADIUS_PX * rng.uniform(0.4, 0.9), nearer_m, CROP_PX, rng))
-    return canvas
+    _end_frame(canvas, rng)
+
+
+def _end_frame(canvas: Canvas, rng: np.random.Generator) -> None:
+    """Now and then, the frame's edge cuts off a side of the crop."""
+    if rng.random() < _EDGE_SHARE:
+        angle, steps = rng.uniform(0, 2 * np.pi), np.arange(CROP_PX) - _MIDDLE[0]
+        outside = np.add.outer(steps * np.sin(angle), steps * np.cos(angle)) > rng.uniform(0.05, 0.8) * _RADIUS_PX
+        canvas.rgb[outside], canvas.depth_m[outside], canvas.labels[outside] = OUTSIDE_RGB, 0, 0
 
 
 def _scenery_behind(props: Props, distance_m: float, angular_radius: float, rng: np.random.Generator) -> Canvas:

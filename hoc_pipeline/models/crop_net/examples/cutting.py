@@ -47,13 +47,12 @@ class Pieces:
     closeups: dict[int, LayerSource]  # of the main container, and of each companion that shows well enough
     lookalikes: tuple[tuple[Ball, LayerSource], ...]
 
-    def packed(self) -> tuple["Pieces", int]:
-        """A copy that no longer holds the frame, and its size in bytes."""
+    def packed(self) -> "Pieces":
+        """A copy that no longer holds the frame."""
         scene = PackedLayer.of(self.scene())
         closeups = {index: PackedLayer.of(source()) for index, source in self.closeups.items()}
         lookalikes = {ball: PackedLayer.of(source()) for ball, source in self.lookalikes}
-        size = sum(layer.nbytes for layer in (scene, *closeups.values(), *lookalikes.values()))
-        return replace(self, scene=scene, closeups={**closeups}, lookalikes=tuple(lookalikes.items())), size
+        return replace(self, scene=scene, closeups={**closeups}, lookalikes=tuple(lookalikes.items()))
 
 
 def take_apart(frame: Frame) -> Pieces:

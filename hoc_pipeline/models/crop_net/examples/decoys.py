@@ -5,8 +5,8 @@ import numpy as np
 
 from hoc_pipeline.models.crop_net.examples.layers import DEPTH_UNIT_M, IGNORED, LABEL, SENSOR, Layer
 
-_ANGULAR_RADII = (0.04, 0.065, 0.1, 0.16)
-_PER_RADIUS = 16
+_ANGULAR_RADII = (0.025, 0.04, 0.065, 0.1, 0.16, 0.25)
+_PER_RADIUS = 24
 _RADIUS_CELLS = 3.0  # the backdrop is shrunk until a decoy's radius is this many pixels
 _CLEAR_CONTRAST = 50.0  # in 8-bit levels: counts as much as standing a whole radius in front of the surroundings
 

@@ -23,6 +23,7 @@ from hoc_pipeline.models.crop_net.inference.views import View, aimed
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 
 PATCH_PX = 160
+_SCALE = 0.5  # the finder sees a 640x480 frame at about half its size
 _CELLS = PATCH_PX // CELL_PX
 _SCENE_COUNTS = (0, 1, 1, 1, 1, 1, 2, 2, 2, 2)
 _OWN_SCENERY_SHARE, _MEAN_LUMPS = 0.7, 0.6
@@ -72,7 +73,7 @@ def finder_example(props: Props, rng: np.random.Generator) -> Arrays:
         else:
             sheets.append(_foreground(props, props.pieces(rng), taken, canvas, rng)[0])
         canvas.paste(sheets[-1].patch)
-    rgb, depth_m = props.captured(canvas, rng)
+    rgb, depth_m = props.captured(canvas, _SCALE, rng)
     spots, unsure = _in_sight(sheets)
     return {"rgb": rgb, "depth_m": depth_m} | _targets(spots, unsure | (canvas.labels == IGNORED))
 

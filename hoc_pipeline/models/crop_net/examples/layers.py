@@ -41,10 +41,6 @@ class PackedLayer:
     def of(cls, layer: Layer) -> "PackedLayer":
         return cls(layer.camera, *(pa.compress(image, "lz4", asbytes=True) for image in (layer.rgba, layer.marks)))
 
-    @property
-    def nbytes(self) -> int:
-        return len(self.rgba) + len(self.marks)
-
     def __call__(self) -> Layer:
         return Layer(self.camera, self._unpacked(self.rgba, 4, np.uint8), self._unpacked(self.marks, 3, np.uint16))
 
@@ -71,14 +67,18 @@ class Canvas:
     depth_m: np.ndarray  # (h, w) float32
     labels: np.ndarray  # (h, w) uint16
     depth_channel: int  # SENSOR or EXACT
+    needs_depth: bool = False  # its labels cannot be told from its colour
 
-    def paste(self, patch: Patch) -> None:
-        where = patch.window.slices
-        behind = cv2.multiply(self.rgb[where], cv2.cvtColor(patch.rgba[..., 3], cv2.COLOR_GRAY2RGB), scale=1 / 255)
-        self.rgb[where] = cv2.add(behind, cv2.cvtColor(patch.rgba, cv2.COLOR_RGBA2RGB))
-        depth, labels = patch.marks[..., self.depth_channel], patch.marks[..., LABEL]
+    def paste(self, patch: Patch, lagging: Patch | None = None) -> None:
+        """The colour is that of `lagging`, if there is one."""
+        shown = lagging or patch
+        where, rgba = shown.window.slices, shown.rgba
+        behind = cv2.multiply(self.rgb[where], cv2.cvtColor(rgba[..., 3], cv2.COLOR_GRAY2RGB), scale=1 / 255)
+        self.rgb[where] = cv2.add(behind, cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB))
+        where, depth, labels = patch.window.slices, patch.marks[..., self.depth_channel], patch.marks[..., LABEL]
         np.copyto(self.depth_m[where], depth * patch.metres * (depth != HOLE), where=depth != SEE_THROUGH)
         np.copyto(self.labels[where], labels, where=labels > 0)
+        self.needs_depth |= lagging is not None
 
 
 def canvas_of(backdrop: Layer, view: View, depth_channel: int, outside: tuple[int, ...] | None) -> Canvas:

@@ -1,6 +1,7 @@
 """What training pictures are put together from, and the steps that crops and finder patches share."""
 
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -10,14 +11,7 @@ from hoc_pipeline.dataset.labels import ContainerLabels
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import rotation_about
 from hoc_pipeline.geometry.symmetry import HALF_TURN, QUARTER_TURN
-from hoc_pipeline.models.crop_net.examples.appearance import (
-    degraded,
-    painted,
-    photographed,
-    printed,
-    recolored,
-    restyled,
-)
+from hoc_pipeline.models.crop_net.examples.appearance import painted, printed, recolored, restyled
 from hoc_pipeline.models.crop_net.examples.clutter import (
     LUMP_CENTRE,
     LUMP_RADIUS_M,
@@ -25,8 +19,10 @@ from hoc_pipeline.models.crop_net.examples.clutter import (
     draw_lump,
     draw_texture,
 )
-from hoc_pipeline.models.crop_net.examples.cutting import Pieces, take_apart
+from hoc_pipeline.models.crop_net.examples.color_faults import photographed
+from hoc_pipeline.models.crop_net.examples.cutting import Pieces
 from hoc_pipeline.models.crop_net.examples.decoys import find_decoys
+from hoc_pipeline.models.crop_net.examples.depth_faults import measured
 from hoc_pipeline.models.crop_net.examples.layers import (
     EXACT,
     SENSOR,
@@ -37,17 +33,18 @@ from hoc_pipeline.models.crop_net.examples.layers import (
     canvas_of,
     patch_of,
 )
+from hoc_pipeline.models.crop_net.examples.piece_cache import PieceCache
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed
-from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 
-NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.42, 0.07  # the rest has the sensor's
-_PAINTED_GLASS_SHARE, _PAINTED_SOLID_SHARE = 0.2, 0.12
-_ANY_ROLL_SHARE = 0.12  # a camera on a wrist, or on its side
+NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.27, 0.4  # the second of the rest, before its faults
+_PAINTED_GLASS_SHARE, _PAINTED_SOLID_SHARE = 0.18, 0.06
+_ANY_ROLL_SHARE = 0.2  # a camera on a wrist, or on its side
 _MAIN_SHARE = 0.4  # of the containers drawn from a frame with companions, which are never held
-_TEXTURES, _LUMPS = 64, 128
-# Training holds a dozen shapes a category. Stretching them is what lets it pose containers of other proportions.
-_STRETCH_SPREAD, _MAX_STRETCH, _SCALE_SPREAD = 0.14, 0.3, 0.12  # natural logs
+_TEXTURES, _LUMPS = 256, 1024
+_KEPT_BACKDROPS = 64  # about 3 MB each, in every worker
+# Stretching the training shapes is what lets the network pose containers of other proportions.
+_STRETCH_SPREAD, _MAX_STRETCH, _SCALE_SPREAD = 0.12, 0.3, 0.1  # natural logs
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,47 +103,27 @@ def pinhole(radius_px: float, angular_radius: float, centre: np.ndarray, side: i
 
 
 class Props:
-    """The training frames as layers, with textures and lumps. Layers stay in memory up to `cache_bytes`."""
+    """The training frames as layers, with textures and lumps, each made when it is first drawn."""
 
-    def __init__(self, frames: Frames, seed: int, cache_bytes: int) -> None:
-        self.frames = frames
+    def __init__(self, cached: PieceCache, seed: int) -> None:
+        frames, self._cached = cached.frames, cached
         self.categories = frames.categories
         self._backgrounds = sorted(set(frames.manifest["background"].to_pylist()))
-        rng = derive_rng(seed, "clutter")
-        self._textures = [draw_texture(rng) for _ in range(_TEXTURES)]
-        self._lumps = [draw_lump(self._textures[index % _TEXTURES], rng) for index in range(_LUMPS)]
-        self._grain = np.clip(rng.normal(128, 32, (TEXTURE_PX, TEXTURE_PX, 3)), 0, 255).astype(np.uint8)
-        self._pieces: dict[int, Pieces] = {}
-        self._backdrops: dict[str, Layer] = {}
-        self._decoys: dict[str, np.ndarray] = {}
-        self._room_bytes = cache_bytes
+        self._texture = cache(lambda n: draw_texture(derive_rng(seed, "texture", n)))
+        self._lump = cache(lambda n: draw_lump(self._texture(n % _TEXTURES), derive_rng(seed, "lump", n)))
+        noise = derive_rng(seed, "grain").normal(128, 32, (TEXTURE_PX, TEXTURE_PX, 3))
+        self._grain = np.clip(noise, 0, 255).astype(np.uint8)
+        self.backdrop = lru_cache(_KEPT_BACKDROPS)(lambda name: backdrop_layer(frames.backdrop(name)))
+        self._decoys = cache(lambda name: find_decoys(self.backdrop(name)))
 
     def pieces(self, rng: np.random.Generator) -> Pieces:
-        """A random frame. Draws are uniform, so keeping the first that fit is as good as any eviction rule."""
-        index = int(rng.integers(len(self.frames)))
-        if index in self._pieces:
-            return self._pieces[index]
-        pieces = take_apart(self.frames[index])
-        if self._room_bytes > 0:
-            pieces, size = pieces.packed()
-            if self._has_room(size):
-                self._pieces[index] = pieces
-            else:
-                self._room_bytes = 0  # so that no more frames are cut whole for nothing
-        return pieces
-
-    def backdrop(self, name: str) -> Layer:
-        if name in self._backdrops:
-            return self._backdrops[name]
-        layer = backdrop_layer(self.frames.backdrop(name))
-        if self._has_room(layer.rgba.nbytes + layer.marks.nbytes):
-            self._backdrops[name] = layer
-        return layer
+        """A random frame."""
+        return self._cached[int(rng.integers(len(self._cached.frames)))]
 
     def texture(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """(h, w, 3) uint8: a random piece of a random texture."""
         height, width = (min(TEXTURE_PX, max(2, int(side * zoom))) for zoom in [rng.uniform(0.5, 2)] for side in shape)
-        piece = _piece(self._textures[rng.integers(_TEXTURES)], (height, width), rng)
+        piece = _piece(self._texture(int(rng.integers(_TEXTURES))), (height, width), rng)
         return cv2.resize(piece, shape[::-1], interpolation=cv2.INTER_LINEAR)
 
     def any_scenery(self, side: int, zoom: float, depth_channel: int, rng: np.random.Generator) -> Canvas:
@@ -163,11 +140,8 @@ class Props:
     def decoy(self, rng: np.random.Generator) -> tuple[Layer, np.ndarray, float]:
         """A backdrop, and the ray to something that stands out in it, and that thing's angular radius."""
         name = self._backgrounds[rng.integers(len(self._backgrounds))]
-        backdrop = self.backdrop(name)
-        if name not in self._decoys:
-            self._decoys[name] = find_decoys(backdrop)
-        decoy = rng.choice(self._decoys[name])
-        return backdrop, decoy[:3], float(decoy[3])
+        decoy = rng.choice(self._decoys(name))
+        return self.backdrop(name), decoy[:3], float(decoy[3])
 
     def repaint(self, canvas: Canvas, rng: np.random.Generator) -> None:
         """Gives scenery other colours, a pattern, or a whole other picture. Its depth stays."""
@@ -194,22 +168,18 @@ class Props:
     ) -> Patch:
         camera = pinhole(radius_px, LUMP_RADIUS_M / LUMP_CENTRE[2], centre, side)
         view = View(camera, rotation_about(2, rng.uniform(0, 2 * np.pi)) * distance_m / LUMP_CENTRE[2])
-        patch = patch_of(self._lumps[rng.integers(_LUMPS)], view)
+        patch = patch_of(self._lump(int(rng.integers(_LUMPS))), view)
         return restyled(patch, self.texture(patch.window.shape, rng), (), rng)
 
-    def captured(self, canvas: Canvas, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The finished canvas as some camera records it: (h, w, 3) uint8, and (h, w) float32 metres or all zeros."""
-        rgb = photographed(canvas.rgb, _piece(self._grain, canvas.depth_m.shape, rng), rng)
-        if canvas.depth_channel == EXACT:
-            return rgb, canvas.depth_m
-        if rng.random() < NO_DEPTH_SHARE / (1 - EXACT_DEPTH_SHARE):
-            return rgb, np.zeros_like(canvas.depth_m)
-        return rgb, degraded(canvas.depth_m, rng)
+    def captured(self, canvas: Canvas, scale: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The finished canvas as some camera records it: (h, w, 3) uint8, and (h, w) float32 metres or all zeros.
 
-    def _has_room(self, size: int) -> bool:
-        fits = size <= self._room_bytes
-        self._room_bytes -= size * fits
-        return fits
+        `scale` is about how many of its pixels one of a 640x480 frame covers.
+        """
+        rgb = photographed(canvas.rgb, _piece(self._grain, canvas.depth_m.shape, rng), scale, rng)
+        if rng.random() < NO_DEPTH_SHARE and not canvas.needs_depth:
+            return rgb, np.zeros_like(canvas.depth_m)
+        return rgb, measured(canvas.depth_m, canvas.depth_channel == EXACT, scale, rng)
 
 
 def any_depth_channel(rng: np.random.Generator) -> int:

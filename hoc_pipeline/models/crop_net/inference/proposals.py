@@ -10,7 +10,7 @@ from hoc_pipeline.models.crop_net.inference.networks import Arrays, Network, sig
 
 CELL_PX = 8
 SIDE_MULTIPLE_PX = 32
-MIN_RADIUS_PX, UNIT_RADIUS_PX, MAX_RADIUS_PX = 10.0, 24.0, 54.0  # of the bounding sphere, as trained
+MIN_RADIUS_PX, UNIT_RADIUS_PX, MAX_RADIUS_PX = 7.0, 24.0, 54.0  # of the bounding sphere, as trained
 MAX_PROPOSALS = 12
 LEAST_HEAT = 0.2
 _LEVEL_AREAS_PX = (320 * 256, 128 * 96)  # the second finds containers too large for the first
