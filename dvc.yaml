@@ -67,6 +67,7 @@ stages:
       - train.model
       - train.steps
       - train.batch
+      - train.size
       - train.pretrained
       - train.start_from
       - train.rcnn_backbone
@@ -115,6 +116,7 @@ stages:
       - train.model
       - train.steps
       - train.batch
+      - train.size
       - train.pretrained
       - train.start_from
       - train.rcnn_backbone
