@@ -67,7 +67,6 @@ stages:
       - train.model
       - train.steps
       - train.batch
-      - train.size
       - train.pretrained
       - train.start_from
       - train.rcnn_backbone
@@ -116,7 +115,6 @@ stages:
       - train.model
       - train.steps
       - train.batch
-      - train.size
       - train.pretrained
       - train.start_from
       - train.rcnn_backbone

@@ -40,7 +40,6 @@ train:
   model: "crop_net"  # crop_net (the default) or nocs_rcnn (the paper's baseline)
   steps: 650  # Optimiser steps
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
-  size: "small"  # crop_net's crop network: small, or large for long runs on a GPU
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   start_from: null  # Weights to fine-tune, in place of pretrained: shipped, or a file
   workers: null  # Processes that prepare batches; null picks by device. Changes no result

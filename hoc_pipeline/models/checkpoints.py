@@ -10,7 +10,7 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 
 
 @dataclass

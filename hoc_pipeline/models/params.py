@@ -31,9 +31,6 @@ class TrainParams(Settings):
         le=4096,
         description="Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn",
     )
-    size: Literal["small", "large"] = Field(
-        default="small", description="crop_net's crop network: small, or large for long runs on a GPU"
-    )
     pretrained: str = Field(
         default=FROM_HUB,
         min_length=1,
@@ -78,8 +75,6 @@ class TrainParams(Settings):
         if self.model == "nocs_rcnn":
             keys += ["rcnn_learning_rate", "coco", "open_images"]
             keys += [] if self.start_from else ["rcnn_backbone", "rcnn_long_side", "rcnn_channels"]
-        elif self.size != "small" and not self.start_from:
-            keys.append("size")
         return tuple(keys)
 
     def paths_read(self) -> dict[str, str]:

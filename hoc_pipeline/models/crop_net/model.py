@@ -17,7 +17,7 @@ from hoc_pipeline.models.crop_net.folding import frozen_copy
 from hoc_pipeline.models.crop_net.inference.networks import Arrays
 from hoc_pipeline.models.crop_net.inference.search import Search
 from hoc_pipeline.models.crop_net.muon import Muon
-from hoc_pipeline.models.crop_net.poser import SHAPES, Poser
+from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
 from hoc_pipeline.models.detection import Detection, Expected
 from hoc_pipeline.models.devices import to_device
@@ -29,11 +29,11 @@ _WARM_UP_STEPS = 30
 _SHORT_RUN_STEPS = 1500  # longer runs can take smaller steps, and end with less noise for it
 _DECAYING_SHARE = 0.7  # of the run, at its end, over which the rates fall to zero
 _FINE_TUNING_SHARE = 0.2  # of the rates: at the whole of them, Muon rewrites a matrix within a few hundred steps
-_SHAPE_BEFORE_FORMAT_3 = {"crop_backbone": False, "size": "small"}
+_SHAPE_BEFORE_FORMAT_3 = {"crop_backbone": False}
 
 
 class CropNet(PoseModel):
-    SHAPE_KEYS = ("backbone", "crop_backbone", "size")
+    SHAPE_KEYS = ("backbone", "crop_backbone")
 
     def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
         config = _SHAPE_BEFORE_FORMAT_3 | config
@@ -41,11 +41,11 @@ class CropNet(PoseModel):
         backbone = Backbone() if config["backbone"] else None
         self.finder = Finder(len(self.categories), backbone)
         shared = backbone if config["crop_backbone"] else None
-        self.poser = Poser(len(self.categories), SHAPES[config["size"]], shared, config["traits"])
+        self.poser = Poser(len(self.categories), shared, config["traits"])
 
     @classmethod
     def configure(cls, params: TrainParams) -> Config:
-        shape = {"backbone": params.pretrained != FROM_SCRATCH, "crop_backbone": True, "size": params.size}
+        shape = {"backbone": params.pretrained != FROM_SCRATCH, "crop_backbone": True}
         return shape | {"traits": True, "fine_tunes": bool(params.start_from)}
 
     def category_rows(self) -> dict[str, tuple[int, int]]:

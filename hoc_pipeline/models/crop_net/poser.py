@@ -4,7 +4,6 @@ Lengths are in half-widths of the crop at the container's distance, so nothing d
 """
 
 import math
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +18,8 @@ from hoc_pipeline.models.crop_net.votes import FAR, fitted_axis, voted_depth, vo
 
 TYPICAL_DIAGONAL_M = 0.18
 _BACKBONE_PX = 128  # a crop is enlarged to this, so that the backbone's three levels fall on the network's own
-_SUMMARY_CHANNELS = 48
+_WIDTHS = (32, 64, 128, 160)
+_SUMMARY_CHANNELS, _HIDDEN, _MAP_CHANNELS = 48, 256, 48
 _LANDMARKS, _PLACE_GAIN = 8, 4.0  # the gain lets two coordinates count beside all the features
 # These follow `category`, which has a logit for each and a last one for no container.
 _WHOLE = {
@@ -35,53 +35,42 @@ _TRAITS = {"solid": len(SOLIDS), "has_faces": 1, "held": 1}
 _DENSE = ("mask", "relief", "height", "depth_vote", "axis_vote", "faces_vote")
 
 
-@dataclass(frozen=True)
-class Shape:
-    widths: tuple[int, int, int, int]  # of the feature maps that are 32, 16, 8 and 4 cells wide
-    hidden: int
-    map_channels: int
-    blocks_at_4: int
-
-
-SHAPES = {"small": Shape((32, 64, 128, 160), 256, 48, 1), "large": Shape((48, 64, 128, 224), 384, 64, 2)}
-
-
 class Poser(nn.Module):
     pixels: Tensor
 
-    def __init__(self, categories: int, shape: Shape, backbone: Backbone | None, with_traits: bool) -> None:
+    def __init__(self, categories: int, backbone: Backbone | None, with_traits: bool) -> None:
         super().__init__()
         self._whole_sizes = {"category": categories + 1} | _WHOLE
         steps = (torch.arange(CROP_PX) - (CROP_PX - 1) / 2) / (CROP_PX / 2)
         self.register_buffer("pixels", torch.stack(torch.meshgrid(steps, steps, indexing="xy")), persistent=False)
-        (at_32, at_16, at_8, at_4), hidden, map_channels = shape.widths, shape.hidden, shape.map_channels
+        at_32, at_16, at_8, at_4 = _WIDTHS
         self.backbone = backbone
-        borrowed = zip(BACKBONE_CHANNELS, shape.widths[1:], strict=True) if backbone else ()
+        borrowed = zip(BACKBONE_CHANNELS, _WIDTHS[1:], strict=True) if backbone else ()
         self.adapters = nn.ModuleList(conv(channels, width, 1, relu=False) for channels, width in borrowed)
         self.probe = _Probe(categories) if backbone else None
         self.stem = nn.Sequential(conv(8, at_32, stride=MAP_STRIDE), conv(at_32, at_16, stride=2))
         self.context, self.position = nn.Linear(3, at_16), nn.Conv2d(2, at_16, 1, stride=2 * MAP_STRIDE, bias=False)
         self.down_16 = Residual(at_16)
         self.down_8 = nn.Sequential(conv(at_16, at_8, stride=2), Residual(at_8))
-        self.down_4 = nn.Sequential(conv(at_8, at_4, stride=2), *(Residual(at_4) for _ in range(shape.blocks_at_4)))
+        self.down_4 = nn.Sequential(conv(at_8, at_4, stride=2), Residual(at_4))
         self.summary = nn.Sequential(
             conv(at_4, _SUMMARY_CHANNELS, 1),
             nn.Flatten(),
-            nn.Linear(_SUMMARY_CHANNELS * 16, hidden),
-            nn.LayerNorm(hidden),
+            nn.Linear(_SUMMARY_CHANNELS * 16, _HIDDEN),
+            nn.LayerNorm(_HIDDEN),
             nn.SiLU(),
         )
-        self.spread = nn.Linear(hidden, at_8)
+        self.spread = nn.Linear(_HIDDEN, at_8)
         self.up_4 = conv(at_4, at_8, 1, relu=False)
         self.up_8 = conv(at_8, at_16)
-        self.up_16 = conv(at_16, map_channels)
-        self.landmark_head = nn.Conv2d(map_channels, _LANDMARKS, 1)
-        self.mix = nn.Sequential(nn.Linear(hidden + at_16 + _LANDMARKS * (map_channels + 2), hidden), nn.SiLU())
-        self.dense_head = nn.Conv2d(map_channels, 4 * (len(_DENSE) + 3), 1)
-        self.whole_head = nn.Linear(hidden, sum(self._whole_sizes.values()))
+        self.up_16 = conv(at_16, _MAP_CHANNELS)
+        self.landmark_head = nn.Conv2d(_MAP_CHANNELS, _LANDMARKS, 1)
+        self.mix = nn.Sequential(nn.Linear(_HIDDEN + at_16 + _LANDMARKS * (_MAP_CHANNELS + 2), _HIDDEN), nn.SiLU())
+        self.dense_head = nn.Conv2d(_MAP_CHANNELS, 4 * (len(_DENSE) + 3), 1)
+        self.whole_head = nn.Linear(_HIDDEN, sum(self._whole_sizes.values()))
         for head in (self.dense_head, self.whole_head):
             nn.init.normal_(head.weight, std=0.01)
-        self.trait_heads = _TraitHeads(shape) if with_traits else None
+        self.trait_heads = _TraitHeads() if with_traits else None
 
     def forward(self, crops: Tensors) -> Tensors:
         """Stacked `crop_inputs` to the outputs in `_WHOLE`, (B, MAP_PX ** 2) for each of `_DENSE`, and three more.
@@ -129,8 +118,8 @@ class Poser(nn.Module):
         adapted = [adapter(level) for adapter, level in zip(self.adapters, borrowed, strict=True)]
         from_16, from_8, from_4 = adapted or (0, 0, 0)
         at_16 = self.down_16(stem + self.context(context)[:, :, None, None] + from_16)
-        at_8 = self.down_8[1:](self.down_8[0](at_16) + from_8)
-        at_4 = self.down_4[1:](self.down_4[0](at_8) + from_4)
+        at_8 = self.down_8[1](self.down_8[0](at_16) + from_8)
+        at_4 = self.down_4[1](self.down_4[0](at_8) + from_4)
         summary = self.summary(at_4)
         up_8 = self.up_8(at_8 + doubled(self.up_4(at_4) + self.spread(summary)[:, :, None, None]))
         up_16 = self.up_16(at_16 + doubled(up_8))
@@ -147,9 +136,9 @@ class Poser(nn.Module):
 class _TraitHeads(nn.Module):
     """Apart from the others, since weights of format 1 do not have them."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.whole, self.hand = nn.Linear(shape.hidden, sum(_TRAITS.values())), nn.Conv2d(shape.map_channels, 4, 1)
+        self.whole, self.hand = nn.Linear(_HIDDEN, sum(_TRAITS.values())), nn.Conv2d(_MAP_CHANNELS, 4, 1)
         for head in (self.whole, self.hand):
             nn.init.normal_(head.weight, std=0.01)
 
