@@ -14,7 +14,7 @@ from hoc_pipeline.evaluation.records import PoseRecord
 from hoc_pipeline.geometry.boxes import Boxes, rotation_error_deg, solid_rotation_error_deg
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY, default_symmetry_deg
 
-_FLIP_DEG = 45  # half the smallest turn between two poses of one solid
+FLIP_DEG = 45  # half the smallest turn between two poses of one solid
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ def _steadiness(steps: Sequence[tuple[PoseRecord, ...]]) -> dict[str, Any]:
         "steps": len(steps),
         "jitter_mm": float(np.sqrt(np.mean(shift_mm**2))) if steps else None,
         "jitter_deg": float(np.sqrt(np.mean(turn_deg**2))) if steps else None,
-        "flips": int(np.count_nonzero(rotation_error_deg(now.rotation, carried.rotation, as_drawn) > _FLIP_DEG)),
+        "flips": int(np.count_nonzero(rotation_error_deg(now.rotation, carried.rotation, as_drawn) > FLIP_DEG)),
     }
 
 
