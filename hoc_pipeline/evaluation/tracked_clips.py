@@ -14,7 +14,7 @@ from hoc_pipeline.evaluation.predictions import TRUTH_FILE
 from hoc_pipeline.evaluation.printing import TRACKING_METHODS
 from hoc_pipeline.evaluation.records import PoseRecord, shows_enough, truths_of, write_records
 from hoc_pipeline.evaluation.scores_folder import TRACKING_FILE, TRACKING_FORMAT
-from hoc_pipeline.evaluation.tracking import Moment, linked, tracking_scores
+from hoc_pipeline.evaluation.tracking import Moment, tracking_scores, with_nearest_tracks
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.inference import Predictor
 from hoc_pipeline.storage.files import write_json
@@ -54,4 +54,7 @@ def _run(detector: Detector, clip: Clip) -> dict[str, list[Moment]]:
         truths.append(clip_truths(frame))
         tracked.append([record_of(frame.id, found) for found in tracker(*images, time_s)])
         single.append([record_of(frame.id, found) for found in predictor(*images)])
-    return {"tracker": list(map(Moment, truths, tracked)), "single_frames": list(map(Moment, truths, linked(single)))}
+    return {
+        "tracker": list(map(Moment, truths, tracked)),
+        "single_frames": list(map(Moment, truths, with_nearest_tracks(single))),
+    }

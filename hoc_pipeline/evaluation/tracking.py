@@ -26,7 +26,7 @@ class Moment:
 
 
 @dataclass(frozen=True, eq=False)
-class _Sighting:
+class _Match:
     """A truth that has to be found."""
 
     truth: PoseRecord
@@ -37,16 +37,16 @@ class _Sighting:
 
 def tracking_scores(clips: Sequence[Sequence[Moment]]) -> dict[str, Any]:
     """Over every container, and under `held` over those in a hand, which are the ones that move."""
-    sightings, false = [], 0
+    matches, false = [], 0
     for clip in clips:
-        for moment, own, unmatched in _followed(clip):
-            sightings += own
+        for moment, own, unmatched in _matches_in(clip):
+            matches += own
             false += int(np.count_nonzero(~excused(moment.truths, unmatched, True))) if unmatched else 0
-    frames, held = sum(map(len, clips)), [each for each in sightings if each.truth.held]
-    return _scores(sightings) | {"false_per_frame": false / frames if frames else None, "held": _scores(held)}
+    frames, held = sum(map(len, clips)), [each for each in matches if each.truth.held]
+    return _scores(matches) | {"false_per_frame": false / frames if frames else None, "held": _scores(held)}
 
 
-def linked(frames: Sequence[Sequence[PoseRecord]]) -> list[list[PoseRecord]]:
+def with_nearest_tracks(frames: Sequence[Sequence[PoseRecord]]) -> list[list[PoseRecord]]:
     """Single frames' predictions with the plainest identities: each takes that of the last frame's nearest."""
     numbers, tracked = itertools.count(1), [list[PoseRecord]()]
     for predictions in frames:
@@ -68,26 +68,26 @@ def _matched(
     return {int(row): int(column) for row, column in pairs if gains[row, column] > 0}
 
 
-def _followed(clip: Sequence[Moment]) -> Iterator[tuple[Moment, list[_Sighting], list[PoseRecord]]]:
+def _matches_in(clip: Sequence[Moment]) -> Iterator[tuple[Moment, list[_Match], list[PoseRecord]]]:
     """With the predictions that are of no truth. A container's track is remembered however long it is out of sight."""
     tracks: dict[int | None, int | None] = {}
     last: dict[int | None, tuple[PoseRecord, PoseRecord]] = {}
     for moment in clip:
-        truths, sightings = [truth for truth in moment.truths if truth.counts], []
+        truths, matches = [truth for truth in moment.truths if truth.counts], []
         rows = _matched(truths, moment.predictions, tracks)
         for row, truth in enumerate(truths):
             found, switched = moment.predictions[rows[row]] if row in rows else None, False
             if found is not None:
                 switched = tracks.get(truth.track, found.track) != found.track
                 tracks[truth.track] = found.track
-            sightings.append(_Sighting(truth, found, last.get(truth.track), switched))
-        last = {each.truth.track: (each.truth, each.found) for each in sightings if each.found is not None}
-        yield moment, sightings, [it for row, it in enumerate(moment.predictions) if row not in rows.values()]
+            matches.append(_Match(truth, found, last.get(truth.track), switched))
+        last = {each.truth.track: (each.truth, each.found) for each in matches if each.found is not None}
+        yield moment, matches, [it for row, it in enumerate(moment.predictions) if row not in rows.values()]
 
 
-def _scores(sightings: Sequence[_Sighting]) -> dict[str, Any]:
-    pairs = [(each.truth, each.found) for each in sightings if each.found is not None]
-    steps = [(*each.before, each.truth, each.found) for each in sightings if each.before and each.found is not None]
+def _scores(matches: Sequence[_Match]) -> dict[str, Any]:
+    pairs = [(each.truth, each.found) for each in matches if each.found is not None]
+    steps = [(*each.before, each.truth, each.found) for each in matches if each.before and each.found is not None]
     truths, found = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     error_cm = 100 * np.linalg.norm(_boxes(found).translation - _boxes(truths).translation, axis=1)
     error_deg = solid_rotation_error_deg(_boxes(found), _boxes(truths), *_symmetries(truths))
@@ -95,16 +95,16 @@ def _scores(sightings: Sequence[_Sighting]) -> dict[str, Any]:
     right = {"recall": named & (error_cm < FOUND_CM)}
     right |= {column: named & (error_deg < deg) & (error_cm < cm) for column, (deg, cm) in POSE_COLUMNS.items()}
     return {
-        "containers": len(sightings),
-        **{key: 100 * int(hits.sum()) / len(sightings) if sightings else None for key, hits in right.items()},
+        "containers": len(matches),
+        **{key: 100 * int(hits.sum()) / len(matches) if matches else None for key, hits in right.items()},
         "translation_cm": float(np.median(error_cm)) if pairs else None,
         "rotation_deg": float(np.median(error_deg)) if pairs else None,
-        "identity_switches": sum(each.switched for each in sightings),
-        **_steadiness(steps),
+        "identity_switches": sum(each.switched for each in matches),
+        **_jitter_and_flips(steps),
     }
 
 
-def _steadiness(steps: Sequence[tuple[PoseRecord, ...]]) -> dict[str, Any]:
+def _jitter_and_flips(steps: Sequence[tuple[PoseRecord, ...]]) -> dict[str, Any]:
     """Each step is a truth and its prediction in one frame, and then in the next."""
     was_true, was, true, now = (_boxes([step[column] for step in steps]) for column in range(4))
     shift_mm = 1000 * np.linalg.norm(

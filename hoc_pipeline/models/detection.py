@@ -48,7 +48,7 @@ class Detection:
 
 
 @dataclass(frozen=True, eq=False)
-class Expected:
+class TrackPrior:
     """Where a track says that its container is in a new frame."""
 
     centre: np.ndarray  # (3,) metres
@@ -56,7 +56,7 @@ class Expected:
     diagonal_m: float
     solid: Solid
     heat: float  # of its last detection
-    sightings: int  # so far
+    observations: int  # so far
 
 
 class Detector(Protocol):
@@ -78,13 +78,13 @@ class Follower(Protocol):
     """A detector that is quicker where it knows where to look. A tracker has any other detect in every frame."""
 
     def follow(
-        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[Expected], search: bool
+        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[TrackPrior], search: bool
     ) -> list[Detection]:
         """As `detect`, for those of the expected containers that show, and with `search` for any others too."""
         ...
 
 
-def distinct(detections: Iterable[Detection]) -> list[Detection]:
+def non_maximum_suppression(detections: Iterable[Detection]) -> list[Detection]:
     """Surest first, less those that are a second sighting of the same container or of a part of it."""
     kept: list[Detection] = []
     for found in sorted(detections, key=lambda found: -found.score):

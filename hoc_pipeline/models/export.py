@@ -41,7 +41,7 @@ def export_predictor(weights: Path, out: Path) -> None:
         raise HocError(f"{weights}: only a crop_net can be exported. Set train.model to crop_net, and train again.")
     make_folder(out)
     with replacing(out / PACKAGE) as package:
-        for path in carried_sources():
+        for path in exported_sources():
             write_text(package / path.relative_to(_SOURCE), read_text(path).replace(hoc_pipeline.__name__, PACKAGE))
         write_text(package / "__init__.py", read_text(_ASSETS / "predictor-init.txt"))
         settings = {"prior_diagonals_m": model.prior_diagonals_m, "snaps": model.config["traits"]}
@@ -54,7 +54,7 @@ def export_predictor(weights: Path, out: Path) -> None:
     write_text(out / "pyproject.toml", project)
 
 
-def carried_sources() -> set[Path]:
+def exported_sources() -> set[Path]:
     """The entry point, all that it imports of ours, and their packages' `__init__.py`."""
     paths, waiting = set(), [_ENTRY_POINT]
     while waiting:

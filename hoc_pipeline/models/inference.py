@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.detection import Detector
-from hoc_pipeline.models.intake import Intake
-from hoc_pipeline.models.prediction import Prediction, solved
+from hoc_pipeline.models.input_checks import InputChecker
+from hoc_pipeline.models.prediction import Prediction, prediction_of
 from hoc_pipeline.models.tracking.tracker import Tracker
 
 
@@ -34,17 +34,17 @@ class Predictor:
         `rgb` is (H, W, 3) uint8. `depth` is floats in metres, registered to it at any resolution, with 0 or NaN for
         none; or None. `intrinsics` is the colour image's 3x3 camera matrix.
         """
-        image, depth_m, camera = self._intake.checked(rgb, depth, intrinsics)
+        image, depth_m, camera = self._checker.checked(rgb, depth, intrinsics)
         detections = self.detector.calibration.applied(self.detector.detect(image, depth_m, camera))
         sure = (found for found in detections if found.score >= self.cut)
-        predictions = [prediction for found in sure if (prediction := solved(found, camera))]
-        self._intake.check_sizes(depth_m, camera, predictions, self.detector.prior_diagonals_m)
+        predictions = [prediction for found in sure if (prediction := prediction_of(found, camera))]
+        self._checker.check_sizes(depth_m, camera, predictions, self.detector.prior_diagonals_m)
         return predictions
 
     def tracker(self) -> Tracker:
         """A new tracker, for the frames of one camera in their order."""
-        return Tracker(self.detector, self.cut, self._intake)
+        return Tracker(self.detector, self.cut, self._checker)
 
     @cached_property
-    def _intake(self) -> Intake:
-        return Intake(self.depth_is_registered)
+    def _checker(self) -> InputChecker:
+        return InputChecker(self.depth_is_registered)

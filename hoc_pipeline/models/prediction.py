@@ -25,7 +25,7 @@ class Prediction:
     velocity: np.ndarray | None = None  # from a tracker: (3,) m/s of the centre, in the camera frame
 
 
-def solved(found: Detection, camera: Camera) -> Prediction | None:
+def prediction_of(found: Detection, camera: Camera) -> Prediction | None:
     solvers: tuple[Solver, ...] = ("umeyama", "epnp_a")  # the first gives None without depth
     for solver in solvers:
         if solution := solve(found, camera, solver):

@@ -21,7 +21,7 @@ DEPTH_FREE_SOLVERS: tuple[Solver, ...] = ("epnp_a", "epnp_g")
 _MIN_SAMPLES = 6
 _MAX_SAMPLES = 600  # errors of neighbouring pixels go together, so more samples add time and no accuracy
 _HYPOTHESES = 96  # with half the samples wrong, all 96 sets of four hold a wrong one once in 500 detections
-_JUDGES = 128  # samples that vote on each hypothesis
+_SCORED_SAMPLES = 128  # samples that vote on each hypothesis
 _INLIER_SHARE = 0.1  # of the container's diagonal: a sample that misses by more has no say
 _SCALE_RANGE = 5.0  # a fit this many times larger or smaller than the category's mean has found a wall or a speck
 _REFITS = 6
@@ -131,15 +131,17 @@ def _fit_to_depth(samples: _Samples, prior_m: float, rng: np.random.Generator) -
     points, targets = samples.points, samples.rays * samples.depth_m[:, None]
     picks = rng.choice(len(points), (_HYPOTHESES, 4), p=samples.weights)
     scales, rotations, translations = umeyama(points[picks], targets[picks], np.ones(picks.shape))
-    placed = scales[:, None, None] * points[:_JUDGES] @ np.swapaxes(rotations, 1, 2) + translations[:, None]
+    placed = scales[:, None, None] * points[:_SCORED_SAMPLES] @ np.swapaxes(rotations, 1, 2) + translations[:, None]
     limit_m = _INLIER_SHARE * prior_m
-    costs = _truncated_cost(np.linalg.norm(placed - targets[:_JUDGES], axis=2), samples.weights[:_JUDGES], limit_m)
+    costs = _truncated_cost(
+        np.linalg.norm(placed - targets[:_SCORED_SAMPLES], axis=2), samples.weights[:_SCORED_SAMPLES], limit_m
+    )
     best = np.argmin(np.where(_plausible(scales, prior_m), costs, np.inf))
     scale, rotation, translation = scales[best], rotations[best], translations[best]
     for _ in range(_REFITS):
         residuals = np.linalg.norm(scale * points @ rotation.T + translation - targets, axis=1)
         weights = _robust_weights(residuals, samples.weights, limit_m)
-        if weights is None or _fixes_no_rotation(points[weights > 0]):
+        if weights is None or _is_degenerate(points[weights > 0]):
             return None
         scale, rotation, translation = umeyama(points, targets, weights)
     return (_UnitPose(rotation, translation / scale), float(scale)) if _plausible(scale, prior_m) else None
@@ -151,9 +153,9 @@ def _fit_to_pixels(samples: _Samples, rng: np.random.Generator) -> _UnitPose | N
     limit = _INLIER_SHARE * float(np.linalg.norm(np.ptp(np.percentile(image, [2, 98], axis=0), axis=0)))
     if limit == 0:
         return None
-    inliers = np.flatnonzero(_affine_consensus(samples, limit, rng))[:_JUDGES]
+    inliers = np.flatnonzero(_affine_consensus(samples, limit, rng))[:_SCORED_SAMPLES]
     points = samples.points[inliers]
-    if _fixes_no_rotation(points):
+    if _is_degenerate(points):
         return None
 
     # EPnP's control points collapse when only one face of a box shows. SQPnP has no such case, so it is a second start.
@@ -186,8 +188,8 @@ def _affine_consensus(samples: _Samples, limit: float, rng: np.random.Generator)
     transposed = np.swapaxes(points[picks], 1, 2)
     ridge = np.diag([1e-5, 1e-5, 1e-5, 0])  # for picks in one plane
     cameras = np.linalg.solve(transposed @ points[picks] + ridge, transposed @ image[picks])
-    residuals = np.linalg.norm(points[:_JUDGES] @ cameras - image[:_JUDGES], axis=2)
-    best = cameras[np.argmin(_truncated_cost(residuals, samples.weights[:_JUDGES], limit))]
+    residuals = np.linalg.norm(points[:_SCORED_SAMPLES] @ cameras - image[:_SCORED_SAMPLES], axis=2)
+    best = cameras[np.argmin(_truncated_cost(residuals, samples.weights[:_SCORED_SAMPLES], limit))]
     return np.linalg.norm(points @ best - image, axis=1) < limit
 
 
@@ -221,7 +223,7 @@ def _robust_weights(residuals: np.ndarray, weights: np.ndarray, limit: float) ->
     return weights * np.maximum(1 - (residuals / width) ** 2, 0) ** 2
 
 
-def _fixes_no_rotation(points: np.ndarray) -> bool:
+def _is_degenerate(points: np.ndarray) -> bool:
     """Whether (N, 3) points are too few, or lie on one line."""
     return len(points) < _MIN_SAMPLES or np.linalg.eigvalsh(np.cov(points.T))[1] < 1e-8
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from hoc_pipeline.evaluation.records import PoseRecord
-from hoc_pipeline.evaluation.tracking import Moment, linked, tracking_scores
+from hoc_pipeline.evaluation.tracking import Moment, tracking_scores, with_nearest_tracks
 from hoc_pipeline.geometry.pose import rotation_about
 
 SEEDS = st.integers(0, 2**32)
@@ -135,5 +135,5 @@ def test_single_frames_are_linked_by_nearness_until_one_is_missed(seed):
     rng = np.random.default_rng(seed)
     frames = [[replace(it, track=None) for it in rng.permutation(pair)] for pair in zip(one, other, strict=True)]
     frames[5] = [replace(other[5], track=None)]
-    moments = list(map(Moment, zip(one, other, strict=True), linked(frames)))
+    moments = list(map(Moment, zip(one, other, strict=True), with_nearest_tracks(frames)))
     assert tracking_scores([moments])["identity_switches"] == 1

@@ -19,11 +19,11 @@ from hoc_pipeline.geometry.symmetry import (
     turned_sizes,
 )
 from hoc_pipeline.models.crop_net.inference.crops import MAP_STRIDE, crop_camera
-from hoc_pipeline.models.crop_net.inference.faces import flattened
+from hoc_pipeline.models.crop_net.inference.faces import aligned_to_faces
 from hoc_pipeline.models.crop_net.inference.pose_code import (
     AXIS,
     FOUR_TIMES,
-    conventional,
+    canonical_pose,
     decode,
     encode,
     equivalent_codes,
@@ -92,7 +92,7 @@ def test_poses_of_one_solid_have_one_target_and_are_reported_as_one(solid, rotat
     assert np.ptp(targets, axis=0).max() < 1e-4
     assert solid_error_deg(decode(targets[0], solid == "cuboid"), (rotation, size), solid) < 0.01
 
-    reported = [conventional(*pose, solid) for pose in poses]
+    reported = [canonical_pose(*pose, solid) for pose in poses]
     assert np.ptp([turned[:, 2] for turned, _ in reported], axis=0).max() < 1e-9
     assert solid_error_deg(reported[0], (rotation, size), solid) < 0.01
     assert reported[-1][1].tolist() == size.tolist()
@@ -146,6 +146,6 @@ def test_a_boxs_faces_correct_its_rotation_and_no_points_leave_it(index):
     frame = block_frame(index, rotation_about(0, 2.2) @ rotation_about(2, 0.3 + index / 9))
     guess = frame.rotation @ Rotation.from_rotvec(np.radians([4, -5, 4])).as_matrix()
     points = frame.camera.backproject(frame.sensor_depth)[frame.amodal_mask]  # with the hand's among them
-    fitted = flattened(guess, frame.translation + 0.005, frame.size * 1.05, points)
+    fitted = aligned_to_faces(guess, frame.translation + 0.005, frame.size * 1.05, points)
     assert rotation_error_deg(fitted[None], frame.rotation[None], np.array([HALF_TURN]))[0] < 1
-    assert np.array_equal(flattened(guess, frame.translation, frame.size, points[:0]), guess)
+    assert np.array_equal(aligned_to_faces(guess, frame.translation, frame.size, points[:0]), guess)

@@ -12,7 +12,7 @@ import pytest
 from hoc_pipeline import HocError, load_predictor
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.models.crop_net.model import CropNet
-from hoc_pipeline.models.export import carried_sources, export_predictor
+from hoc_pipeline.models.export import export_predictor, exported_sources
 from hoc_pipeline.models.weights import save_weights
 from tests.models.made_weights import made_frame, made_state, write_first_release_weights
 
@@ -37,7 +37,7 @@ print(json.dumps([
 
 def test_the_carried_code_suits_python_3_10_and_imports_only_what_the_package_requires():
     imported = set()
-    for path in carried_sources():
+    for path in exported_sources():
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 10))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]

@@ -11,15 +11,17 @@ from hoc_pipeline.geometry.symmetry import ANY_ANGLE, SYMMETRIES
 from hoc_pipeline.models.crop_net.inference.looks import MIRROR
 from hoc_pipeline.models.crop_net.inference.pose_code import decode, encode, symmetry_shown
 from hoc_pipeline.models.crop_net.model import CropNet
-from hoc_pipeline.models.detection import Expected
+from hoc_pipeline.models.detection import TrackPrior
 from hoc_pipeline.models.inference import Predictor
-from hoc_pipeline.models.prediction import solved
+from hoc_pipeline.models.prediction import prediction_of
 from hoc_pipeline.models.solvers import SOLVERS, solve_each
 from tests.models.made_weights import PRIORS_M, made_frame, made_state
 
 RGB, DEPTH_M, _ = made_frame()
 CAMERA = Camera(150.0, 150.0, 79.5, 59.5, 160, 120)
-LEFT = Expected(np.array([-0.25, 0.05, 0.9]), rotation_about(1, 0.3) @ rotation_about(0, 2.0), 0.15, "upright", 0.9, 0)
+LEFT = TrackPrior(
+    np.array([-0.25, 0.05, 0.9]), rotation_about(1, 0.3) @ rotation_about(0, 2.0), 0.15, "upright", 0.9, 0
+)
 
 
 @pytest.fixture(scope="module")
@@ -38,15 +40,15 @@ def test_all_in_view_share_one_batch_and_the_finder_rests(model):
     centres = [LEFT.centre, (0.25, 0, 0.9), (2, 0, 0.9), (0, 0, -1)]
     found = search.follow(RGB, DEPTH_M, CAMERA, [replace(LEFT, centre=np.array(c)) for c in centres], search=False)
     assert batches == [2]
-    assert sorted(np.sign(solved(each, CAMERA).pose[0, 3]) for each in found) == [-1, 1]
+    assert sorted(np.sign(prediction_of(each, CAMERA).pose[0, 3]) for each in found) == [-1, 1]
 
 
 def test_a_look_in_the_mirror_gives_a_proper_pose_in_the_frames_own_camera(model):
-    mirrored = replace(LEFT, centre=MIRROR @ LEFT.centre, rotation=MIRROR @ LEFT.rotation * (1, -1, 1), sightings=1)
+    mirrored = replace(LEFT, centre=MIRROR @ LEFT.centre, rotation=MIRROR @ LEFT.rotation * (1, -1, 1), observations=1)
     (straight,) = model.follow(RGB, DEPTH_M, CAMERA, [LEFT], search=False)
     (flipped,) = model.follow(RGB[:, ::-1].copy(), DEPTH_M[:, ::-1].copy(), CAMERA, [mirrored], search=False)
-    expected = MIRROR @ solved(straight, CAMERA).pose[:3] * (1, -1, 1, 1)
-    np.testing.assert_allclose(solved(flipped, CAMERA).pose[:3], expected, atol=0.01)
+    expected = MIRROR @ prediction_of(straight, CAMERA).pose[:3] * (1, -1, 1, 1)
+    np.testing.assert_allclose(prediction_of(flipped, CAMERA).pose[:3], expected, atol=0.01)
 
 
 @pytest.mark.parametrize("depth_m", [DEPTH_M, None])

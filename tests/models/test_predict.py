@@ -22,7 +22,7 @@ from hoc_pipeline.models import pretrained
 from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.crop_net.backbone import Backbone
 from hoc_pipeline.models.crop_net.model import CropNet
-from hoc_pipeline.models.detection import Detection, distinct
+from hoc_pipeline.models.detection import Detection, non_maximum_suppression
 from hoc_pipeline.models.params import CROP_NET_BACKBONE, TrainParams
 from hoc_pipeline.models.predictor import Predictor, load_predictor
 from hoc_pipeline.models.pretrained import load_backbone
@@ -186,7 +186,7 @@ def test_a_part_of_a_surer_detection_is_dropped_and_its_neighbour_kept():
     lower_left = np.tri(40, dtype=bool)
     glass, bowl = seen(0.9, 10, 20, lower_left), seen(0.8, 8, 45, np.ones((10, 10), bool))
     behind, apart = seen(0.7, 10, 20, ~lower_left), seen(0.95, 70, 0, lower_left)
-    assert distinct([behind, bowl, glass, apart]) == [apart, glass, behind]
+    assert non_maximum_suppression([behind, bowl, glass, apart]) == [apart, glass, behind]
 
 
 def test_other_files_are_refused_as_weights(weights, tmp_path):

@@ -12,7 +12,7 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.pose import box_corners, rotation_about, transform_points
 from hoc_pipeline.geometry.symmetry import SOLIDS, SYMMETRIES
 from hoc_pipeline.models.inference import Predictor
-from hoc_pipeline.models.tracking.orientation import Attitude, nearest_equivalent
+from hoc_pipeline.models.tracking.orientation import ObservedOrientation, nearest_equivalent
 from tests.models.staged_videos import CAMERA, FPS, Body, Staged, StagedFollower, handover, tracked
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -73,7 +73,9 @@ def test_every_pose_of_one_solid_is_brought_back_to_the_same(seed, symmetry_deg,
     size = rng.uniform(0.05, 0.2, 3)[[0, 0, 2] if symmetry_deg == 0 else [0, 1, 2]]
     body = Body(rotation=Rotation.random(None, rng).as_matrix(), size=size, symmetry_deg=symmetry_deg, solid=solid)
     other = body.in_any_equal_pose(rng)
-    rotation, extents = nearest_equivalent(Attitude(other.rotation, other.size, symmetry_deg, solid), body.rotation)
+    rotation, extents = nearest_equivalent(
+        ObservedOrientation(other.rotation, other.size, symmetry_deg, solid), body.rotation
+    )
     np.testing.assert_allclose(rotation, body.rotation, atol=1e-9)
     np.testing.assert_allclose(extents, size, atol=1e-9)
 

@@ -19,7 +19,7 @@ from hoc_pipeline.models.crop_net.inference.search import Search
 from hoc_pipeline.models.crop_net.muon import Muon
 from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
-from hoc_pipeline.models.detection import Detection, Expected
+from hoc_pipeline.models.detection import Detection, TrackPrior
 from hoc_pipeline.models.devices import to_device
 from hoc_pipeline.models.interface import Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
@@ -89,7 +89,7 @@ class CropNet(PoseModel):
         return self._search.detect(rgb, depth_m, camera)
 
     def follow(
-        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[Expected], search: bool
+        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[TrackPrior], search: bool
     ) -> list[Detection]:
         return self._search.follow(rgb, depth_m, camera, expected, search)
 

@@ -5,29 +5,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hoc_pipeline.models.tracking.track import Sighting, Track
+from hoc_pipeline.models.tracking.track import Observation, Track
 
 _SPREAD_DIAGONALS, _WANDER_M_S = 0.25, 0.3  # how far from where it is expected a container tends to be
 _IN_PLACE_DIAGONALS = 0.5
 _SIZE_SPREAD, _COLOR_SPREAD = 0.2, 30.0  # in log diagonal, and in 8-bit levels
-_OTHER_CATEGORY = 1.0
-_MOST_FOR_ONE_CUE = 3.0  # glass gives wrong depth, a hand hides size and shade changes colour, so none decides alone
-_NEW_CONTAINER = 8.0  # from this cost on, it is likelier to be another one
+_OTHER_CATEGORY_COST = 1.0
+_MAX_CUE_COST = 3.0  # glass gives wrong depth, a hand hides size and shade changes colour, so none decides alone
+_MAX_COST = 8.0  # from this cost on, it is likelier to be another one
 
 
 def matches(
-    tracks: Sequence[Track], sightings: Sequence[Sighting], time_s: float, sure: float
-) -> dict[Sighting, Track]:
-    """One to one, the likeliest pair first. A sighting under the confidence `sure` must be where a track expects it."""
-    pairs = [(_cost(track, seen, time_s, sure), track, seen) for track in tracks for seen in sightings]
-    matched: dict[Sighting, Track] = {}
+    tracks: Sequence[Track], observations: Sequence[Observation], time_s: float, min_confidence: float
+) -> dict[Observation, Track]:
+    """One to one, the likeliest pair first. What is under `min_confidence` must be where a track expects it."""
+    pairs = [(_cost(track, seen, time_s, min_confidence), track, seen) for track in tracks for seen in observations]
+    matched: dict[Observation, Track] = {}
     for cost, track, seen in sorted(pairs, key=lambda pair: pair[0]):
-        if cost < _NEW_CONTAINER and seen not in matched and track not in matched.values():
+        if cost < _MAX_COST and seen not in matched and track not in matched.values():
             matched[seen] = track
     return matched
 
 
-def _cost(track: Track, seen: Sighting, time_s: float, sure: float) -> float:
+def _cost(track: Track, seen: Observation, time_s: float, min_confidence: float) -> float:
     """The longer a track has been hidden, the less its place says, and the more it must look the same."""
     diagonal_m = seen.diagonal_m if seen.is_measured and track.is_measured else track.diagonal_m
     centre, least_m = seen.centre_at(diagonal_m), _SPREAD_DIAGONALS * track.diagonal_m
@@ -36,8 +36,8 @@ def _cost(track: Track, seen: Sighting, time_s: float, sure: float) -> float:
     along_m = abs(float(miss_m @ centre)) / math.sqrt(centre @ centre)  # the line of sight
     across_m = math.sqrt(max(miss_m @ miss_m - along_m**2, 0))
     if across_m < _IN_PLACE_DIAGONALS * track.diagonal_m:
-        along_m = min(along_m, spread_m * math.sqrt(2 * _MOST_FOR_ONE_CUE))
-    elif seen.solved.confidence < sure:
+        along_m = min(along_m, spread_m * math.sqrt(2 * _MAX_CUE_COST))
+    elif seen.prediction.confidence < min_confidence:
         return math.inf
     cues = (
         (math.log(diagonal_m / track.diagonal_m) / _SIZE_SPREAD) ** 2,
@@ -46,6 +46,6 @@ def _cost(track: Track, seen: Sighting, time_s: float, sure: float) -> float:
     return (
         (across_m**2 + along_m**2) / spread_m**2 / 2
         + 2 * math.log(spread_m / least_m)
-        + sum(min(cue / 2, _MOST_FOR_ONE_CUE) for cue in cues)
-        + _OTHER_CATEGORY * (seen.solved.category != track.category.winner)
+        + sum(min(cue / 2, _MAX_CUE_COST) for cue in cues)
+        + _OTHER_CATEGORY_COST * (seen.prediction.category != track.category.winner)
     )

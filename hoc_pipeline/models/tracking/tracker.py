@@ -11,22 +11,22 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.detection import Detection, Detector, Follower
-from hoc_pipeline.models.intake import Intake
-from hoc_pipeline.models.prediction import Prediction, solved
+from hoc_pipeline.models.input_checks import InputChecker
+from hoc_pipeline.models.prediction import Prediction, prediction_of
 from hoc_pipeline.models.tracking.association import matches
-from hoc_pipeline.models.tracking.track import Sighting, Track
+from hoc_pipeline.models.tracking.track import Observation, Track
 
 HIDDEN_S = 1.5  # a container that is unseen for longer gets a new number
-_FLEETING_SIGHTINGS, _FLEETING_HIDDEN_S = 3, 0.3  # what showed in fewer frames may be false, and is not long looked for
+_CONFIRMING_HITS, _TENTATIVE_HIDDEN_S = 3, 0.3  # what showed in fewer frames may be false, and is not long looked for
 SEARCH_EVERY_S, MISSING_SEARCH_EVERY_S = 0.5, 0.1  # the second while a container is hidden, or there is none
-_KEEPING_SHARE = 0.5  # of `min_confidence`: so much keeps a track alive, though it is no longer reported
+_LOW_CONFIDENCE_SHARE = 0.5  # of `min_confidence`: so much keeps a track alive, though it is no longer reported
 _MOST_TRACKS = 24
 _LATEST_S = 1e11  # a clock that has run since 1970 is past this in milliseconds, and not in seconds
 
 
 class Tracker:
-    def __init__(self, detector: Detector, min_confidence: float, intake: Intake) -> None:
-        self._detector, self._min_confidence, self._intake = detector, min_confidence, intake
+    def __init__(self, detector: Detector, min_confidence: float, checker: InputChecker) -> None:
+        self._detector, self._min_confidence, self._checker = detector, min_confidence, checker
         self._follower = detector if isinstance(detector, Follower) else None
         self._tracks: list[Track] = []
         self._numbers = itertools.count(1)
@@ -44,39 +44,39 @@ class Tracker:
         if not isinstance(time_s, Real) or not abs(time_s) < _LATEST_S:
             raise HocError(f"time_s: got {time_s!r}. Give the time at which the frame was taken, in seconds.")
         time_s = float(time_s)
-        image, depth_m, camera = self._intake.checked(rgb, depth, intrinsics)
+        image, depth_m, camera = self._checker.checked(rgb, depth, intrinsics)
         if time_s < self._time_s:
             self._tracks, self._searched_s = [], -math.inf
-        self._tracks = [track for track in self._tracks if self._lasts(track, time_s)]
-        sightings = [
-            Sighting.in_frame(image, found, prediction)
+        self._tracks = [track for track in self._tracks if self._is_alive(track, time_s)]
+        observations = [
+            Observation.in_frame(image, found, prediction)
             for found in self._detections(image, depth_m, camera, time_s)
-            if (prediction := solved(found, camera))
+            if (prediction := prediction_of(found, camera))
         ]
-        sure = [seen for seen in sightings if seen.solved.confidence >= self._min_confidence]
+        confident = [seen for seen in observations if seen.prediction.confidence >= self._min_confidence]
         priors_m = self._detector.prior_diagonals_m
-        self._intake.check_sizes(depth_m, camera, [seen.solved for seen in sure], priors_m)
+        self._checker.check_sizes(depth_m, camera, [seen.prediction for seen in confident], priors_m)
 
-        matched = matches(self._tracks, sightings, time_s, self._min_confidence)
+        matched = matches(self._tracks, observations, time_s, self._min_confidence)
         for seen, track in matched.items():
             track.update(seen, time_s)
-        new = [Track(next(self._numbers), seen, time_s, priors_m) for seen in sure if seen not in matched]
+        new = [Track(next(self._numbers), seen, time_s, priors_m) for seen in confident if seen not in matched]
         self._tracks = sorted(self._tracks + new, key=lambda track: -track.seen_s)[:_MOST_TRACKS]
         self._time_s = time_s
         predictions = (track.prediction() for track in (*matched.values(), *new))
         reported = (found for found in predictions if found.confidence >= self._min_confidence)
         return sorted(reported, key=lambda found: -found.confidence)
 
-    def _lasts(self, track: Track, time_s: float) -> bool:
-        is_fleeting = track.sightings < _FLEETING_SIGHTINGS and track.seen_s < self._time_s
-        return time_s - track.seen_s <= (_FLEETING_HIDDEN_S if is_fleeting else HIDDEN_S)
+    def _is_alive(self, track: Track, time_s: float) -> bool:
+        is_tentative = track.observations < _CONFIRMING_HITS and track.seen_s < self._time_s
+        return time_s - track.seen_s <= (_TENTATIVE_HIDDEN_S if is_tentative else HIDDEN_S)
 
     def _detections(
         self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, time_s: float
     ) -> list[Detection]:
         def likely(detections: list[Detection]) -> list[Detection]:
             calibrated = self._detector.calibration.applied(detections)
-            return [found for found in calibrated if found.score >= _KEEPING_SHARE * self._min_confidence]
+            return [found for found in calibrated if found.score >= _LOW_CONFIDENCE_SHARE * self._min_confidence]
 
         if self._follower is None:
             return likely(self._detector.detect(rgb, depth_m, camera))

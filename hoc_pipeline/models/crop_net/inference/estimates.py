@@ -9,64 +9,66 @@ import numpy as np
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.models.crop_net.inference.crops import MAP_PX, MAP_STRIDE, map_rays
-from hoc_pipeline.models.crop_net.inference.faces import flattened
-from hoc_pipeline.models.crop_net.inference.looks import Look, Shot, look_again, look_at, mean_axis, traits_of
+from hoc_pipeline.models.crop_net.inference.faces import aligned_to_faces
+from hoc_pipeline.models.crop_net.inference.looks import InputFrame, Look, look_again, look_at, mean_axis, traits_of
 from hoc_pipeline.models.crop_net.inference.networks import Network, log_softmax, sigmoid, softmax
-from hoc_pipeline.models.crop_net.inference.pose_code import conventional, decode, mirrored, symmetry_shown
+from hoc_pipeline.models.crop_net.inference.pose_code import canonical_pose, decode, mirrored, symmetry_shown
 from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed, footprint
-from hoc_pipeline.models.detection import Detection, RegressedPose, distinct
+from hoc_pipeline.models.detection import Detection, RegressedPose, non_maximum_suppression
 
-_LEAST_BELIEF = 0.25  # low, as scoring ranks detections and a user has their own threshold
+_LEAST_OBJECTNESS = 0.25  # low, as scoring ranks detections and a user has their own threshold
 _LEAST_SAMPLES = 12
-_SETTLED_DEG = 8.0  # a second look that moves the axis further than this is followed by a third
+_CONVERGED_DEG = 8.0  # a second look that moves the axis further than this is followed by a third
 _WORTH_A_THIRD_LOOK = 0.7  # presence
-_FINDER_SAY = 0.5  # the weight of the finder's category, against 1 for the crops'
+_FINDER_WEIGHT = 0.5  # the weight of the finder's category, against 1 for the crops'
 
 
-def estimate(
-    poser: Network, shot: Shot, proposals: Sequence[Proposal], prior_diagonals_m: dict[str, float]
+def refine_proposals(
+    poser: Network, frame: InputFrame, proposals: Sequence[Proposal], prior_diagonals_m: dict[str, float]
 ) -> list[Detection]:
     """Looks at each proposal, then again at those that hold a container: centred, upright, and also in a mirror."""
     aims = [(aimed(proposal.direction, IMAGE_UP), proposal.angular_radius) for proposal in proposals]
     kept: list[Proposal] = []
     firsts: list[list[Look]] = []
-    for proposal, look in zip(proposals, look_at(poser, shot, aims, upright=False), strict=True):
+    for proposal, look in zip(proposals, look_at(poser, frame, aims, upright=False), strict=True):
         moved = replace(proposal, direction=normalized(look.translation), angular_radius=look.angular_radius)
-        if _belief(proposal, look.presence) >= _LEAST_BELIEF and not any(same_place(moved, other) for other in kept):
+        if _objectness(proposal, look.presence) >= _LEAST_OBJECTNESS and not any(
+            same_place(moved, other) for other in kept
+        ):
             kept.append(moved)
             firsts.append([look])
-    pairs = look_again(poser, shot, firsts)
-    unsettled = [index for index, pair in enumerate(pairs) if _is_unsettled(firsts[index], pair)]
-    for index, pair in zip(unsettled, look_again(poser, shot, [pairs[index] for index in unsettled]), strict=True):
+    pairs = look_again(poser, frame, firsts)
+    moved_far = [index for index, pair in enumerate(pairs) if _axis_moved(firsts[index], pair)]
+    for index, pair in zip(moved_far, look_again(poser, frame, [pairs[index] for index in moved_far]), strict=True):
         pairs[index] = pair
-    detections = [detection_of(*found, shot, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
-    return distinct(found for found in detections if found)
+    detections = [detection_of(*found, frame, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
+    return non_maximum_suppression(found for found in detections if found)
 
 
-def _belief(proposal: Proposal, presence: float) -> float:
+def _objectness(proposal: Proposal, presence: float) -> float:
     """How sure both networks are of a container. Heat seldom nears 1 even on a clear one, hence its root."""
     return presence * proposal.heat**0.5
 
 
-def _is_unsettled(before: Sequence[Look], after: Sequence[Look]) -> bool:
-    turned = mean_axis(before) @ mean_axis(after) < np.cos(np.radians(_SETTLED_DEG))
+def _axis_moved(before: Sequence[Look], after: Sequence[Look]) -> bool:
+    turned = mean_axis(before) @ mean_axis(after) < np.cos(np.radians(_CONVERGED_DEG))
     return bool(turned) and min(look.presence for look in after) > _WORTH_A_THIRD_LOOK
 
 
 def detection_of(
-    proposal: Proposal, looks: Sequence[Look], shot: Shot, prior_diagonals_m: dict[str, float]
+    proposal: Proposal, looks: Sequence[Look], frame: InputFrame, prior_diagonals_m: dict[str, float]
 ) -> Detection | None:
     """NOCS is the predicted surface seen from the predicted pose, so it is rigid even where the sensor read nothing."""
     first = looks[0]
     presence = float(np.mean([look.presence for look in looks]))
     on_container = sigmoid(first.out["mask"])
     samples = np.flatnonzero(on_container > 0.5)
-    if _belief(proposal, presence) < _LEAST_BELIEF or len(samples) < _LEAST_SAMPLES:
+    if _objectness(proposal, presence) < _LEAST_OBJECTNESS or len(samples) < _LEAST_SAMPLES:
         return None
     votes = np.mean([log_softmax(look.out["category"][:-1]) for look in looks], axis=0)
-    chances = softmax(votes + _FINDER_SAY * log_softmax(proposal.category_logits))
-    category, traits = list(prior_diagonals_m)[int(np.argmax(chances))], traits_of(looks)
+    probabilities = softmax(votes + _FINDER_WEIGHT * log_softmax(proposal.category_logits))
+    category, traits = list(prior_diagonals_m)[int(np.argmax(probabilities))], traits_of(looks)
     has_faces = traits.has_faces or category == "box"
     code = _mean_code(looks)
     rotation, extents = decode(code, has_faces)
@@ -80,27 +82,27 @@ def detection_of(
     if has_faces:
         measured_m = first.depth_m[::MAP_STRIDE, ::MAP_STRIDE].ravel()[samples]
         measured = (rays * measured_m[:, None])[measured_m > 0] @ first.view.from_source
-        rotation = flattened(rotation, translation, extents * diagonal_m, measured)
-    rotation, extents = conventional(rotation, extents, traits.solid)
+        rotation = aligned_to_faces(rotation, translation, extents * diagonal_m, measured)
+    rotation, extents = canonical_pose(rotation, extents, traits.solid)
     distances_m = first.out["distance_m"] * np.exp(np.clip(first.out["relief"][samples], -2, 2) * first.tan_half)
     points = rays * distances_m[:, None] @ first.view.from_source
-    window, mask = _frame_mask(on_container, first.view, shot.camera)
+    window, mask = _frame_mask(on_container, first.view, frame.camera)
     if not mask.any() or points[:, 2].min() <= 0:
         return None
     quality = float(np.mean([sigmoid(look.out["quality"]) for look in looks]))
     return Detection(
         category=category,
-        score=_belief(proposal, presence) * float(chances.max()) * quality**0.5,
+        score=_objectness(proposal, presence) * float(probabilities.max()) * quality**0.5,
         window=window,
         mask=mask,
-        pixels=shot.camera.project(points),
+        pixels=frame.camera.project(points),
         nocs=(points - translation) @ rotation / diagonal_m + 0.5,
         depth_m=points[:, 2] * first.has_depth,
         weights=on_container[samples],
         extents=extents,
         prior_diagonal_m=prior_diagonals_m[category],
         held=traits.held,
-        hand=None if traits.held is None else _frame_mask(sigmoid(first.out["hand"]), first.view, shot.camera),
+        hand=None if traits.held is None else _frame_mask(sigmoid(first.out["hand"]), first.view, frame.camera),
         symmetry_deg=symmetry_deg,
         solid=traits.solid,
         heat=proposal.heat,

@@ -6,23 +6,25 @@ import numpy as np
 _ROUNDS = 5
 _LEAST_POINTS = 30
 _LEAST_FACING = 0.15  # the cosine at which a face is seen too obliquely to have been measured
-_REACH = 0.12  # of the diagonal: points further from every face are of something else
-_TRUST_RAD = np.radians(6)  # the network's usual error; a turn that the faces do not fix stays the network's
+_INLIER_SHARE = 0.12  # of the diagonal: points further from every face are of something else
+_PRIOR_SIGMA_RAD = np.radians(6)  # the network's usual error; a turn that the faces do not fix stays the network's
 _INDEPENDENT_POINTS = 12  # a sensor errs in patches, so the points on a box say about this much between them
 _LEAST_NOISE_M = 0.0005
 
 
-def flattened(rotation: np.ndarray, translation: np.ndarray, size: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+def aligned_to_faces(
+    rotation: np.ndarray, translation: np.ndarray, size: np.ndarray, points_m: np.ndarray
+) -> np.ndarray:
     """The (3, 3) rotation nearest the given one in which (N, 3) camera-frame points lie on planes across its axes."""
-    turned, reach_m = np.zeros(3), _REACH * np.linalg.norm(size)
+    turned, limit_m = np.zeros(3), _INLIER_SHARE * np.linalg.norm(size)
     offsets_m, centred_m, sight = size / 2, (points_m - translation).T, translation / np.linalg.norm(translation)
-    prior = np.array([_TRUST_RAD**-2] * 3 + [reach_m**-2] * 3)
+    prior = np.array([_PRIOR_SIGMA_RAD**-2] * 3 + [limit_m**-2] * 3)
     for _ in range(_ROUNDS):
         towards_camera = -sight @ rotation
         sides, local = np.sign(towards_camera)[:, None], rotation.T @ centred_m  # (3, N), as rows are quicker
         gaps = local * sides - np.where(np.abs(towards_camera) > _LEAST_FACING, offsets_m, np.inf)[:, None]
         outermost = gaps.max(axis=0)  # a point on a convex solid lies on the face that it is least inside
-        near = np.flatnonzero(np.abs(outermost) < reach_m)
+        near = np.flatnonzero(np.abs(outermost) < limit_m)
         if len(near) < _LEAST_POINTS:
             break
         local, on_face, outermost = local[:, near], (gaps == outermost)[:, near], outermost[near]

@@ -7,13 +7,13 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.models.crop_net.inference.estimates import detection_of, estimate
-from hoc_pipeline.models.crop_net.inference.looks import MIRROR, Look, Shot, look_at
+from hoc_pipeline.models.crop_net.inference.estimates import detection_of, refine_proposals
+from hoc_pipeline.models.crop_net.inference.looks import MIRROR, InputFrame, Look, look_at
 from hoc_pipeline.models.crop_net.inference.networks import Network
 from hoc_pipeline.models.crop_net.inference.pose_code import TYPICAL_AXIS, other_tops
 from hoc_pipeline.models.crop_net.inference.proposals import LEAST_HEAT, Proposal, same_place
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, aimed
-from hoc_pipeline.models.detection import Detection, Expected, distinct
+from hoc_pipeline.models.detection import Detection, TrackPrior, non_maximum_suppression
 
 _OFF_CENTRE = 0.3  # of the crop's half-width: a container that has got this far is looked at again, centred
 _WORTH_ANOTHER_LOOK = 0.5  # presence
@@ -21,33 +21,33 @@ _SAME_SIZE = 1.4
 _LEAST_Z_M = 0.01
 
 
-def followed(
+def follow_tracks(
     poser: Network,
-    shot: Shot,
-    expected: Sequence[Expected],
+    frame: InputFrame,
+    expected: Sequence[TrackPrior],
     proposals: Sequence[Proposal] | None,
     prior_diagonals_m: dict[str, float],
 ) -> list[Detection]:
     """`proposals` is None where the finder was not run. Those of them that are somewhere else are estimated afresh."""
-    expected = [each for each in expected if _is_in_view(each, shot.camera)]
-    looks = look_at(poser, shot, [_aim(each) for each in expected], upright=True)
+    expected = [each for each in expected if _is_in_view(each, frame.camera)]
+    looks = look_at(poser, frame, [_aim(each) for each in expected], upright=True)
     missed = [index for index, look in enumerate(looks) if _was_aimed_badly(look)]
     aims = [_aim(replace(expected[i], centre=looks[i].translation, diagonal_m=looks[i].diagonal_m)) for i in missed]
-    for index, look in zip(missed, look_at(poser, shot, aims, upright=True), strict=True):
+    for index, look in zip(missed, look_at(poser, frame, aims, upright=True), strict=True):
         looks[index] = look
 
     detections, places = [], []
     for each, look in zip(expected, looks, strict=True):
         place = Proposal(each.heat, normalized(look.translation), look.angular_radius, np.zeros(len(prior_diagonals_m)))
         if proposals is not None:
-            place = _with_finders_view(place, proposals)
+            place = _with_finder_heat(place, proposals)
         # A look for a hidden container slides onto the one that hides it, whose own look is the better.
-        is_own = min(expected, key=lambda other: _misfit(other, look)) is each
-        if is_own and (found := detection_of(place, [look], shot, prior_diagonals_m)):
+        is_own = min(expected, key=lambda other: _distance_m(other, look)) is each
+        if is_own and (found := detection_of(place, [look], frame, prior_diagonals_m)):
             detections.append(found)
             places.append(place)
     others = [proposal for proposal in proposals or () if not any(_is_known(proposal, place) for place in places)]
-    return distinct(detections + estimate(poser, shot, others, prior_diagonals_m))
+    return non_maximum_suppression(detections + refine_proposals(poser, frame, others, prior_diagonals_m))
 
 
 def _is_known(proposal: Proposal, place: Proposal) -> bool:
@@ -56,32 +56,32 @@ def _is_known(proposal: Proposal, place: Proposal) -> bool:
     return same_place(proposal, place) and larger < _SAME_SIZE * smaller
 
 
-def _is_in_view(expected: Expected, camera: Camera) -> bool:
+def _is_in_view(expected: TrackPrior, camera: Camera) -> bool:
     if expected.centre[2] < _LEAST_Z_M:
         return False
     pixel, radius_px = camera.project(expected.centre), camera.fx * expected.diagonal_m / 2 / expected.centre[2]
     return bool(np.linalg.norm(pixel - pixel.clip(0, (camera.width, camera.height))) < radius_px)
 
 
-def _aim(expected: Expected) -> tuple[np.ndarray, float]:
+def _aim(expected: TrackPrior) -> tuple[np.ndarray, float]:
     """Where any of several ends could be the top, the crop has that one up which the network was trained to expect."""
     tops = other_tops(expected.solid)[:, :, 2] @ expected.rotation.T
     turn = aimed(expected.centre, tops[np.argmax(tops @ (TYPICAL_AXIS @ aimed(expected.centre, IMAGE_UP)))])
     angular_radius = expected.diagonal_m / 2 / float(np.linalg.norm(expected.centre))
-    return MIRROR @ turn if expected.sightings % 2 else turn, angular_radius
+    return MIRROR @ turn if expected.observations % 2 else turn, angular_radius
 
 
 def _was_aimed_badly(look: Look) -> bool:
     return bool(np.linalg.norm(look.out["centre"]) > _OFF_CENTRE) and look.presence > _WORTH_ANOTHER_LOOK
 
 
-def _misfit(expected: Expected, look: Look) -> float:
+def _distance_m(expected: TrackPrior, look: Look) -> float:
     """Without depth a look's distance is a guess, so only its direction counts."""
     seen = look.translation if look.has_depth else normalized(look.translation) * np.linalg.norm(expected.centre)
     return float(np.linalg.norm(seen - expected.centre))
 
 
-def _with_finders_view(place: Proposal, proposals: Sequence[Proposal]) -> Proposal:
+def _with_finder_heat(place: Proposal, proposals: Sequence[Proposal]) -> Proposal:
     """The heat is a running mean, so that a track outlasts a search that misses it, and a false one fades."""
     unmarked = replace(place, heat=LEAST_HEAT)
     marked = next((proposal for proposal in proposals if same_place(proposal, place)), unmarked)

@@ -20,7 +20,7 @@ _DIRECTION_STEPS, _SHAPE_STEPS = 1024, 64
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class InputFrame:
     """The frame being searched."""
 
     rgb: np.ndarray
@@ -29,7 +29,7 @@ class Shot:
     snaps: bool = False  # whether crops are aimed on a grid
 
     @classmethod
-    def of(cls, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> "Shot":
+    def of(cls, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> "InputFrame":
         depth_m = np.zeros(camera.shape, np.float32) if depth_m is None else depth_m.astype(np.float32, copy=False)
         return cls(rgb, depth_m, camera)
 
@@ -89,19 +89,19 @@ def mean_axis(looks: Sequence[Look]) -> np.ndarray:
     return normalized(np.sum([look.axis for look in looks], axis=0))
 
 
-def look_at(poser: Network, shot: Shot, aims: Sequence[tuple[np.ndarray, float]], upright: bool) -> list[Look]:
+def look_at(poser: Network, frame: InputFrame, aims: Sequence[tuple[np.ndarray, float]], upright: bool) -> list[Look]:
     """One look for each (turn into the crop's camera, angular radius)."""
     if not aims:
         return []
     views, crops = [], []
     for turn, angular_radius in aims:
-        if shot.snaps:
+        if frame.snaps:
             turn, angular_radius = _snapped(turn, angular_radius)
         tan_half = min(CROP_RADII * angular_radius, MAX_TAN_HALF)
         view = View(crop_camera(tan_half), turn)
-        homography, shape = view.homography(shot.camera), view.camera.shape
-        depth_m = warp_nearest(shot.depth_m, homography, shape, mirrored=False) * depth_gain(homography, shape)
-        crops.append(crop_inputs(warp_color(shot.rgb, homography, shape, OUTSIDE_RGB), depth_m, tan_half, upright))
+        homography, shape = view.homography(frame.camera), view.camera.shape
+        depth_m = warp_nearest(frame.depth_m, homography, shape, mirrored=False) * depth_gain(homography, shape)
+        crops.append(crop_inputs(warp_color(frame.rgb, homography, shape, OUTSIDE_RGB), depth_m, tan_half, upright))
         views.append(view)
     outputs = {name: values.astype(float) for name, values in poser(batched(crops)).items()}
     looks = []
@@ -122,14 +122,14 @@ def _snapped(turn: np.ndarray, angular_radius: float) -> tuple[np.ndarray, float
     return (level if level[0] @ turn[0] > 0 else MIRROR @ level), radius
 
 
-def look_again(poser: Network, shot: Shot, earlier: Sequence[Sequence[Look]]) -> list[list[Look]]:
+def look_again(poser: Network, frame: InputFrame, earlier: Sequence[Sequence[Look]]) -> list[list[Look]]:
     """For each container's earlier looks, a new one aimed by them, and its mirror image."""
     aims = []
     for looks in earlier:
         turn = aimed(np.mean([look.translation for look in looks], axis=0), mean_axis(looks))
         angular_radius = float(np.mean([look.angular_radius for look in looks]))
         aims += [(turn, angular_radius), (MIRROR @ turn, angular_radius)]
-    again = look_at(poser, shot, aims, upright=True)
+    again = look_at(poser, frame, aims, upright=True)
     return [_with_one_top(*again[index : index + 2]) for index in range(0, len(again), 2)]
 
 

@@ -90,7 +90,7 @@ def with_axis_near(axis: np.ndarray, code: np.ndarray, solid: Solid, has_faces: 
     return codes[nearest] if nearest else code
 
 
-def conventional(rotation: np.ndarray, extents: np.ndarray, solid: Solid) -> tuple[np.ndarray, np.ndarray]:
+def canonical_pose(rotation: np.ndarray, extents: np.ndarray, solid: Solid) -> tuple[np.ndarray, np.ndarray]:
     """The one that is reported among the poses of the same solid, so that frames agree as far as they can.
 
     z points up or towards the camera. A cuboid has z along its longest side, and x to the right along the next.

@@ -7,12 +7,12 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.calibration import Calibration
-from hoc_pipeline.models.crop_net.inference.estimates import estimate
-from hoc_pipeline.models.crop_net.inference.following import followed
-from hoc_pipeline.models.crop_net.inference.looks import Shot
+from hoc_pipeline.models.crop_net.inference.estimates import refine_proposals
+from hoc_pipeline.models.crop_net.inference.following import follow_tracks
+from hoc_pipeline.models.crop_net.inference.looks import InputFrame
 from hoc_pipeline.models.crop_net.inference.networks import Network
 from hoc_pipeline.models.crop_net.inference.proposals import propose
-from hoc_pipeline.models.detection import Detection, Expected
+from hoc_pipeline.models.detection import Detection, TrackPrior
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,14 @@ class Search:
     calibration: Calibration = field(default_factory=Calibration)
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
-        shot = replace(Shot.of(rgb, depth_m, camera), snaps=self.snaps)
-        return estimate(self.poser, shot, propose(self.finder, rgb, shot.depth_m, camera), self.prior_diagonals_m)
+        frame = replace(InputFrame.of(rgb, depth_m, camera), snaps=self.snaps)
+        return refine_proposals(
+            self.poser, frame, propose(self.finder, rgb, frame.depth_m, camera), self.prior_diagonals_m
+        )
 
     def follow(
-        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[Expected], search: bool
+        self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[TrackPrior], search: bool
     ) -> list[Detection]:
-        shot = replace(Shot.of(rgb, depth_m, camera), snaps=self.snaps)
-        proposals = propose(self.finder, rgb, shot.depth_m, camera) if search else None
-        return followed(self.poser, shot, expected, proposals, self.prior_diagonals_m)
+        frame = replace(InputFrame.of(rgb, depth_m, camera), snaps=self.snaps)
+        proposals = propose(self.finder, rgb, frame.depth_m, camera) if search else None
+        return follow_tracks(self.poser, frame, expected, proposals, self.prior_diagonals_m)

@@ -10,7 +10,7 @@ Choice = TypeVar("Choice")
 
 
 @dataclass
-class Mean:
+class MovingAverage:
     memory_s: float
     value: np.ndarray = field(default_factory=lambda: np.zeros(()))
     weight: float = 0.0
@@ -21,9 +21,9 @@ class Mean:
 
 
 @dataclass
-class Vote(Generic[Choice]):
+class MovingVote(Generic[Choice]):
     memory_s: float
-    lead: float  # a rival takes over at this many times the winner's votes, so that a tie does not flicker
+    hysteresis: float  # a rival takes over at this many times the winner's votes, so that a tie does not flicker
     winner: Choice
     _votes: dict[Choice, float] = field(default_factory=dict)
 
@@ -31,5 +31,5 @@ class Vote(Generic[Choice]):
         fading = math.exp(-step_s / self.memory_s)
         self._votes = {each: votes * fading for each, votes in self._votes.items()}
         self._votes[choice] = self._votes.get(choice, 0) + weight
-        if self._votes[choice] > self.lead * self._votes.get(self.winner, 0):
+        if self._votes[choice] > self.hysteresis * self._votes.get(self.winner, 0):
             self.winner = choice

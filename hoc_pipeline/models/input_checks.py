@@ -9,16 +9,16 @@ from numpy.typing import ArrayLike
 from hoc_pipeline.backgrounds.agreement import matched_depth, require_camera_fits
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.models.depth_watch import DepthWatch
+from hoc_pipeline.models.depth_checks import DepthChecker
 from hoc_pipeline.models.prediction import Prediction
 
 _MIN_SIDE_PX = 16
 
 
 @dataclass(frozen=True)
-class Intake:
+class InputChecker:
     depth_is_registered: bool
-    _watches: dict[Camera, DepthWatch] = field(default_factory=dict)
+    _depth_checkers: dict[Camera, DepthChecker] = field(default_factory=dict)
 
     def checked(
         self, rgb: ArrayLike, depth: ArrayLike | None, intrinsics: ArrayLike
@@ -29,7 +29,7 @@ class Intake:
         if depth is None:
             return image, None, camera
         depth_m = _checked_depth(np.asarray(depth), camera)
-        self._watches.setdefault(camera, DepthWatch(self.depth_is_registered)).check_frame(image, depth_m)
+        self._depth_checkers.setdefault(camera, DepthChecker(self.depth_is_registered)).check_frame(image, depth_m)
         return image, depth_m, camera
 
     def check_sizes(
@@ -43,7 +43,7 @@ class Intake:
         if depth_m is not None:
             measured = (found for found in predictions if found.solver == "umeyama")
             sizes = [(found.category, found.size, prior_diagonals_m[found.category]) for found in measured]
-            self._watches[camera].check_sizes(depth_m, sizes)
+            self._depth_checkers[camera].check_sizes(depth_m, sizes)
 
 
 def _checked_rgb(rgb: np.ndarray) -> np.ndarray:

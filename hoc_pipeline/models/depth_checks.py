@@ -16,7 +16,7 @@ _OVERRULING = " If it is registered, give load_predictor depth_is_registered=Tru
 
 
 @dataclass
-class DepthWatch:
+class DepthChecker:
     """For one camera. A robot that turns to a far wall, or comes close to a cup, must not be stopped by an error."""
 
     registered: bool

@@ -3,17 +3,17 @@
 import numpy as np
 
 # Spectral densities of acceleration, in m²/s³, from standing on a table to being snatched.
-_AGILITIES = np.array([1e-6, 2e-3, 0.06, 1.5])
-_MODE_LIFE_S = 1.5  # how long one kind of motion tends to last
+_PROCESS_NOISES = np.array([1e-6, 2e-3, 0.06, 1.5])
+_MODE_DURATION_S = 1.5  # how long one kind of motion tends to last
 _FIRST_SPEED_M_S = 0.3
 _COASTING_S = 1.0  # unseen, it is taken to slow down over about this long
-_SURPRISE = 3.5  # standard deviations of the briskest motion, beyond which a measurement is trusted less
+_GATE_SIGMAS = 3.5  # standard deviations of the briskest motion, beyond which a measurement is trusted less
 _NOISE_SAMPLES, _FIRST_NOISE_SAMPLES = 45, 3  # the noise is a mean over so many, in which the guess counts for so many
 _NOISE_STEP_S = 0.11  # over longer steps, motion cannot be told from noise
 _LEAST_NOISE = 0.05  # of the guess
 
 
-class Motion:
+class ImmFilter:
     """Interacting multiple models: constant-velocity Kalman filters of several agilities, mixed by how well each fits.
 
     One filter would either tremble at rest or lag in a reach. The measurements' noise is learnt from their own
@@ -22,10 +22,10 @@ class Motion:
 
     def __init__(self, value: np.ndarray, time_s: float, noise: float, per_metre: float = 1.0) -> None:
         """`noise` is a guess at a measurement's standard deviation. `per_metre` scales motion to other units."""
-        modes = len(_AGILITIES)
+        modes = len(_PROCESS_NOISES)
         self.time_s = time_s
-        self._agilities = _AGILITIES * per_metre**2
-        self._chances = np.full(modes, 1 / modes)
+        self._process_noises = _PROCESS_NOISES * per_metre**2
+        self._probabilities = np.full(modes, 1 / modes)
         self._states = np.zeros((modes, 3, 2))  # for each mode and axis, the value and its rate
         self._states[..., 0] = value
         self._covariances = np.tile(np.diag([noise, _FIRST_SPEED_M_S * per_metre]) ** 2, (modes, 3, 1, 1))
@@ -35,11 +35,11 @@ class Motion:
 
     @property
     def value(self) -> np.ndarray:
-        return self._chances @ self._states[..., 0]
+        return self._probabilities @ self._states[..., 0]
 
     @property
     def rate(self) -> np.ndarray:
-        return self._chances @ self._states[..., 1]
+        return self._probabilities @ self._states[..., 1]
 
     def at(self, time_s: float) -> np.ndarray:
         return self.value + self.rate * _coasted_s(time_s - self.time_s)
@@ -50,25 +50,27 @@ class Motion:
         self._recent = [(time_s, value + offset) for time_s, value in self._recent]
 
     def update(self, measured: np.ndarray, time_s: float) -> None:
-        self._advance(time_s - self.time_s)
+        self._predict(time_s - self.time_s)
         self.time_s = time_s
-        misses, spreads = measured - self._states[..., 0], self._covariances[..., 0, 0]
-        surprise = np.min(np.mean(misses**2 / (spreads + self._noise), axis=1)) / _SURPRISE**2
-        variances = spreads + self._noise + max(surprise - 1, 0) * _SURPRISE**2 * (spreads[-1] + self._noise)
+        innovations, prior_variances = measured - self._states[..., 0], self._covariances[..., 0, 0]
+        excess = np.min(np.mean(innovations**2 / (prior_variances + self._noise), axis=1)) / _GATE_SIGMAS**2
+        variances = (
+            prior_variances + self._noise + max(excess - 1, 0) * _GATE_SIGMAS**2 * (prior_variances[-1] + self._noise)
+        )
         gains = self._covariances[..., 0] / variances[..., None]
-        self._states += gains * misses[..., None]
+        self._states += gains * innovations[..., None]
         self._covariances -= gains[..., None] * self._covariances[..., None, 0, :]
-        fits = -0.5 * (misses**2 / variances + np.log(variances)).sum(axis=1)
-        chances = self._chances * np.exp(fits - fits.max())
-        self._chances = chances / chances.sum()
-        self._learn_noise(measured, time_s)
+        log_likelihoods = -0.5 * (innovations**2 / variances + np.log(variances)).sum(axis=1)
+        probabilities = self._probabilities * np.exp(log_likelihoods - log_likelihoods.max())
+        self._probabilities = probabilities / probabilities.sum()
+        self._estimate_noise(measured, time_s)
 
-    def _advance(self, step_s: float) -> None:
-        modes = len(self._chances)
-        changing = max(-np.expm1(-step_s / _MODE_LIFE_S), 1e-6)
-        flows = ((1 - changing) * np.eye(modes) + changing / modes) * self._chances  # (to, from)
-        self._chances = flows.sum(axis=1)
-        shares = flows / self._chances[:, None]
+    def _predict(self, step_s: float) -> None:
+        modes = len(self._probabilities)
+        changing = max(-np.expm1(-step_s / _MODE_DURATION_S), 1e-6)
+        flows = ((1 - changing) * np.eye(modes) + changing / modes) * self._probabilities  # (to, from)
+        self._probabilities = flows.sum(axis=1)
+        shares = flows / self._probabilities[:, None]
         states = np.einsum("tf,fai->tai", shares, self._states)
         apart = self._states - states[:, None]
         covariances = np.einsum("tf,tfaij->taij", shares, self._covariances + apart[..., None] * apart[..., None, :])
@@ -76,9 +78,11 @@ class Motion:
         moves[0, ..., 1] = 0  # the first mode is at rest
         growth = np.array([[step_s**3 / 3, step_s**2 / 2], [step_s**2 / 2, step_s]])
         self._states = (moves @ states[..., None])[..., 0]
-        self._covariances = moves @ covariances @ moves.swapaxes(2, 3) + self._agilities[:, None, None, None] * growth
+        self._covariances = (
+            moves @ covariances @ moves.swapaxes(2, 3) + self._process_noises[:, None, None, None] * growth
+        )
 
-    def _learn_noise(self, measured: np.ndarray, time_s: float) -> None:
+    def _estimate_noise(self, measured: np.ndarray, time_s: float) -> None:
         """From how far each measurement lies off the line between its neighbours."""
         self._recent = [*self._recent[-2:], (time_s, measured)]
         if len(self._recent) < 3:
@@ -88,7 +92,7 @@ class Motion:
             along = (middle_s - first_s) / (time_s - first_s)
             scatter = (middle - first - along * (measured - first)) ** 2 / (1 + along**2 + (1 - along) ** 2)
             self._noise_samples = min(self._noise_samples + 1, _NOISE_SAMPLES)
-            change = (np.minimum(scatter, _SURPRISE**2 * self._noise) - self._noise) / self._noise_samples
+            change = (np.minimum(scatter, _GATE_SIGMAS**2 * self._noise) - self._noise) / self._noise_samples
             self._noise = np.maximum(self._noise + change, self._least_noise)
 
 
