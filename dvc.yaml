@@ -69,6 +69,7 @@ stages:
       - train.batch
       - train.pretrained
       - train.start_from
+      - train.real_share
       - train.rcnn_backbone
       - train.rcnn_long_side
       - train.rcnn_channels
@@ -117,6 +118,7 @@ stages:
       - train.batch
       - train.pretrained
       - train.start_from
+      - train.real_share
       - train.rcnn_backbone
       - train.rcnn_long_side
       - train.rcnn_channels

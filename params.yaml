@@ -42,6 +42,7 @@ train:
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   start_from: null  # Weights to fine-tune, in place of pretrained: shipped, or a file
+  real_share: 0.25  # The share of examples cut from real sets that have `use: train`, if any
   workers: null  # Processes that prepare batches; null picks by device. Changes no result
   rcnn_backbone: "resnet101"  # The backbone of nocs_rcnn
   rcnn_long_side: 640  # The long side, in pixels, of what nocs_rcnn sees

@@ -143,14 +143,14 @@ def evaluate(folder: Path, weights: Path | None) -> None:
     from hoc_pipeline.graph.inventory import Inventory
     from hoc_pipeline.planning.staleness import plan_from_current_dataset
     from hoc_pipeline.settings.params import read_params
-    from hoc_pipeline.stages.real import real_sets
+    from hoc_pipeline.stages.real_sets import scored_sets
 
     workspace = Workspace.at(folder)
     has_dataset = workspace.path("manifest").exists()
     test_split = open_dataset(plan_from_current_dataset(workspace).workspace, "test") if has_dataset else None
-    sets = real_sets(Inventory(workspace, read_params(workspace)))
+    sets = scored_sets(Inventory(workspace, read_params(workspace)))
     clips = open_clips(workspace) if workspace.path("clip_index").exists() else []
-    click.echo(f"{weights_label(weights)}\n\n{score_weights(weights, test_split, list(sets.values()), clips)}")
+    click.echo(f"{weights_label(weights)}\n\n{score_weights(weights, test_split, sets, clips)}")
 
 
 def _build_from_stored_dataset(folder: Path, target: str) -> None:

@@ -54,6 +54,11 @@ def _real(sets: Mapping[str, Scores]) -> str:
         counts = _count_cells(scores.detections)
         rows.append([name, *counts, *(figure(scores.headline["mean"].get(column)) for column in _AP_COLUMNS)])
         notes += [f"{name}: {note}" for note in scores.summary.get("notes", ())]
+        if upside_down := scores.detections.get("upside_down"):
+            notes.append(
+                f"{name}: bad poses that are only upside down: {upside_down:,} of {scores.detections['bad_pose']:,}. "
+                "If a can or a box has no top, give its truth a `solid`."
+            )
     title = f"Real frames, at the default confidence. Found: the right category, and the centre within {FOUND_CM} cm."
     return "\n".join([title, aligned(rows), *notes])
 

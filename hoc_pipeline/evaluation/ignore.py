@@ -37,6 +37,14 @@ class IgnoreRegions:
         """Equal for equal regions, as every truth of a frame may repeat them."""
         return self.intrinsics, tuple(tuple(ring.tobytes() for ring in region) for region in self.regions)
 
+    def mask(self, camera: Camera) -> np.ndarray:
+        """(H, W) bool: the regions as this camera sees them."""
+        mask, scale = np.zeros(camera.shape, np.uint8), np.divide((camera.fx, camera.fy), self.intrinsics[:2])
+        for region in self.regions:
+            rings = [(ring - self.intrinsics[2:]) * scale + (camera.cx, camera.cy) for ring in region]
+            cv2.fillPoly(mask, [np.rint(ring).astype(np.int32) for ring in rings], (1,))
+        return mask > 0
+
     def covers(self, point_m: np.ndarray) -> bool:
         """Whether a (3,) camera-frame point is seen inside a region."""
         if point_m[2] <= 0:

@@ -15,7 +15,7 @@ from hoc_pipeline.evaluation.records import PoseRecord
 from hoc_pipeline.geometry.boxes import Boxes, iou_ceiling, solid_rotation_error_deg, symmetric_iou
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE, HALF_TURN, default_symmetry_deg
 
-CHOC_POSE_GATE = 0.1  # under `choc`, only what is matched above this "IoU" has its pose scored
+CHOC_POSE_MIN_IOU = 0.1  # under `choc`, only what is matched above this "IoU" has its pose scored
 _CHUNK = 8192  # pairs at a time, so that the working arrays stay in the CPU's cache
 
 
@@ -47,7 +47,7 @@ class Comparison:
 
     def match_by_pose(self, degrees_and_cm: Sequence[tuple[float, float]]) -> Matches:
         degrees, cm = np.transpose(degrees_and_cm)[..., None]
-        predictions, truths = self._gated if self.protocol == "choc" else self._posed
+        predictions, truths = self._overlapping if self.protocol == "choc" else self._posed
         allowed = (self.rotation_deg < degrees) & (self.translation_cm < cm)
         allowed &= predictions[self.pairs.prediction_row] & truths[self.pairs.truth_row]
         chosen = self.pairs.greedy(allowed, self.rotation_deg + self.translation_cm)
@@ -74,8 +74,8 @@ class Comparison:
         return np.append(posed, True)[self.match_by_centre([REACH_CM]).truth_rows[0]], posed
 
     @cached_property
-    def _gated(self) -> tuple[np.ndarray, np.ndarray]:
-        (rows,) = self.match_by_iou([np.nextafter(CHOC_POSE_GATE, 1)]).truth_rows
+    def _overlapping(self) -> tuple[np.ndarray, np.ndarray]:
+        (rows,) = self.match_by_iou([np.nextafter(CHOC_POSE_MIN_IOU, 1)]).truth_rows
         return rows != NONE, np.isin(np.arange(len(self.truths)), rows)
 
 
@@ -90,11 +90,13 @@ def compare(
     pairs = Pairs.within(truths, kept, lambda record: (record.frame, record.category))
 
     predicted, true = boxes_of(kept), boxes_of(truths)
-    symmetry_deg = np.array([_symmetry_deg(truth, protocol) for truth in truths], int)
+    symmetry_deg = np.array([symmetry_deg_of(truth, protocol) for truth in truths], int)
     solid = np.array([truth.solid if protocol == "exact" else "upright" for truth in truths], str)
     posed = np.array([truth.has_pose for truth in truths], bool)
-    true_kind = _kinds(true, symmetry_deg, np.unique(solid, return_inverse=True)[1], posed)
-    twins = _twins(_kinds(predicted)[pairs.prediction_row] * len(truths) + true_kind[pairs.truth_row])
+    true_identity = _identities(true, symmetry_deg, np.unique(solid, return_inverse=True)[1], posed)
+    first_equal = _first_equal_rows(
+        _identities(predicted)[pairs.prediction_row] * len(truths) + true_identity[pairs.truth_row]
+    )
 
     def measure(function: Callable[..., np.ndarray], unposed: float, *of_truths: np.ndarray) -> Measure:
         def measured(rows: np.ndarray) -> np.ndarray:
@@ -108,15 +110,15 @@ def compare(
         return measured
 
     def for_every_pair(measured: Measure) -> np.ndarray:
-        values, distinct = np.empty(len(pairs)), np.flatnonzero(twins == np.arange(len(pairs)))
+        values, distinct = np.empty(len(pairs)), np.flatnonzero(first_equal == np.arange(len(pairs)))
         values[distinct] = measured(distinct)
-        return values[twins]
+        return values[first_equal]
 
     if protocol == "choc":
-        overlaps = Overlaps(pairs, twins, measure(choc_iou, 0, symmetry_deg == ANY_ANGLE), None)
+        overlaps = Overlaps(pairs, first_equal, measure(choc_iou, 0, symmetry_deg == ANY_ANGLE), None)
     else:
         ceilings = for_every_pair(measure(iou_ceiling, 0, symmetry_deg))
-        overlaps = Overlaps(pairs, twins, measure(symmetric_iou, 0, symmetry_deg), ceilings)
+        overlaps = Overlaps(pairs, first_equal, measure(symmetric_iou, 0, symmetry_deg), ceilings)
     rotation_deg = for_every_pair(measure(solid_rotation_error_deg, np.nan, symmetry_deg, solid))
     passed_over = len(predictions) - len(kept)
     return Comparison(
@@ -133,7 +135,7 @@ def boxes_of(records: Sequence[PoseRecord]) -> Boxes:
     return Boxes(left @ right, translations, np.nan_to_num(sizes, nan=1))
 
 
-def _symmetry_deg(truth: PoseRecord, protocol: Protocol) -> int:
+def symmetry_deg_of(truth: PoseRecord, protocol: Protocol) -> int:
     if protocol == "choc":
         return HALF_TURN if truth.category == "box" else ANY_ANGLE
     if truth.solid == "cuboid":  # its turns exchange its sides, so each leaves the box as it is
@@ -141,13 +143,13 @@ def _symmetry_deg(truth: PoseRecord, protocol: Protocol) -> int:
     return default_symmetry_deg(truth.category, truth.size) if truth.symmetry_deg is None else truth.symmetry_deg
 
 
-def _kinds(boxes: Boxes, *traits: np.ndarray) -> np.ndarray:
+def _identities(boxes: Boxes, *traits: np.ndarray) -> np.ndarray:
     """(N,) numbers under N, equal for equal boxes with equal (N,) traits."""
     rows = np.column_stack([boxes.rotation.reshape(-1, 9), boxes.translation, boxes.size, *traits])
     return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
 
 
-def _twins(keys: np.ndarray) -> np.ndarray:
+def _first_equal_rows(keys: np.ndarray) -> np.ndarray:
     """For each of (N,) keys, the first row that has the same."""
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first[inverse]

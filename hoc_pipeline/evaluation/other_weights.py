@@ -28,7 +28,7 @@ def score_weights(
     with tempfile.TemporaryDirectory(prefix="hoc-") as scratch:
         evaluation, real = Path(scratch, "evaluation"), {s.name: Path(scratch, "real", s.name) for s in real_sets}
         for real_set in real_sets:
-            evaluate_set(detector, real_set.folder, real[real_set.name])
+            evaluate_set(detector, real_set.folder, real[real_set.name], detector.trained_pictures)
         if test_split:
             predict_split(detector, test_split, Path(scratch, "predictions"))
             write_tables(Path(scratch, "predictions"), test_split, evaluation)

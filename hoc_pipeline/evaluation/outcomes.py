@@ -9,11 +9,12 @@ import numpy as np
 
 from hoc_pipeline.core.vocabulary import ordered_categories
 from hoc_pipeline.evaluation.intervals import Bootstrap
-from hoc_pipeline.evaluation.matching import Comparison
+from hoc_pipeline.evaluation.matching import Comparison, symmetry_deg_of
 from hoc_pipeline.evaluation.pairs import NONE, Pairs
 from hoc_pipeline.evaluation.precision import DECIMALS
 from hoc_pipeline.evaluation.printing import FOUND_CM, GOOD_POSE_DEG, OutcomeKind
 from hoc_pipeline.evaluation.records import PoseRecord
+from hoc_pipeline.geometry.boxes import rotation_error_deg
 
 _CONFIDENCE_BINS = 10
 
@@ -36,6 +37,15 @@ class Outcome:
     @property
     def is_found(self) -> bool:
         return self.kind in ("right", "bad_pose")
+
+    @property
+    def is_upside_down(self) -> bool:
+        """Whether it is a bad pose that would be right with its top and its base exchanged."""
+        if self.kind != "bad_pose" or self.truth is None or self.prediction is None:
+            return False
+        inverted, symmetry_deg = self.truth.rotation * (1, -1, -1), symmetry_deg_of(self.truth, "exact")
+        (error_deg,) = rotation_error_deg(self.prediction.rotation[None], inverted[None], np.array([symmetry_deg]))
+        return bool(error_deg < GOOD_POSE_DEG)
 
     @property
     def caption(self) -> str:
@@ -113,6 +123,7 @@ def _counts(
         "containers": len(labelled),
         "found": kinds["right"] + kinds["bad_pose"],
         **{kind: kinds[kind] for kind in ("missed", "wrong_category", "bad_pose")},
+        "upside_down": sum(outcome.is_upside_down for outcome in outcomes),
         "false": len(false) if complete else None,
         **{name: round(100 * sum(of.values()) / len(of), DECIMALS) if of else None for name, of in shares.items()},
         "false_per_frame": round(len(false) / frames, DECIMALS) if complete else None,

@@ -16,19 +16,19 @@ _BATCH_GROWTH = 1.5
 
 
 class Overlaps:
-    def __init__(self, pairs: Pairs, twins: np.ndarray, measure: Measure, ceilings: np.ndarray | None) -> None:
-        """`twins` is (N,): for each pair, the first of the same two boxes. With no (N,) ceilings, all are measured."""
-        self._pairs, self._twins, self._measure = pairs, twins, measure
+    def __init__(self, pairs: Pairs, first_equal: np.ndarray, measure: Measure, ceilings: np.ndarray | None) -> None:
+        """`first_equal` is (N,): each pair's first with the same two boxes. With no (N,) ceilings, all are measured."""
+        self._pairs, self._first_equal, self._measure = pairs, first_equal, measure
         self._values = np.ones(len(pairs)) if ceilings is None else ceilings
         self._exact = self._values <= 0
         if ceilings is None:
             self.of(np.arange(len(pairs)))
 
     def of(self, rows: np.ndarray) -> np.ndarray:
-        wanted = np.unique(self._twins[rows[~self._exact[rows]]])
+        wanted = np.unique(self._first_equal[rows[~self._exact[rows]]])
         if len(wanted):
             self._values[wanted], self._exact[wanted] = self._measure(wanted), True
-            self._values, self._exact = self._values[self._twins], self._exact[self._twins]
+            self._values, self._exact = self._values[self._first_equal], self._exact[self._first_equal]
         return self._values[rows]
 
     def greedy(self, thresholds: np.ndarray) -> np.ndarray:

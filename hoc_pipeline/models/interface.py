@@ -14,6 +14,7 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.detection import Detection
 from hoc_pipeline.models.params import TrainParams
+from hoc_pipeline.models.real_frames import RealFrames
 
 Config = dict[str, Any]  # plain JSON data
 Batch = Any  # CPU tensors, nested in dicts and lists
@@ -58,6 +59,11 @@ class PoseModel(torch.nn.Module, ABC):
         return Calibration.from_json(self.config.get("calibration", {}))
 
     @property
+    def trained_pictures(self) -> frozenset[str]:
+        """The `picture_digest` of each real picture that it, or any weights that it started from, trained on."""
+        return frozenset(self.config.get("trained_pictures", ()))
+
+    @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
@@ -75,7 +81,9 @@ class PoseModel(torch.nn.Module, ABC):
         """Called once before the first step, and not when training resumes."""
 
     @abstractmethod
-    def batches(self, frames: Frames, params: TrainParams, seed: int, scratch: Path) -> Batches:
+    def batches(
+        self, frames: Frames, params: TrainParams, seed: int, scratch: Path, real: RealFrames | None = None
+    ) -> Batches:
         """A picklable maker of batches. A batch depends on the generator alone, so a resumed run sees the same ones.
 
         `scratch` is an empty folder that lasts as long as the run.

@@ -41,6 +41,12 @@ class TrainParams(Settings):
         min_length=1,
         description="Weights to fine-tune, in place of pretrained: shipped, or a file",
     )
+    real_share: float = Field(
+        default=0.25,
+        gt=0,
+        le=0.9,
+        description="The share of examples cut from real sets that have `use: train`, if any",
+    )
     workers: int | None = Field(
         default=None,
         ge=0,

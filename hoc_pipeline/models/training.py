@@ -35,6 +35,7 @@ from hoc_pipeline.models.devices import (
 from hoc_pipeline.models.fine_tuning import starting_model, take_over
 from hoc_pipeline.models.interface import Batch, Batches, Frames, PoseModel
 from hoc_pipeline.models.params import TrainParams
+from hoc_pipeline.models.real_frames import RealFrames
 from hoc_pipeline.models.validation import MAX_CONTAINERS, ValidatedFrame, validate, validation_score
 from hoc_pipeline.models.weights import WEIGHTS_FILE, model_class, placed, save_weights
 from hoc_pipeline.storage.files import write_text
@@ -49,7 +50,13 @@ STEPS_PER_CALIBRATED_CONTAINER = 8  # long runs can afford more frames than a va
 
 
 def train(
-    train_set: Frames, val_set: Frames, params: TrainParams, seed: int, out: Path, scratch: Path
+    train_set: Frames,
+    val_set: Frames,
+    params: TrainParams,
+    seed: int,
+    out: Path,
+    scratch: Path,
+    real: RealFrames | None = None,
 ) -> dict[str, Any]:
     """Writes the weights that score best on `val_set`, and the loss curves, to `out`.
 
@@ -64,9 +71,12 @@ def train(
         torch.manual_seed(derive_seed(seed, "initial weights"))
         kind = model_class(params.model)
         config = kind.configure(params) | ({key: start.config[key] for key in kind.SHAPE_KEYS} if start else {})
+        if pictures := {*(start.trained_pictures if start else ()), *(real.digests if real else ())}:
+            config["trained_pictures"] = sorted(pictures)
         model = placed(kind(config, prior_diagonals_m(train_set)), device)
         scaler = torch.amp.GradScaler(device.type, enabled=fast_dtype(device) == torch.float16)
-        state = RunState(_run_id(train_set, val_set, params, seed, team), model, model.optimizer(), scaler)
+        run_id = _run_id(train_set, val_set, params, seed, team) + (real.fingerprint if real else "")
+        state = RunState(run_id, model, model.optimizer(), scaler)
         state.restore(scratch / CHECKPOINT_FILE)
         if len(set(team.gathered(state.progress.step))) > 1:
             raise HocError(f"{scratch}: the processes found different checkpoints. Give them one shared workspace.")
@@ -74,7 +84,7 @@ def train(
             take_over(model, start)
         elif state.progress.step == 0:
             model.load_pretrained(params)
-        run = _Run(model, state, team, val_set, params, seed, scratch / CHECKPOINT_FILE)
+        run = _Run(model, state, team, val_set, params, seed, scratch / CHECKPOINT_FILE, real)
         run.finish(train_set)
         if team.leads:
             model.load_state_dict(state.best_weights)
@@ -115,6 +125,7 @@ class _Run:
     params: TrainParams
     seed: int
     checkpoint: Path
+    real: RealFrames | None
     best_validation: list[ValidatedFrame] = field(default_factory=list)  # of the best weights, unless it was resumed
 
     def finish(self, train_set: Frames) -> None:
@@ -142,8 +153,9 @@ class _Run:
     def _batches(self, train_set: Frames) -> Iterator[Batch]:
         device, scratch = self.model.device, self.checkpoint.with_name(f"batches-{self.team.rank}")
         with small_arrays_on_one_thread(), _temporary_folder(scratch):
+            batches = self.model.batches(train_set, self.params, self.seed, scratch, self.real)
             yield from DataLoader(
-                _BatchOfStep(self.model.batches(train_set, self.params, self.seed, scratch), self.seed, self.team.rank),
+                _BatchOfStep(batches, self.seed, self.team.rank),
                 batch_size=None,
                 sampler=range(self.state.progress.step, self.params.steps),
                 num_workers=loader_workers(self.params.workers, device),

@@ -12,7 +12,7 @@ from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.detection import Detection, Detector
 from hoc_pipeline.models.interface import Frames
-from hoc_pipeline.models.prediction import Prediction, solved
+from hoc_pipeline.models.prediction import Prediction, prediction_of
 
 MAX_CONTAINERS = 256
 _MAX_OCCLUSION = 0.9  # of a companion that must be found, as in scoring
@@ -67,7 +67,7 @@ def _validated(detector: Detector, frame: Frame, with_depth: bool) -> ValidatedF
         (found, prediction)
         for found in detector.detect(frame.rgb, frame.sensor_depth if with_depth else None, frame.camera)
         if 2 * ignored[found.window.slices][found.mask].sum() <= found.mask.sum()
-        and (prediction := solved(found, frame.camera))
+        and (prediction := prediction_of(found, frame.camera))
     ]
     return ValidatedFrame(_pose_scores([prediction for _, prediction in posed], required), _verdicts(posed, required))
 

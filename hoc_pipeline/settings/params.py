@@ -22,6 +22,7 @@ from hoc_pipeline.storage.workspace import Workspace
 # out of fingerprints, so that an upgrade makes nothing stale.
 _ADDED_LATER: list[tuple[str, Any]] = [
     ("backgrounds.per_object", None),
+    ("train.real_share", 0.25),
 ]
 
 

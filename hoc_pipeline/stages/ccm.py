@@ -4,7 +4,8 @@ from hoc_pipeline.evaluation.real.discovery import CCM
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.stage import Grain, Source, Stage, Summary
 from hoc_pipeline.stages.model import model
-from hoc_pipeline.stages.real import find_set, score_set, sets_preview
+from hoc_pipeline.stages.real import score_set, sets_preview
+from hoc_pipeline.stages.real_sets import find_set
 
 CCM_VIDEOS = Source(
     "ccm_videos",

@@ -13,6 +13,7 @@ from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.previews import Preview
 from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
 from hoc_pipeline.models.shipped import SHIPPED_WEIGHTS, names_shipped
+from hoc_pipeline.stages.real_sets import TRAINING_SETS, training_sets
 from hoc_pipeline.stages.splits import frames_of, splits
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
@@ -50,20 +51,23 @@ PRETRAINING = Source(
 def _read_by_the_model(inventory: Inventory, name: str, values: dict[str, Any]) -> dict[str, Any]:
     train = inventory.params.train
     keys = {*train.keys_read(), "workers"} - train.paths_read().keys()
+    keys |= {"real_share"} if training_sets(inventory) else set()
     return {key: value for key, value in values.items() if key == "seed" or key.removeprefix("train.") in keys}
 
 
 def make_model(job: Job) -> Summary:
     from hoc_pipeline.dataset.reader import open_dataset
+    from hoc_pipeline.evaluation.real.training import open_for_training
     from hoc_pipeline.models.params import TrainParams
     from hoc_pipeline.models.training import train
 
     paths: Mapping[str, Path] = job.read(PRETRAINING)
     params = TrainParams.model_validate(vars(job.params.train) | {key: str(path) for key, path in paths.items()})
     job.scratch.mkdir(parents=True, exist_ok=True)
-    return train(
-        frames_of(job, "train"), open_dataset(job.workspace, "val"), params, job.params.seed, job.out, job.scratch
-    )
+    frames, folders = frames_of(job, "train"), job.read(TRAINING_SETS)
+    real, notes = open_for_training(folders, frames.categories, job.fingerprint) if folders else (None, [])
+    summary = train(frames, open_dataset(job.workspace, "val"), params, job.params.seed, job.out, job.scratch, real)
+    return summary | ({"notes": notes} if notes else {})
 
 
 def _steps_taken(scratch: Path) -> int:
@@ -98,7 +102,7 @@ model = Stage(
     group="model",
     target="train",
     needs=[splits],
-    reads=[PRETRAINING],
+    reads=[PRETRAINING, TRAINING_SETS],
     params=["seed", "train"],
     narrow=_read_by_the_model,
     make=make_model,

@@ -2,59 +2,31 @@
 
 import textwrap
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 from hoc_pipeline.evaluation.closing import closing_tables
-from hoc_pipeline.evaluation.real.discovery import CCM, RealSet, find_real_sets
+from hoc_pipeline.evaluation.real.discovery import CCM
 from hoc_pipeline.evaluation.scores_folder import read_scores
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.previews import Preview, named_sheet, spread
-from hoc_pipeline.graph.stage import Found, Grain, Source, Stage, Summary
+from hoc_pipeline.graph.stage import Grain, Stage, Summary
 from hoc_pipeline.pictures.images import read_image
 from hoc_pipeline.stages.model import model
-from hoc_pipeline.storage.file_names import composed
-from hoc_pipeline.storage.stamps import digest
+from hoc_pipeline.stages.real_sets import REAL_SETS, real_sets, scored_sets
 from hoc_pipeline.storage.workspace import Workspace
 
 
-@lru_cache(maxsize=1)
-def real_sets(inventory: Inventory) -> dict[str, RealSet]:
-    """By name: those under inputs/real, and CCM's videos if `evaluate.ccm` is set."""
-    workspace, ccm = inventory.workspace, inventory.params.evaluate.ccm
-    return {
-        found.name: found for found in find_real_sets(workspace.inputs / "real", workspace.locate(ccm) if ccm else None)
-    }
-
-
-def find_set(inventory: Inventory, name: str) -> Found:
-    """A set may have many thousands of files, so the stamp holds one checksum for each of its entries."""
-    found, checksums = real_sets(inventory)[name], dict[str, dict[str, str]]()
-    for path in found.files:
-        inside = path.is_relative_to(found.folder)  # a linked BOP scene's models are not
-        entry, *rest = path.relative_to(found.folder).parts if inside else path.parts[-2:]
-        try:
-            checksums.setdefault(composed(entry), {})[composed("/".join(rest))] = inventory.checksums.of(path)
-        except OSError as error:
-            return Found(problems=[*found.problems, f"{path}: {error.strerror}."])
-    facts = {f"{name}/{entry}": digest(own) for entry, own in checksums.items()}
-    outside = {path.parent for path in found.files if not path.is_relative_to(found.folder)}
-    return Found(found.folder, facts=facts, problems=found.problems, paths=[found.folder, *sorted(outside)])
-
-
 def _names(inventory: Inventory) -> list[str]:
-    return [name for name in real_sets(inventory) if not (name == CCM and inventory.params.evaluate.ccm)]
-
-
-REAL_SETS = Source("real_sets", "Frames from a camera, with their truths, under inputs/real/.", find_set)
+    return [found.name for found in scored_sets(inventory) if not (found.name == CCM and inventory.params.evaluate.ccm)]
 
 
 def score_set(job: Job, folder: Path) -> Summary:
     from hoc_pipeline.evaluation.real.scoring import evaluate_set
     from hoc_pipeline.models.weights import load_detector
 
-    return evaluate_set(load_detector(job.workspace.weights_file), folder, job.out)
+    detector = load_detector(job.workspace.weights_file)
+    return evaluate_set(detector, folder, job.out, detector.trained_pictures)
 
 
 def make_real(job: Job) -> Summary:

@@ -32,11 +32,11 @@ def predictor():
 
 
 def test_they_are_small_calibrated_and_saw_no_real_frame(predictor):
-    tensors, header = read_tensors(SHIPPED_WEIGHTS)
+    tensors, _ = read_tensors(SHIPPED_WEIGHTS)
     assert SHIPPED_WEIGHTS.stat().st_size < 15e6
     assert {values.dtype for values in tensors.values() if values.is_floating_point()} == {torch.float16}
     assert set(predictor.categories) == {"box", "nonstem", "stem", "bottle", "bowl"}
-    assert predictor.detector.calibration.with_depth and not header["config"].get("real_frames")
+    assert predictor.detector.calibration.with_depth and not predictor.detector.trained_pictures
 
 
 def test_they_find_the_containers_in_rendered_frames(predictor, built):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError, Problems
-from hoc_pipeline.evaluation.real.layouts import deciding_files, layout_of
+from hoc_pipeline.evaluation.real.layouts import files_read, layout_of
 from hoc_pipeline.evaluation.real.settings import read_settings, settings_file
 from hoc_pipeline.storage.file_names import composed, folded, is_printable, require_short_name
 from hoc_pipeline.storage.files import visible_entries
@@ -18,8 +18,9 @@ _PROSE = ("readme", "credits", "licence", "license")  # files by these names say
 class RealSet:
     name: str
     folder: Path
-    files: tuple[Path, ...]  # all that decides its scores
-    problems: tuple[str, ...]  # a set that has any cannot be scored
+    files: tuple[Path, ...]  # all that is read of it
+    problems: tuple[str, ...]  # a set that has any cannot be used
+    is_for_training: bool = False
 
 
 def find_real_sets(folder: Path, ccm: Path | None = None) -> list[RealSet]:
@@ -31,6 +32,8 @@ def find_real_sets(folder: Path, ccm: Path | None = None) -> list[RealSet]:
             fix = "Point evaluate.ccm at the folder that holds annotations/, rgb/, depth/ and info.json."
             cause = "has no annotations/view<1-3>/<video>.npy" if ccm.exists() else "is not there"
             found = RealSet(CCM, ccm, (), (f"evaluate.ccm: {ccm} {cause}. {fix}",))
+        elif found.is_for_training:
+            found = RealSet(CCM, ccm, (), (f"evaluate.ccm: {ccm} has `use: train`. Link it into inputs/real instead.",))
         sets.append(found)
     count = Counter(folded(found.name) for found in sets)
     return [
@@ -49,20 +52,17 @@ def real_set(folder: Path, name: str | None = None) -> RealSet:
         require_short_name(name, folder)
         if not is_printable(folder.name):
             raise HocError(f"{folder.parent}: {folder.name!r} has a control character, or is not UTF-8. Rename it.")
+    is_for_training = False
     with problems.collect():
-        if read_settings(folder).use == "train":
-            raise HocError(
-                f"{settings_file(folder)}: use: this release cannot train on real sets. Write `use: score`, or move "
-                "the set out of inputs/real."
-            )
+        is_for_training = read_settings(folder).use == "train"
     with problems.collect():
         if folder.is_file():
             raise HocError(f"{folder}: a real set is a folder. Move this into {folder.with_suffix('')}/.")
-        files = [path for path in deciding_files(folder, layout_of(folder)) if not _is_prose(path)]
+        files = [path for path in files_read(folder, layout_of(folder)) if not _is_prose(path)]
         if not set(files) - {settings_file(folder)}:
             raise HocError(f"{folder}: holds no frames. Put rgb/, depth/ and a camera file, or one recording, in it.")
         files += filter(None, [settings_file(folder)])
-    return RealSet(name, folder, tuple(sorted(set(files))), tuple(problems.messages))
+    return RealSet(name, folder, tuple(sorted(set(files))), tuple(problems.messages), is_for_training)
 
 
 def _is_prose(path: Path) -> bool:

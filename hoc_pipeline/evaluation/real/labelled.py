@@ -1,8 +1,9 @@
 """What every kind of real set is read as."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,16 @@ class LabelledShots:
     count: int | None  # of shots, if known
     is_video: bool
     folders: str = "scene"  # what the first folder in a shot's name is
+
+    def truths_in(self, frame: str) -> list[PoseRecord]:
+        return self._truths_by_frame.get(frame, [])
+
+    @cached_property
+    def _truths_by_frame(self) -> dict[str, list[PoseRecord]]:
+        by_frame = defaultdict(list)
+        for truth in self.truths:
+            by_frame[truth.frame].append(truth)
+        return by_frame
 
     @classmethod
     def of_pictures(

@@ -23,7 +23,7 @@ def layout_of(folder: Path) -> Layout:
     return "bop" if bop_scenes(folder) and not (folder / "truth.jsonl").exists() else "recording"
 
 
-def deciding_files(folder: Path, layout: Layout) -> list[Path]:
+def files_read(folder: Path, layout: Layout) -> list[Path]:
     """Every file that scoring reads, so that a published set's masks and training frames cost nothing."""
     if layout == "ccm":
         return _ccm_files(folder)

@@ -80,8 +80,9 @@ def finder_losses(found: Tensors, truth: Tensors) -> Tensors:
     surprise = functional.binary_cross_entropy_with_logits(found["heat"], truth["heat"], reduction="none")
     missed = surprise * (found["heat"].sigmoid() - truth["heat"]) ** 2 * truth["counts"]
     category = functional.cross_entropy(found["category"], truth["category"], reduction="none", label_smoothing=0.05)
+    circle = (found["circle"] - truth["circle"]).abs().sum(dim=1)
     return {
         "finder_heat": missed.sum() / len(missed) / 2,
-        "finder_circle": weighted_mean((found["circle"] - truth["circle"]).abs().sum(dim=1), truth["share"]),
+        "finder_circle": weighted_mean(circle, truth["share"] * truth["sized"]),
         "finder_category": 0.5 * weighted_mean(category, truth["share"]),
     }

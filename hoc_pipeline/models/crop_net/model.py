@@ -12,6 +12,8 @@ from hoc_pipeline.models.crop_net.backbone import Backbone
 from hoc_pipeline.models.crop_net.blocks import Tensors, as_tensors
 from hoc_pipeline.models.crop_net.examples.batches import DEFAULT_CROPS, RemixedBatches
 from hoc_pipeline.models.crop_net.examples.piece_cache import PieceCache
+from hoc_pipeline.models.crop_net.examples.real_examples import RealExamples
+from hoc_pipeline.models.crop_net.examples.real_scenes import stored_scenes
 from hoc_pipeline.models.crop_net.finder import FIXED_OUTPUTS, Finder, finder_losses
 from hoc_pipeline.models.crop_net.folding import frozen_copy
 from hoc_pipeline.models.crop_net.inference.networks import Arrays
@@ -21,8 +23,10 @@ from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
 from hoc_pipeline.models.detection import Detection, TrackPrior
 from hoc_pipeline.models.devices import to_device
+from hoc_pipeline.models.fine_tuning import starting_model
 from hoc_pipeline.models.interface import Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
+from hoc_pipeline.models.real_frames import RealFrames
 
 _MATRIX_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.02, 0.003, 0.03
 _WARM_UP_STEPS = 30
@@ -56,8 +60,13 @@ class CropNet(PoseModel):
         if self.finder.backbone is not None:
             self.finder.backbone.load(params.pretrained)
 
-    def batches(self, frames: Frames, params: TrainParams, seed: int, scratch: Path) -> Batches:
-        return RemixedBatches(PieceCache.create(frames, scratch / "pieces"), params.batch or DEFAULT_CROPS, seed)
+    def batches(
+        self, frames: Frames, params: TrainParams, seed: int, scratch: Path, real: RealFrames | None = None
+    ) -> Batches:
+        cached = PieceCache.create(frames, scratch / "pieces")
+        scenes = stored_scenes(real, self.prior_diagonals_m, starting_model(params), scratch / "real") if real else []
+        examples = RealExamples(scenes) if scenes else None
+        return RemixedBatches(cached, params.batch or DEFAULT_CROPS, seed, examples, params.real_share)
 
     def forward(self, batch: dict[str, Tensors]) -> Tensors:
         patches, crops = batch["patches"], batch["crops"]

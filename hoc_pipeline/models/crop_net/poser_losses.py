@@ -25,7 +25,14 @@ _WEIGHTS = {
     "distance": 0.7,
     "quality": 0.5,
     "traits": 0.3,
+    "held": 0.3,
     "hand": 0.7,
+}
+# The terms that count only where a crop's labels are known. Those of a real frame may have no more than a centre.
+_NEEDS = {
+    "knows_pose": ("axis", "turn", "proportions", "size", "quality"),
+    "knows_held": ("held",),
+    "knows_maps": ("mask", "relief", "height", "normal", "hand", "traits"),
 }
 # Of a solid's tops, the target is the one nearest the typical axis. This much of the network's own answer is added to
 # that axis, so that within some 20 degrees of a tie either top has the least loss, and no blend of the two is taught.
@@ -67,10 +74,12 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
         "centre": error("centre").sum(dim=1),
         "distance": depth_error.log1p(),
         "quality": functional.binary_cross_entropy_with_logits(out["quality"], quality, reduction="none"),
-        "traits": solid_error + surprise_at("has_faces") + surprise_at("held"),
+        "traits": solid_error + surprise_at("has_faces"),
+        "held": surprise_at("held"),
         "hand": (surprise_at("hand") * torch.where(truth["hand"], _MISSED_HAND_COST, 1)).mean(dim=1),
     } | _dense_errors(poser, out, truth)
-    losses = {name: weighted_mean(errors, present) for name, errors in per_crop.items()}
+    known = {name: truth[flag] for flag, names in _NEEDS.items() for name in names}
+    losses = {name: weighted_mean(errors, known.get(name, present)) for name, errors in per_crop.items()}
     surprise = sum(
         share * functional.cross_entropy(out[name], category.clamp(min=0), reduction="none", label_smoothing=0.02)
         for name, share in (("category", 1), ("probe", 0.3))

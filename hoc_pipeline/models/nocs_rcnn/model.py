@@ -26,6 +26,7 @@ from hoc_pipeline.models.nocs_rcnn.nocs_head import BINS, cell_centres
 from hoc_pipeline.models.nocs_rcnn.open_images import read_open_images
 from hoc_pipeline.models.params import FROM_HUB, FROM_SCRATCH, TrainParams
 from hoc_pipeline.models.pretrained import load_backbone
+from hoc_pipeline.models.real_frames import RealFrames
 from hoc_pipeline.models.tensor_files import read_tensors
 
 # The paper's 130k, 40k and 130k steps, as shares of any number of steps.
@@ -75,7 +76,11 @@ class NocsRcnn(PoseModel):
                 return
         load_backbone(self.network.backbone.body, params.backbone, params.pretrained)
 
-    def batches(self, frames: Frames, params: TrainParams, seed: int, scratch: Path) -> Batches:
+    def batches(
+        self, frames: Frames, params: TrainParams, seed: int, scratch: Path, real: RealFrames | None = None
+    ) -> Batches:
+        if real:
+            raise HocError("Only crop_net trains on real sets: nocs_rcnn needs masks and NOCS maps.")
         problems, outside = Problems(), []
         for folder, read, weight in (
             (params.coco, read_coco, COCO_WEIGHT),

@@ -12,7 +12,7 @@ from hoc_pipeline.evaluation.real.scoring import evaluate_set
 from hoc_pipeline.evaluation.real.settings import read_settings
 from hoc_pipeline.evaluation.scores_folder import all_metrics, read_scores
 from hoc_pipeline.storage.files import remove
-from tests.evaluation.real.painted import CENTRE, ColourReader, write_desk, write_truths
+from tests.evaluation.real.painted import CENTRE, ROTATION, SIZE, ColourReader, write_desk, write_truths
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_discovery_lists_what_decides_a_score_and_every_problem(desk):
     causes = {
         "ccm": "Point evaluate.ccm",
         "gone": "not there",
-        "learnt": "cannot train on real sets",
+        "learnt": "holds no frames",
         "loose.bag": "a real set is a folder",
         "typo": "fsp: unknown key",
     }
@@ -122,3 +122,13 @@ def test_the_development_sets_open(shared_data):
         27,
         True,
     )
+
+
+@pytest.mark.parametrize(("solid", "counts"), [("upright", (1, 1)), ("reversible", (0, 0))])
+def test_a_box_found_upside_down_is_a_bad_pose_unless_its_truth_gives_it_no_top(desk, tmp_path, solid, counts):
+    pose = {"rotation": (ROTATION * (1, -1, -1)).tolist(), "size": SIZE.tolist(), "solid": solid}
+    write_truths(desk, CENTRE | pose | {"frame": 0})
+    evaluate_set(ColourReader(), desk, tmp_path / "out")
+    found = read_scores(tmp_path / "out").detections
+    assert (found["bad_pose"], found["upside_down"]) == counts
+    assert ("only upside down" in closing_tables(None, {"desk": tmp_path / "out"})) == (solid == "upright")

@@ -39,9 +39,10 @@ from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 
 UNKNOWN = -1  # the class of a crop that may or may not show a container. The class after the categories is for none
+_KNOWS = ("knows_pose", "knows_held", "knows_maps")  # the labels that a container in a real frame may lack
 
 _DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.12, 0.03
-_UPRIGHT_SHARE = 0.6
+UPRIGHT_SHARE = 0.6
 # A first look can take a container's base for its top. The next must be able to tell, and not repeat the mistake.
 _WRONG_UP_SHARE = 0.1
 # A glass may have been taken for its bowl alone, and a cup for the bowl of a glass. Were every crop framed rightly, the
@@ -74,7 +75,7 @@ _FROM_FINDER, _FROM_ESTIMATE = _Slack(0.14, 0.18, 0.15), _Slack(0.05, 0.07, 0.14
 
 
 def crop_example(props: Props, rng: np.random.Generator) -> Arrays:
-    upright, kind = rng.random() < _UPRIGHT_SHARE, rng.random()
+    upright, kind = rng.random() < UPRIGHT_SHARE, rng.random()
     if kind < _DECOY_SHARE:
         return _decoy(props, upright, rng)
     if kind < _DECOY_SHARE + _LUMP_SHARE:
@@ -87,12 +88,11 @@ def crop_example(props: Props, rng: np.random.Generator) -> Arrays:
 
 def _positive(props: Props, scene: Reshaped, upright: bool, rng: np.random.Generator) -> Arrays:
     container = scene.container
-    turn, tan_half = _aim(scene, upright, rng)
+    turn, tan_half = aim(scene, upright, rng)
     camera, lag_px = crop_camera(tan_half), _color_lag_px(container, rng)
     if lag_px.any():  # the finder may have gone by either picture
         turn = aimed(np.append(lag_px * rng.random() * (not upright), camera.fx), IMAGE_UP) @ turn
     view, layer = View(camera, turn @ scene.from_source), scene.pieces.closeups[scene.index]()
-    rotation, translation = turn @ container.rotation, turn @ scene.translation
     lagging_view = replace(view, camera=replace(camera, cx=camera.cx + lag_px[0], cy=camera.cy + lag_px[1]))
     shown = props.patch(scene.pieces, layer, scene.index, lagging_view, rng)
     patch, lagging = (patch_of(layer, view), shown) if lag_px.any() else (shown, None)
@@ -103,9 +103,27 @@ def _positive(props: Props, scene: Reshaped, upright: bool, rng: np.random.Gener
     exact_m = np.zeros((CROP_PX, CROP_PX), np.float32)
     exact_m[patch.window.slices] = patch.marks[..., EXACT] * patch.metres
     exact_m, labels = (image[::MAP_STRIDE, ::MAP_STRIDE].ravel() for image in (exact_m, canvas.labels))
+    reach_m = (turn @ scene.translation)[2] + np.sqrt(scene.size @ scene.size) / 2 + _BEHIND_M
+    maps = {
+        "surface_m": exact_m * (labels == FIRST_CONTAINER + scene.index),
+        "hand": (labels == HAND) | (labels == BODY) & (exact_m < reach_m),
+    }
+    known = {name: np.array(True) for name in _KNOWS}
+    return (
+        crop_inputs(*props.captured(canvas, 1, rng), tan_half, upright)
+        | container_labels(props, scene, turn, tan_half)
+        | maps
+        | known
+    )
+
+
+def container_labels(props: Props, scene: Reshaped, turn: np.ndarray, tan_half: float) -> Arrays:
+    """Those of the whole container, in the crop that `turn` and `tan_half` give."""
+    container = scene.container
+    rotation, translation = turn @ container.rotation, turn @ scene.translation
     half_width_m, diagonal_m = translation[2] * tan_half, np.sqrt(scene.size @ scene.size)
     codes = equivalent_codes(rotation, scene.size, container.symmetry_deg, container.solid)
-    return crop_inputs(*props.captured(canvas, 1, rng), tan_half, upright) | {
+    return {
         "category": np.array(props.categories.index(container.category)),
         "codes": codes[np.arange(MOST_TOPS) % len(codes)],
         "solid": np.array(SOLIDS.index(container.solid)),
@@ -115,32 +133,30 @@ def _positive(props: Props, scene: Reshaped, upright: bool, rng: np.random.Gener
         "span": np.array(np.log(diagonal_m / 2 / half_width_m), np.float32),
         "log_diagonal": np.array(np.log(diagonal_m), np.float32),
         "distance_m": np.array(translation[2], np.float32),
-        "surface_m": exact_m * (labels == FIRST_CONTAINER + scene.index),
-        "hand": (labels == HAND) | (labels == BODY) & (exact_m < translation[2] + diagonal_m / 2 + _BEHIND_M),
     }
 
 
 def _decoy(props: Props, upright: bool, rng: np.random.Generator) -> Arrays:
     backdrop, ray, angular_radius = props.decoy(rng)
-    view, tan_half = _view_of_other(ray, angular_radius, rng)
+    view, tan_half = view_of_other(ray, angular_radius, rng)
     canvas = canvas_of(backdrop, view, any_depth_channel(rng), OUTSIDE_RGB)
     if rng.random() < 0.7:
         props.repaint(canvas, rng)
-    return _negative(props, canvas, tan_half, upright, rng)
+    return negative(props, canvas, tan_half, upright, rng)
 
 
 def _lookalike(props: Props, pieces: Pieces, upright: bool, rng: np.random.Generator) -> Arrays:
     """A head, a chest, a hand or a thing, where it was rendered."""
     ball, layer = pieces.lookalikes[rng.integers(len(pieces.lookalikes))]
     distance_m = float(np.linalg.norm(ball.centre))
-    view, tan_half = _view_of_other(ball.centre / distance_m, ball.radius_m / distance_m, rng)
+    view, tan_half = view_of_other(ball.centre / distance_m, ball.radius_m / distance_m, rng)
     if rng.random() < _OWN_SCENERY_HELD:
         canvas = canvas_of(props.backdrop(pieces.background), view, any_depth_channel(rng), OUTSIDE_RGB)
         props.repaint(canvas, rng)
     else:
         canvas = _scenery_behind(props, distance_m, ball.radius_m / distance_m, rng)
     canvas.paste(props.patch(pieces, layer(), None, view, rng))
-    return _negative(props, canvas, tan_half, upright, rng)
+    return negative(props, canvas, tan_half, upright, rng)
 
 
 def _lump(props: Props, upright: bool, rng: np.random.Generator) -> Arrays:
@@ -150,10 +166,10 @@ def _lump(props: Props, upright: bool, rng: np.random.Generator) -> Arrays:
     canvas = _scenery_behind(props, distance_m, angular_radius, rng)
     if rng.random() < 0.7:
         canvas.paste(props.lump(_beside(0.1, rng), _RADIUS_PX * rng.uniform(0.7, 1.2), distance_m, CROP_PX, rng))
-    return _negative(props, canvas, CROP_RADII * angular_radius, upright, rng)
+    return negative(props, canvas, CROP_RADII * angular_radius, upright, rng)
 
 
-def _view_of_other(ray: np.ndarray, angular_radius: float, rng: np.random.Generator) -> tuple[View, float]:
+def view_of_other(ray: np.ndarray, angular_radius: float, rng: np.random.Generator) -> tuple[View, float]:
     """A crop of something that is no container, and its half-width."""
     turn = camera_roll(0.5, rng) @ aimed(ray + rng.normal(0, 0.2 * angular_radius, 3), IMAGE_UP)
     stretch = np.exp(rng.normal(0, 0.12, (3, 1))) * [[rng.choice([-1, 1])], [1], [1]]
@@ -161,13 +177,17 @@ def _view_of_other(ray: np.ndarray, angular_radius: float, rng: np.random.Genera
     return View(crop_camera(tan_half), stretch * turn), tan_half
 
 
-def _negative(props: Props, canvas: Canvas, tan_half: float, upright: bool, rng: np.random.Generator) -> Arrays:
-    """Its labels other than the category only fill their places in the batch."""
+def negative(props: Props, canvas: Canvas, tan_half: float, upright: bool, rng: np.random.Generator) -> Arrays:
     _end_frame(canvas, rng)
     middle = slice(CROP_PX // 4, -CROP_PX // 4)
     unsure = (canvas.labels[middle, middle] == IGNORED).mean() > _MOST_IGNORED
-    return crop_inputs(*props.captured(canvas, 1, rng), tan_half, upright) | {
-        "category": np.array(UNKNOWN if unsure else len(props.categories)),
+    category = np.array(UNKNOWN if unsure else len(props.categories))
+    return crop_inputs(*props.captured(canvas, 1, rng), tan_half, upright) | blank_labels() | {"category": category}
+
+
+def blank_labels() -> Arrays:
+    """They only fill their places in the batch."""
+    return {name: np.array(False) for name in _KNOWS} | {
         "codes": np.zeros((MOST_TOPS, CODE_SIZE), np.float32),
         "solid": np.array(0),
         "has_faces": np.array(False),
@@ -181,7 +201,7 @@ def _negative(props: Props, canvas: Canvas, tan_half: float, upright: bool, rng:
     }
 
 
-def _aim(scene: Reshaped, upright: bool, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+def aim(scene: Reshaped, upright: bool, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """The rotation into the crop's camera and its half-width, about as wrong as they will be in use."""
     slack = _FROM_ESTIMATE if upright else _FROM_FINDER
     looseness = _LOOSENESS[rng.integers(len(_LOOSENESS))]

@@ -23,7 +23,7 @@ from hoc_pipeline.models.crop_net.inference.views import View, aimed
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 
 PATCH_PX = 160
-_SCALE = 0.5  # the finder sees a 640x480 frame at about half its size
+PATCH_SCALE = 0.5  # the finder sees a 640x480 frame at about half its size
 _CELLS = PATCH_PX // CELL_PX
 _SCENE_COUNTS = (0, 1, 1, 1, 1, 1, 2, 2, 2, 2)
 _OWN_SCENERY_SHARE, _MEAN_LUMPS = 0.7, 0.6
@@ -41,6 +41,7 @@ class _Spot:
     centre: np.ndarray  # (u, v)
     radius_px: float
     category: int = 0
+    has_size: bool = True  # or else its radius is a guess, and its circle is not taught
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +74,9 @@ def finder_example(props: Props, rng: np.random.Generator) -> Arrays:
         else:
             sheets.append(_foreground(props, props.pieces(rng), taken, canvas, rng)[0])
         canvas.paste(sheets[-1].patch)
-    rgb, depth_m = props.captured(canvas, _SCALE, rng)
+    rgb, depth_m = props.captured(canvas, PATCH_SCALE, rng)
     spots, unsure = _in_sight(sheets)
-    return {"rgb": rgb, "depth_m": depth_m} | _targets(spots, unsure | (canvas.labels == IGNORED))
+    return {"rgb": rgb, "depth_m": depth_m} | targets(spots, unsure | (canvas.labels == IGNORED))
 
 
 def _foreground(
@@ -94,13 +95,13 @@ def _foreground(
     camera = pinhole(spot.radius_px, ball.radius_m / distance_m, spot.centre, PATCH_PX)
     view = View(camera, camera_roll(0.25, rng) @ aimed(centre, scene.up) @ scene.from_source * scale)
     containers = {
-        FIRST_CONTAINER + index: _spot_of(container, view, props.categories) if index in pieces.closeups else None
+        FIRST_CONTAINER + index: spot_of(container, view, props.categories) if index in pieces.closeups else None
         for index, container in enumerate(pieces.containers)
     }
     return _Sheet(props.patch(pieces, layer, scene.index, view, rng), containers), view
 
 
-def _spot_of(container: ContainerLabels, view: View, categories: tuple[str, ...]) -> _Spot | None:
+def spot_of(container: ContainerLabels, view: View, categories: tuple[str, ...], has_size: bool = True) -> _Spot | None:
     """None where its centre is outside the patch, or its size is not one that the finder looks for."""
     edges = view.from_source @ container.rotation * container.size
     ball = Ball(view.from_source @ container.translation, float(np.linalg.norm(edges)) / 2)
@@ -109,7 +110,7 @@ def _spot_of(container: ContainerLabels, view: View, categories: tuple[str, ...]
     centre, radius_px = ball.seen_by(view.camera)
     fits = MIN_RADIUS_PX / _SIZE_MARGIN <= radius_px <= MAX_RADIUS_PX * _SIZE_MARGIN
     inside = centre.min() >= 0 and centre.max() < PATCH_PX
-    return _Spot(centre, radius_px, categories.index(container.category)) if fits and inside else None
+    return _Spot(centre, radius_px, categories.index(container.category), has_size) if fits and inside else None
 
 
 def _in_sight(sheets: list[_Sheet]) -> tuple[list[_Spot], np.ndarray]:
@@ -143,10 +144,10 @@ def _in_front_m(canvas: Canvas, spot: _Spot, rng: np.random.Generator) -> float:
     return scenery_distance_m(canvas, spot.centre, spot.radius_px) / (1.02 + rng.exponential(0.15))
 
 
-def _targets(spots: list[_Spot], ignored: np.ndarray) -> Arrays:
+def targets(spots: list[_Spot], ignored: np.ndarray) -> Arrays:
     """Per cell: how near a container's centre it is, that container's circle and category, and whether it counts."""
     cells = np.stack(np.meshgrid(np.arange(_CELLS), np.arange(_CELLS))) * float(CELL_PX)
-    heat, share = np.zeros((2, _CELLS, _CELLS), np.float32)
+    heat, share, sized = np.zeros((3, _CELLS, _CELLS), np.float32)
     circle, category = np.zeros((3, _CELLS, _CELLS), np.float32), np.zeros((_CELLS, _CELLS), np.int64)
     for spot in spots:
         offsets = spot.centre[:, None, None] - cells
@@ -154,7 +155,9 @@ def _targets(spots: list[_Spot], ignored: np.ndarray) -> Arrays:
         own /= own.max()
         nearest = own > heat
         heat[nearest], share[nearest], category[nearest] = own[nearest], own[nearest] / own.sum(), spot.category
+        sized[nearest] = spot.has_size
         circle[:2, nearest] = offsets[:, nearest] / spot.radius_px
         circle[2, nearest] = np.log(spot.radius_px / UNIT_RADIUS_PX)
     unsure = cv2.dilate(ignored.view(np.uint8), np.ones((2 * CELL_PX + 1,) * 2, np.uint8))[::CELL_PX, ::CELL_PX] > 0
-    return {"heat": heat, "share": share, "circle": circle, "category": category, "counts": ~unsure | (heat > 0.1)}
+    counts = ~unsure | (heat > 0.1)
+    return {"heat": heat, "share": share, "sized": sized, "circle": circle, "category": category, "counts": counts}
