@@ -19,6 +19,7 @@ from hoc_pipeline.models.crop_net.folding import frozen_copy
 from hoc_pipeline.models.crop_net.inference.crops import CROP_PX, crop_inputs
 from hoc_pipeline.models.crop_net.inference.networks import Arrays, batched
 from hoc_pipeline.models.crop_net.inference.proposals import SIDE_MULTIPLE_PX
+from hoc_pipeline.models.crop_net.inference.settings import settings_for
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.weights import load_detector
 from hoc_pipeline.storage.destinations import make_folder, require_destination
@@ -44,8 +45,8 @@ def export_predictor(weights: Path, out: Path) -> None:
         for path in exported_sources():
             write_text(package / path.relative_to(_SOURCE), read_text(path).replace(hoc_pipeline.__name__, PACKAGE))
         write_text(package / "__init__.py", read_text(_ASSETS / "predictor-init.txt"))
-        settings = {"prior_diagonals_m": model.prior_diagonals_m, "snaps": model.config["traits"]}
-        write_json(package / "weights" / "search.json", settings)
+        search = {"prior_diagonals_m": model.prior_diagonals_m, "settings": asdict(settings_for(model.config))}
+        write_json(package / "weights" / "search.json", search)
         write_json(package / "weights" / "calibration.json", asdict(model.calibration))
         _write_graphs(model, package / "weights")
     # pip would take other weights under the same version for what it has installed already.

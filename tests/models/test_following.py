@@ -36,10 +36,10 @@ def model():
 def test_all_in_view_share_one_batch_and_the_finder_rests(model):
     batches = []
     poser = model._search.poser
-    search = replace(model._search, finder=None, poser=lambda crops: batches.append(len(crops["rgb"])) or poser(crops))
+    search = replace(model._search, finder=None, poser=lambda crops: batches.append(len(crops)) or poser(crops))
     centres = [LEFT.centre, (0.25, 0, 0.9), (2, 0, 0.9), (0, 0, -1)]
     found = search.follow(RGB, DEPTH_M, CAMERA, [replace(LEFT, centre=np.array(c)) for c in centres], search=False)
-    assert batches == [2]
+    assert sum(batches) == batches[0] == 2
     assert sorted(np.sign(prediction_of(each, CAMERA).pose[0, 3]) for each in found) == [-1, 1]
 
 
@@ -63,7 +63,7 @@ def test_each_solver_fits_the_regressed_pose_to_the_samples(model, depth_m):
 def test_a_search_finds_others_and_the_heat_of_what_it_misses_fades(model):
     assert len(model.follow(RGB, DEPTH_M, CAMERA, [], search=True)) == len(model.detect(RGB, DEPTH_M, CAMERA)) > 1
     finder = model._search.finder
-    blind = replace(model._search, finder=lambda frame: {name: maps - 20 for name, maps in finder(frame).items()})
+    blind = replace(model._search, finder=lambda tiles: [maps | {"heat": maps["heat"] - 20} for maps in finder(tiles)])
     (before,), (after,) = (blind.follow(RGB, DEPTH_M, CAMERA, [LEFT], search) for search in (False, True))
     assert before.heat == LEFT.heat > after.heat
     assert before.score > after.score > 0

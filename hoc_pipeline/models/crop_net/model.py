@@ -16,8 +16,9 @@ from hoc_pipeline.models.crop_net.examples.real_examples import RealExamples
 from hoc_pipeline.models.crop_net.examples.real_scenes import stored_scenes
 from hoc_pipeline.models.crop_net.finder import FIXED_OUTPUTS, Finder, finder_losses
 from hoc_pipeline.models.crop_net.folding import frozen_copy
-from hoc_pipeline.models.crop_net.inference.networks import Arrays
+from hoc_pipeline.models.crop_net.inference.networks import Arrays, in_batches
 from hoc_pipeline.models.crop_net.inference.search import Search
+from hoc_pipeline.models.crop_net.inference.settings import settings_for
 from hoc_pipeline.models.crop_net.muon import Muon
 from hoc_pipeline.models.crop_net.poser import Poser
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
@@ -91,8 +92,9 @@ class CropNet(PoseModel):
     @cached_property
     def _search(self) -> Search:
         """What `detect` runs, made again after each change of mode."""
-        finder, poser = (partial(_run, frozen_copy(net), self.device) for net in (self.finder, self.poser))
-        return Search(finder, poser, self.prior_diagonals_m, snaps=self.config["traits"])
+        runs = (partial(_run, frozen_copy(net), self.device) for net in (self.finder, self.poser))
+        finder, poser = (partial(in_batches, run) for run in runs)
+        return Search(finder, poser, self.prior_diagonals_m, settings_for(self.config))
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
         return self._search.detect(rgb, depth_m, camera)

@@ -10,14 +10,14 @@ from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.models.crop_net.inference.crops import MAP_PX, MAP_STRIDE, map_rays
 from hoc_pipeline.models.crop_net.inference.faces import aligned_to_faces
-from hoc_pipeline.models.crop_net.inference.looks import InputFrame, Look, look_again, look_at, mean_axis, traits_of
+from hoc_pipeline.models.crop_net.inference.frame import InputFrame
+from hoc_pipeline.models.crop_net.inference.looks import Look, look_again, look_at, mean_axis, traits_of
 from hoc_pipeline.models.crop_net.inference.networks import Network, log_softmax, sigmoid, softmax
 from hoc_pipeline.models.crop_net.inference.pose_code import canonical_pose, decode, mirrored, symmetry_shown
 from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed, footprint
 from hoc_pipeline.models.detection import Detection, RegressedPose, non_maximum_suppression
 
-_LEAST_OBJECTNESS = 0.25  # low, as scoring ranks detections and a user has their own threshold
 _LEAST_SAMPLES = 12
 _CONVERGED_DEG = 8.0  # a second look that moves the axis further than this is followed by a third
 _WORTH_A_THIRD_LOOK = 0.7  # presence
@@ -33,9 +33,8 @@ def refine_proposals(
     firsts: list[list[Look]] = []
     for proposal, look in zip(proposals, look_at(poser, frame, aims, upright=False), strict=True):
         moved = replace(proposal, direction=normalized(look.translation), angular_radius=look.angular_radius)
-        if _objectness(proposal, look.presence) >= _LEAST_OBJECTNESS and not any(
-            same_place(moved, other) for other in kept
-        ):
+        is_new = not any(same_place(moved, other) for other in kept)
+        if is_new and _objectness(proposal, look.presence) >= frame.settings.least_objectness:
             kept.append(moved)
             firsts.append([look])
     pairs = look_again(poser, frame, firsts)
@@ -64,7 +63,7 @@ def detection_of(
     presence = float(np.mean([look.presence for look in looks]))
     on_container = sigmoid(first.out["mask"])
     samples = np.flatnonzero(on_container > 0.5)
-    if _objectness(proposal, presence) < _LEAST_OBJECTNESS or len(samples) < _LEAST_SAMPLES:
+    if _objectness(proposal, presence) < frame.settings.least_objectness or len(samples) < _LEAST_SAMPLES:
         return None
     votes = np.mean([log_softmax(look.out["category"][:-1]) for look in looks], axis=0)
     probabilities = softmax(votes + _FINDER_WEIGHT * log_softmax(proposal.category_logits))

@@ -8,10 +8,11 @@ import numpy as np
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.models.crop_net.inference.estimates import detection_of, refine_proposals
-from hoc_pipeline.models.crop_net.inference.looks import MIRROR, InputFrame, Look, look_at
+from hoc_pipeline.models.crop_net.inference.frame import InputFrame
+from hoc_pipeline.models.crop_net.inference.looks import MIRROR, Look, look_at
 from hoc_pipeline.models.crop_net.inference.networks import Network
 from hoc_pipeline.models.crop_net.inference.pose_code import TYPICAL_AXIS, other_tops
-from hoc_pipeline.models.crop_net.inference.proposals import LEAST_HEAT, Proposal, same_place
+from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, aimed
 from hoc_pipeline.models.detection import Detection, TrackPrior, non_maximum_suppression
 
@@ -40,7 +41,7 @@ def follow_tracks(
     for each, look in zip(expected, looks, strict=True):
         place = Proposal(each.heat, normalized(look.translation), look.angular_radius, np.zeros(len(prior_diagonals_m)))
         if proposals is not None:
-            place = _with_finder_heat(place, proposals)
+            place = _with_finder_heat(place, proposals, frame.settings.least_heat)
         # A look for a hidden container slides onto the one that hides it, whose own look is the better.
         is_own = min(expected, key=lambda other: _distance_m(other, look)) is each
         if is_own and (found := detection_of(place, [look], frame, prior_diagonals_m)):
@@ -81,8 +82,8 @@ def _distance_m(expected: TrackPrior, look: Look) -> float:
     return float(np.linalg.norm(seen - expected.centre))
 
 
-def _with_finder_heat(place: Proposal, proposals: Sequence[Proposal]) -> Proposal:
+def _with_finder_heat(place: Proposal, proposals: Sequence[Proposal], least_heat: float) -> Proposal:
     """The heat is a running mean, so that a track outlasts a search that misses it, and a false one fades."""
-    unmarked = replace(place, heat=LEAST_HEAT)
+    unmarked = replace(place, heat=least_heat)
     marked = next((proposal for proposal in proposals if same_place(proposal, place)), unmarked)
     return replace(place, heat=(place.heat + marked.heat) / 2, category_logits=marked.category_logits)

@@ -6,32 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.symmetry import SOLIDS, Solid
 from hoc_pipeline.models.crop_net.inference.crops import CROP_RADII, MAX_TAN_HALF, OUTSIDE_RGB, crop_camera, crop_inputs
-from hoc_pipeline.models.crop_net.inference.networks import Arrays, Network, batched, softmax
+from hoc_pipeline.models.crop_net.inference.frame import InputFrame
+from hoc_pipeline.models.crop_net.inference.networks import Arrays, Network, softmax
 from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, with_axis_near
 from hoc_pipeline.models.crop_net.inference.views import View, aimed, depth_gain, warp_color, warp_nearest
 
 MIRROR = np.diag([-1.0, 1.0, 1.0])
 # Steps to a unit, of a crop's direction and of its up and log size. Each step moves the crop by about half a pixel.
 _DIRECTION_STEPS, _SHAPE_STEPS = 1024, 64
-
-
-@dataclass(frozen=True, eq=False)
-class InputFrame:
-    """The frame being searched."""
-
-    rgb: np.ndarray
-    depth_m: np.ndarray  # all zeros for none
-    camera: Camera
-    snaps: bool = False  # whether crops are aimed on a grid
-
-    @classmethod
-    def of(cls, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> "InputFrame":
-        depth_m = np.zeros(camera.shape, np.float32) if depth_m is None else depth_m.astype(np.float32, copy=False)
-        return cls(rgb, depth_m, camera)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +76,9 @@ def mean_axis(looks: Sequence[Look]) -> np.ndarray:
 
 def look_at(poser: Network, frame: InputFrame, aims: Sequence[tuple[np.ndarray, float]], upright: bool) -> list[Look]:
     """One look for each (turn into the crop's camera, angular radius)."""
-    if not aims:
-        return []
     views, crops = [], []
     for turn, angular_radius in aims:
-        if frame.snaps:
+        if frame.settings.snaps_aims:
             turn, angular_radius = _snapped(turn, angular_radius)
         tan_half = min(CROP_RADII * angular_radius, MAX_TAN_HALF)
         view = View(crop_camera(tan_half), turn)
@@ -103,10 +86,9 @@ def look_at(poser: Network, frame: InputFrame, aims: Sequence[tuple[np.ndarray, 
         depth_m = warp_nearest(frame.depth_m, homography, shape, mirrored=False) * depth_gain(homography, shape)
         crops.append(crop_inputs(warp_color(frame.rgb, homography, shape, OUTSIDE_RGB), depth_m, tan_half, upright))
         views.append(view)
-    outputs = {name: values.astype(float) for name, values in poser(batched(crops)).items()}
     looks = []
-    for index, (view, crop) in enumerate(zip(views, crops, strict=True)):
-        out = {name: values[index] for name, values in outputs.items()}
+    for view, crop, outputs in zip(views, crops, poser(crops), strict=True):
+        out = {name: values.astype(float) for name, values in outputs.items()}
         code = np.concatenate([out["fitted_axis"], out["code"][AXIS.stop :]])
         looks.append(Look(view, float(crop["tan_half"]), crop["depth_m"], bool(crop["reference_m"]), code, out))
     return looks

@@ -1,7 +1,7 @@
 """`crop_net` as a `Detector` and a `Follower`, whatever runs its networks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.calibration import Calibration
 from hoc_pipeline.models.crop_net.inference.estimates import refine_proposals
 from hoc_pipeline.models.crop_net.inference.following import follow_tracks
-from hoc_pipeline.models.crop_net.inference.looks import InputFrame
+from hoc_pipeline.models.crop_net.inference.frame import InputFrame
 from hoc_pipeline.models.crop_net.inference.networks import Network
 from hoc_pipeline.models.crop_net.inference.proposals import propose
+from hoc_pipeline.models.crop_net.inference.settings import SearchSettings
 from hoc_pipeline.models.detection import Detection, TrackPrior
 
 
@@ -20,18 +21,16 @@ class Search:
     finder: Network
     poser: Network
     prior_diagonals_m: dict[str, float]  # in the order of the networks' categories
-    snaps: bool  # not for weights of format 1, whose poses must stay as they were
+    settings: SearchSettings
     calibration: Calibration = field(default_factory=Calibration)
 
     def detect(self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera) -> list[Detection]:
-        frame = replace(InputFrame.of(rgb, depth_m, camera), snaps=self.snaps)
-        return refine_proposals(
-            self.poser, frame, propose(self.finder, rgb, frame.depth_m, camera), self.prior_diagonals_m
-        )
+        frame = InputFrame.of(rgb, depth_m, camera, self.settings)
+        return refine_proposals(self.poser, frame, propose(self.finder, frame), self.prior_diagonals_m)
 
     def follow(
         self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[TrackPrior], search: bool
     ) -> list[Detection]:
-        frame = replace(InputFrame.of(rgb, depth_m, camera), snaps=self.snaps)
-        proposals = propose(self.finder, rgb, frame.depth_m, camera) if search else None
+        frame = InputFrame.of(rgb, depth_m, camera, self.settings)
+        proposals = propose(self.finder, frame) if search else None
         return follow_tracks(self.poser, frame, expected, proposals, self.prior_diagonals_m)
