@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hoc_pipeline.evaluation.excuses import REACH_CM
+from hoc_pipeline.evaluation.ignored_predictions import MATCH_RADIUS_CM
 from hoc_pipeline.evaluation.predict_folder import overlay
 from hoc_pipeline.evaluation.printing import FOUND_CM
 from hoc_pipeline.evaluation.real.opening import open_set
@@ -38,7 +38,7 @@ def miss_cm(truth: PoseRecord, found: Prediction) -> float:
 def figures(answers: Sequence[Answer]) -> list[str]:
     """A flip is a turn of the reported axes, with no symmetry allowed, between two sightings of the container."""
     nearest = [(truth, min(found, key=lambda it: miss_cm(truth, it))) for truth, found in answers if found]
-    pairs = [(truth, found) for truth, found in nearest if miss_cm(truth, found) < REACH_CM]
+    pairs = [(truth, found) for truth, found in nearest if miss_cm(truth, found) < MATCH_RADIUS_CM]
     placed = [(truth, found) for truth, found in pairs if miss_cm(truth, found) < FOUND_CM]
     named = sum(found.category == truth.category for truth, found in placed)
     held = sum(found.held == truth.held for truth, found in pairs)

@@ -35,7 +35,7 @@ def write_details(
     reported = defaultdict(list)
     for prediction in confident.predictions:
         reported[prediction.frame].append(prediction)
-    examples = {o: View(o.record, reported[o.record.frame]) for o in _varied({o: groups[o] for o in failures})}
+    examples = {o: View(o.record, reported[o.record.frame]) for o in _diverse_sample({o: groups[o] for o in failures})}
 
     drawn = close_ups([*shown.values(), *examples.values()], pictures)
     for name, cells in sheets.items():
@@ -53,7 +53,7 @@ def write_details(
     write_json(out / "failures.json", {"counts": failure_counts(groups), "failures": listed})
 
 
-def _varied(groups: Mapping[Outcome, Mapping[str, str]]) -> list[Outcome]:
+def _diverse_sample(groups: Mapping[Outcome, Mapping[str, str]]) -> list[Outcome]:
     """Each pick is of the kinds and groups that have the fewest examples so far, so that most counts get one."""
     order = sorted(groups, key=lambda outcome: derive_seed("examples", outcome.record.frame, outcome.caption))
     cells = {outcome: [(outcome.kind, *group) for group in groups[outcome].items()] for outcome in order}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hoc_pipeline.core.seeds import derive_seed
-from hoc_pipeline.evaluation.excuses import REACH_CM
+from hoc_pipeline.evaluation.ignored_predictions import MATCH_RADIUS_CM
 from hoc_pipeline.evaluation.matching import Comparison
 from hoc_pipeline.evaluation.pairs import NONE
 from hoc_pipeline.evaluation.records import PoseRecord
@@ -24,7 +24,7 @@ class FrameError:
     translation_cm: float | None = None
 
     @property
-    def badness(self) -> float:
+    def severity(self) -> float:
         """Degrees plus centimetres, as in matching."""
         return np.inf if self.translation_cm is None else (self.rotation_deg or 0) + self.translation_cm
 
@@ -36,7 +36,11 @@ class FrameError:
             )
         if self.translation_cm is not None:
             return f"{self.truth.category}: {self.translation_cm:.1f} cm"
-        near = [p for p in self.predictions if 100 * np.linalg.norm(p.translation - self.truth.translation) < REACH_CM]
+        near = [
+            p
+            for p in self.predictions
+            if 100 * np.linalg.norm(p.translation - self.truth.translation) < MATCH_RADIUS_CM
+        ]
         others = ", ".join(sorted({prediction.category for prediction in near} - {self.truth.category}))
         return f"{self.truth.category}: missed" + (f", found {others}" if others else "")
 
@@ -67,4 +71,4 @@ def frame_errors(comparison: Comparison) -> list[FrameError]:
         errors[row] = replace(errors[row], score=score, translation_cm=float(comparison.translation_cm[pair]))
         if errors[row].truth.has_pose:
             errors[row] = replace(errors[row], iou=float(iou), rotation_deg=float(comparison.rotation_deg[pair]))
-    return sorted(errors, key=lambda error: (-error.badness, derive_seed("worst", error.truth.frame)))
+    return sorted(errors, key=lambda error: (-error.severity, derive_seed("worst", error.truth.frame)))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hoc_pipeline.evaluation.choc_measure import choc_iou
-from hoc_pipeline.evaluation.excuses import REACH_CM, excused
+from hoc_pipeline.evaluation.ignored_predictions import MATCH_RADIUS_CM, are_ignored
 from hoc_pipeline.evaluation.overlaps import Measure, Overlaps
 from hoc_pipeline.evaluation.pairs import NONE, Pairs
 from hoc_pipeline.evaluation.printing import Protocol
@@ -71,7 +71,7 @@ class Comparison:
         posed = np.array([truth.has_pose for truth in self.truths], bool)
         if posed.all():
             return np.ones(len(self.predictions), bool), posed
-        return np.append(posed, True)[self.match_by_centre([REACH_CM]).truth_rows[0]], posed
+        return np.append(posed, True)[self.match_by_centre([MATCH_RADIUS_CM]).truth_rows[0]], posed
 
     @cached_property
     def _overlapping(self) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +83,7 @@ def compare(
     truths: Sequence[PoseRecord], predictions: Sequence[PoseRecord], protocol: Protocol, complete: bool = True
 ) -> Comparison:
     """`complete` says that every container in view has a truth."""
-    kept = [p for p, passed in zip(predictions, excused(truths, predictions, complete), strict=True) if not passed]
+    kept = [p for p, passed in zip(predictions, are_ignored(truths, predictions, complete), strict=True) if not passed]
     # Position settles equal scores, so the order of a file's lines never matters.
     kept.sort(key=lambda prediction: (-(prediction.score or 0), prediction.translation.tolist()))
     truths = [truth for truth in truths if truth.counts]
@@ -117,8 +117,8 @@ def compare(
     if protocol == "choc":
         overlaps = Overlaps(pairs, first_equal, measure(choc_iou, 0, symmetry_deg == ANY_ANGLE), None)
     else:
-        ceilings = for_every_pair(measure(iou_ceiling, 0, symmetry_deg))
-        overlaps = Overlaps(pairs, first_equal, measure(symmetric_iou, 0, symmetry_deg), ceilings)
+        upper_bounds = for_every_pair(measure(iou_ceiling, 0, symmetry_deg))
+        overlaps = Overlaps(pairs, first_equal, measure(symmetric_iou, 0, symmetry_deg), upper_bounds)
     rotation_deg = for_every_pair(measure(solid_rotation_error_deg, np.nan, symmetry_deg, solid))
     passed_over = len(predictions) - len(kept)
     return Comparison(

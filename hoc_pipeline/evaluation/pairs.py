@@ -19,7 +19,7 @@ class Pairs:
 
     prediction_row: np.ndarray  # (N,)
     truth_row: np.ndarray  # (N,)
-    turn: np.ndarray  # (N,) rising: the prediction's place among those that compete for the same truths
+    rank: np.ndarray  # (N,) rising: the prediction's place among those that compete for the same truths
     predictions: int
     truths: int
 
@@ -32,17 +32,17 @@ class Pairs:
         for row, truth in enumerate(truths):
             rows_of[group(truth)].append(row)
         arrays = defaultdict(lambda: np.zeros(0, int), {key: np.array(rows) for key, rows in rows_of.items()})
-        turns: dict[Hashable, itertools.count[int]] = defaultdict(itertools.count)
+        ranks: dict[Hashable, itertools.count[int]] = defaultdict(itertools.count)
         keys = [group(prediction) for prediction in predictions]
-        turn = np.array([next(turns[key]) for key in keys], int)
-        order = np.argsort(turn, kind="stable")
+        rank = np.array([next(ranks[key]) for key in keys], int)
+        order = np.argsort(rank, kind="stable")
         partners = [arrays[keys[row]] for row in order]
         prediction_row = np.repeat(order, [len(rows) for rows in partners])
         truth_row = np.concatenate([np.zeros(0, int), *partners])
-        return cls(prediction_row, truth_row, turn[prediction_row], len(predictions), len(truths))
+        return cls(prediction_row, truth_row, rank[prediction_row], len(predictions), len(truths))
 
     def __len__(self) -> int:
-        return len(self.turn)
+        return len(self.rank)
 
     def distances_cm(self, truths: Sequence[PoseRecord], predictions: Sequence[PoseRecord]) -> np.ndarray:
         """(N,) between the centres."""
@@ -72,7 +72,7 @@ class Pairs:
         """
         chosen = np.full((len(allowed), self.predictions), NONE)
         free = np.ones((len(allowed), self.truths), bool)
-        for span, starts in self._turns:
+        for span, starts in self._rounds:
             truths = self.truth_row[span]
             best = _first_least(np.where(allowed[:, span] & free[:, truths], cost[span], np.inf), starts)
             threshold, taker = np.nonzero(best != NONE)
@@ -87,13 +87,13 @@ class Pairs:
         return np.flatnonzero(np.diff(self.prediction_row, prepend=NONE))
 
     @cached_property
-    def _turns(self) -> list[tuple[slice, np.ndarray]]:
-        """The pairs of each turn, and the `starts` within them."""
+    def _rounds(self) -> list[tuple[slice, np.ndarray]]:
+        """The pairs of each rank, and the `starts` within them."""
         if not len(self):
             return []
-        by_turn = np.split(self.starts, np.flatnonzero(np.diff(self.turn[self.starts])) + 1)
-        stops = [*(starts[0] for starts in by_turn[1:]), len(self)]
-        return [(slice(starts[0], stop), starts - starts[0]) for starts, stop in zip(by_turn, stops, strict=True)]
+        by_rank = np.split(self.starts, np.flatnonzero(np.diff(self.rank[self.starts])) + 1)
+        stops = [*(starts[0] for starts in by_rank[1:]), len(self)]
+        return [(slice(starts[0], stop), starts - starts[0]) for starts, stop in zip(by_rank, stops, strict=True)]
 
 
 def _first_least(costs: np.ndarray, starts: np.ndarray) -> np.ndarray:

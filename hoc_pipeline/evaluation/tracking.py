@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from hoc_pipeline.evaluation.excuses import REACH_CM, excused
+from hoc_pipeline.evaluation.ignored_predictions import MATCH_RADIUS_CM, are_ignored
 from hoc_pipeline.evaluation.printing import FOUND_CM, POSE_COLUMNS
 from hoc_pipeline.evaluation.records import PoseRecord
 from hoc_pipeline.geometry.boxes import Boxes, rotation_error_deg, solid_rotation_error_deg
@@ -41,7 +41,7 @@ def tracking_scores(clips: Sequence[Sequence[Moment]]) -> dict[str, Any]:
     for clip in clips:
         for moment, own, unmatched in _matches_in(clip):
             matches += own
-            false += int(np.count_nonzero(~excused(moment.truths, unmatched, True))) if unmatched else 0
+            false += int(np.count_nonzero(~are_ignored(moment.truths, unmatched, True))) if unmatched else 0
     frames, held = sum(map(len, clips)), [each for each in matches if each.truth.held]
     return _scores(matches) | {"false_per_frame": false / frames if frames else None, "held": _scores(held)}
 
@@ -62,8 +62,8 @@ def _matched(
     true_m, found_m = (np.reshape([it.translation for it in records], (-1, 3)) for records in (truths, predictions))
     apart_cm = 100 * np.linalg.norm(true_m[:, None] - found_m, axis=-1)
     kept = [[truth.track in tracks and it.track == tracks[truth.track] for it in predictions] for truth in truths]
-    bonus = REACH_CM * (1 + len(truths))  # for a match, more than any sum of distances; for a kept one, far more
-    gains = np.where(apart_cm < REACH_CM, bonus * (1 + bonus * np.reshape(kept, apart_cm.shape)) - apart_cm, 0)
+    bonus = MATCH_RADIUS_CM * (1 + len(truths))  # for a match, more than any sum of distances; for a kept one, far more
+    gains = np.where(apart_cm < MATCH_RADIUS_CM, bonus * (1 + bonus * np.reshape(kept, apart_cm.shape)) - apart_cm, 0)
     pairs = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
     return {int(row): int(column) for row, column in pairs if gains[row, column] > 0}
 

@@ -38,13 +38,13 @@ T = TypeVar("T")
 _Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
-class _Turning(BaseModel):
+class _ContinuousSymmetry(BaseModel):
     axis: _Vector
 
 
 class _Model(BaseModel):
     diameter: FiniteFloat
-    symmetries_continuous: list[_Turning] = []
+    symmetries_continuous: list[_ContinuousSymmetry] = []
     category: str | None = None  # our own exports give these two
     solid: Solid | None = None
 
