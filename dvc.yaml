@@ -141,8 +141,11 @@ stages:
           persist: true
       - data/report:
           persist: true
-    metrics:
       - metrics.json:
+          cache: false
+          persist: true
+    metrics:
+      - headline.json:
           cache: false
           persist: true
 plots:

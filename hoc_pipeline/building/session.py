@@ -1,5 +1,6 @@
 """One build at a time in a workspace, and the tidying before and after it."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +17,8 @@ from hoc_pipeline.planning.watching import signature
 from hoc_pipeline.setup.dvc_file import write_dvc_stages
 from hoc_pipeline.setup.init import add_rules
 from hoc_pipeline.stages.graph import STAGES
-from hoc_pipeline.storage.files import PARTIAL_SUFFIX, remove, write_text
+from hoc_pipeline.stages.metrics import headline_of
+from hoc_pipeline.storage.files import PARTIAL_SUFFIX, read_text, remove, write_text
 from hoc_pipeline.storage.stamps import FORMAT_VERSION, read_stamp, stamp_path
 from hoc_pipeline.storage.workspace import Workspace, is_table
 
@@ -69,13 +71,15 @@ def building(workspace: Workspace, planner: Callable[[Workspace], Plan] = plan_w
 
 
 def publish_metrics(build: Build) -> None:
-    """Copies current scores to metrics.json, which git tracks, from data/, which DVC does."""
+    """Copies current scores to metrics.json and headline.json, which git tracks, from data/, which DVC does."""
     workspace = build.plan.workspace
     for unit in build.stamps:
         if unit.stage.metrics:
-            scores = (unit.output(workspace) / unit.stage.metrics).read_bytes()
-            if not workspace.metrics_file.exists() or workspace.metrics_file.read_bytes() != scores:
-                write_text(workspace.metrics_file, scores.decode())
+            scores = read_text(unit.output(workspace) / unit.stage.metrics)
+            headline = json.dumps(headline_of(workspace, [need.key for need in unit.upstream]), indent=1) + "\n"
+            for path, text in ((workspace.metrics_file, scores), (workspace.headline_file, headline)):
+                if not path.exists() or path.read_bytes() != text.encode():
+                    write_text(path, text)
 
 
 def _lock(workspace: Workspace) -> FileLock:

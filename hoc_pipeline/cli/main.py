@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from hoc_pipeline.cli import building, exchange, predicting, scoring
+from hoc_pipeline.cli import building, exchange, predicting, previewing, scoring
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.packages import why_unavailable
 
@@ -57,5 +57,5 @@ def main(context: click.Context, folder: Path) -> None:
     context.obj = folder
 
 
-for command in (*building.COMMANDS, *exchange.COMMANDS, predicting.predict, scoring.score):
+for command in (*building.COMMANDS, previewing.preview, *exchange.COMMANDS, predicting.predict, scoring.score):
     main.add_command(command)

@@ -21,7 +21,7 @@ Conditions = Mapping[PoseRecord, Mapping[str, str]]  # each truth's group under 
 _OCCLUSIONS = {0: "0-10%", 0.1: "10-25%", 0.25: "25-50%", 0.5: "50-75%", 0.75: "75-100%"}
 _DISTANCES_M = {0: "0-0.5 m", 0.5: "0.5-1 m", 1: "1-1.5 m", 1.5: "1.5-2 m", 2: "2 m and more"}
 _TILTS_DEG = {0: "upright", 15: "tilted", 65: "lying", 115: "upside down"}
-_FACTORS_OF_A_FRAME = ("background", "people", "view", "scene")
+_FACTORS_OF_A_FRAME = ("background", "clip", "people", "view", "scene")
 
 
 def dataset_conditions(dataset: Dataset, truths: Sequence[PoseRecord]) -> Conditions:

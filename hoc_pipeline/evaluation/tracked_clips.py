@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from hoc_pipeline.dataset.clips import Clip
 from hoc_pipeline.dataset.frame import Frame
+from hoc_pipeline.evaluation.clip_failures import write_clip_failures
 from hoc_pipeline.evaluation.predict_folder import record_of
 from hoc_pipeline.evaluation.predictions import TRUTH_FILE
 from hoc_pipeline.evaluation.printing import TRACKING_METHODS
@@ -27,6 +28,7 @@ def evaluate_clips(detector: Detector, clips: Sequence[Clip], out: Path) -> dict
     write_records(out / TRUTH_FILE, (it for clip in moments["tracker"] for moment in clip for it in moment.truths))
     for method, own in moments.items():
         write_records(out / f"{method}.jsonl", (it for clip in own for moment in clip for it in moment.predictions))
+    write_clip_failures(clips, moments["tracker"], out)
     counts = {"clips": len(clips), "frames": sum(map(len, clips))}
     by_clip = {
         clip.name: {"frames": len(clip), "gap": clip.gap}

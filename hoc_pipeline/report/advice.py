@@ -6,20 +6,21 @@ from itertools import islice
 from hoc_pipeline.report.results import Evaluation, Training
 from hoc_pipeline.settings.presets import PRESETS
 
-_SHOWN = 2
-_ENOUGH_CONTAINERS = 20  # in a group, for its share of failures to be more than chance
-_WEAK_POINTS = 20  # by which a group's recall lies under the whole set's, in percent
+_MAX_SUGGESTIONS = 2
+_MIN_CONTAINERS = 20  # in a group, for its share of failures to be more than chance
+_MIN_RECALL_GAP = 20  # by which a group's recall lies under the whole set's, in percent
 _SHORT_RUN_SHARE = 0.5  # of the `standard` preset's steps
 
 
 def advice(test: Evaluation | None, real: Sequence[Evaluation], training: Training | None, photos: int) -> list[str]:
     """`photos` is the number of frames on a user's own backgrounds."""
-    return list(islice(_by_urgency(test, real, training, photos), _SHOWN))
+    return list(islice(_suggestions(test, real, training, photos), _MAX_SUGGESTIONS))
 
 
-def _by_urgency(
+def _suggestions(
     test: Evaluation | None, real: Sequence[Evaluation], training: Training | None, photos: int
 ) -> Iterator[str]:
+    """The most useful first."""
     if test is None or training is None:
         yield "Train and score a model, with `hoc build`."
         return
@@ -43,11 +44,11 @@ def _by_urgency(
     weak = [
         (shortfall * group["containers"], scored.title, factor, group, found)
         for scored in (*real, test)
-        for factor, groups in scored.failure_counts.items()
+        for factor, groups in scored.failures.counts.items()
         for group in groups
-        if group["containers"] >= _ENOUGH_CONTAINERS
+        if group["containers"] >= _MIN_CONTAINERS
         for found in [group["containers"] - group["missed"] - group["wrong_category"]]
-        if (shortfall := scored.counts["recall"] - 100 * found / group["containers"]) >= _WEAK_POINTS
+        if (shortfall := scored.counts["recall"] - 100 * found / group["containers"]) >= _MIN_RECALL_GAP
     ]
     if weak:
         _, title, factor, group, found = max(weak, key=lambda entry: entry[0])

@@ -26,7 +26,7 @@ _MAX_ZOOM = 4.0
 
 
 @dataclass(frozen=True)
-class Shot:
+class GalleryFrame:
     frame_id: str
     object: str
     tags: dict[str, str]  # by filter
@@ -40,10 +40,10 @@ class Shot:
     layers: dict[str, str]  # from the lowest up
 
 
-def gallery(dataset: Dataset, seed: int) -> list[Shot]:
+def gallery(dataset: Dataset, seed: int) -> list[GalleryFrame]:
     chosen = varied_rows(dataset.manifest, seed)
-    shots = {row: _shot(dataset[row]) for row in sorted(chosen)}  # in stored order, which opens each shard once
-    return [shots[row] for row in chosen]
+    frames = {row: _gallery_frame(dataset[row]) for row in sorted(chosen)}  # in stored order: each shard opens once
+    return [frames[row] for row in chosen]
 
 
 def varied_rows(manifest: pa.Table, seed: int) -> list[int]:
@@ -63,9 +63,9 @@ def varied_rows(manifest: pa.Table, seed: int) -> list[int]:
     return rows
 
 
-def _shot(frame: Frame) -> Shot:
+def _gallery_frame(frame: Frame) -> GalleryFrame:
     tags = (frame.category, frame.grasp or ON_TABLE, frame.background, frame.split)
-    return Shot(
+    return GalleryFrame(
         frame_id=frame.id,
         object=frame.object,
         tags=dict(zip(FILTERS, tags, strict=True)),

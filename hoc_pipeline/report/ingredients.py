@@ -45,7 +45,7 @@ class ObjectCard:
 
 def background_cards(dataset: Dataset, rendered: bool) -> list[BackgroundCard]:
     workspace, cards = dataset.workspace, []
-    for name, frames, row in _first_few(dataset, "background", MAX_BACKGROUNDS):
+    for name, frames, row in _first_names(dataset, "background", MAX_BACKGROUNDS):
         if rendered:
             stages = {"Surface": "surfaces", "Lights": "lights"}
             found = {key: preview_uri(workspace.path(s, name) / PREVIEW, _BACKGROUND_PX) for key, s in stages.items()}
@@ -59,7 +59,7 @@ def background_cards(dataset: Dataset, rendered: bool) -> list[BackgroundCard]:
 
 def object_cards(dataset: Dataset, grasps: list[dict[str, Any]], rendered: bool) -> list[ObjectCard]:
     workspace, cards = dataset.workspace, []
-    for name, frames, row in _first_few(dataset, "object", MAX_OBJECTS):
+    for name, frames, row in _first_names(dataset, "object", MAX_OBJECTS):
         if not rendered:
             cards.append(ObjectCard(name, frames, row, None, None, [], []))
             continue
@@ -93,7 +93,7 @@ def grasp_charts(dataset: Dataset, grasps: list[dict[str, Any]]) -> list[Chart]:
     ]
 
 
-def _first_few(dataset: Dataset, column: str, limit: int) -> list[tuple[str, int, dict[str, Any]]]:
+def _first_names(dataset: Dataset, column: str, limit: int) -> list[tuple[str, int, dict[str, Any]]]:
     """The first names in a column, each with its number of frames and one of its rows."""
     names = dataset.manifest[column].to_pylist()
     counts, a_row = Counter(names), {name: row for row, name in enumerate(names)}

@@ -15,6 +15,7 @@ from hoc_pipeline.evaluation.scores_folder import read_tracking
 from hoc_pipeline.pictures.drawing import category_color
 from hoc_pipeline.report import distributions, ingredients, results
 from hoc_pipeline.report.advice import advice
+from hoc_pipeline.report.baselines import ScoredBuild, standard_headline
 from hoc_pipeline.report.data_card import data_card
 from hoc_pipeline.report.gallery import FILTERS, MASK_COLORS, gallery
 from hoc_pipeline.storage.files import write_text
@@ -25,15 +26,16 @@ from hoc_pipeline.storage.workspace import Workspace
 class Sources:
     """All that the page is made from."""
 
-    workspace: Workspace  # for the outputs of stages alone. The model and its scores are shown if they are there
+    workspace: Workspace  # for the outputs of stages alone
     params: Mapping[str, Any]  # by dotted key
     real_scores: Mapping[str, Path] = field(default_factory=dict)  # folders, by the set's name
     credits: Mapping[str, Path] = field(default_factory=dict)  # files, by the name to show
     tracking_scores: Path | None = None  # a folder, if there are clips
+    previous: ScoredBuild | None = None
+    with_model: bool = True
 
 
-def write_report(sources: Sources, out: Path) -> None:
-    """Writes `out/index.html`."""
+def write_report(sources: Sources, page: Path) -> None:
     workspace, params, dataset = sources.workspace, sources.params, open_dataset(sources.workspace)
     manifest, containers, rendered = dataset.manifest, dataset.containers, params["source"] == "rendered"
     in_view = containers.filter(pc.field("visible_px") > 0)
@@ -41,13 +43,14 @@ def write_report(sources: Sources, out: Path) -> None:
     shots = gallery(dataset, params["seed"])
     by_split = distributions.container_counts(in_view, "split", dataset.categories)
     synthetic_frames = manifest["synthetic"].to_pylist().count(True)
-    training, test = results.read_training(workspace), results.read_test_scores(workspace)
+    training = results.read_training(workspace) if sources.with_model else None
+    test = results.read_test_scores(workspace) if sources.with_model else None
     real = [
         results.read_evaluation(f"real-{number}", name, folder)
         for number, (name, folder) in enumerate(sorted(sources.real_scores.items()))
     ]
 
-    page = (
+    html = (
         _templates(dataset.categories)
         .get_template("page.html")
         .render(
@@ -77,10 +80,13 @@ def write_report(sources: Sources, out: Path) -> None:
             test=test,
             real=real,
             tracking=sources.tracking_scores and read_tracking(sources.tracking_scores),
-            card=data_card(workspace, params, sources.credits),
+            clip_failures=sources.tracking_scores and results.read_clip_failures(sources.tracking_scores),
+            previous=sources.previous,
+            standard=standard_headline(),
+            card=data_card(workspace, params, sources.credits, sources.with_model),
         )
     )
-    write_text(out / "index.html", page)
+    write_text(page, html)
 
 
 def _templates(categories: tuple[str, ...]) -> Environment:

@@ -29,6 +29,13 @@ class Training:
 
 
 @dataclass(frozen=True)
+class Failures:
+    counts: dict[str, list[dict[str, Any]]]  # each factor's groups
+    listed: list[dict[str, Any]]
+    examples: list[dict[str, Any]]  # failures, each with its picture as `uri`
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """The scores on the test split or on one real set."""
 
@@ -36,10 +43,8 @@ class Evaluation:
     title: str
     scores: Scores
     breakdowns: dict[str, list[dict[str, Any]]]
-    failure_counts: dict[str, list[dict[str, Any]]]
     groups_left_out: int
-    failures: list[dict[str, Any]]
-    examples: list[dict[str, Any]]  # failures, each with its picture as `uri`
+    failures: Failures
     pictures: dict[str, str | None]
 
     @property
@@ -74,7 +79,7 @@ def read_training(workspace: Workspace) -> Training | None:
     charts = [line_chart("Loss", "the total, and its terms", steps, columns, log=True)]
     if stamp.summary.get("val_score") is not None:
         new = np.diff(scores, prepend=0) != 0  # the other rows repeat the latest score
-        note = "percent of frames posed within the bounds"
+        note = "percent of validation containers posed within the bounds"
         charts.append(line_chart("Validation score", note, steps[new], {"val_score": scores[new]}, log=False))
     return Training(stamp.summary, charts)
 
@@ -86,20 +91,32 @@ def read_test_scores(workspace: Workspace) -> Evaluation | None:
 
 def read_evaluation(anchor: str, title: str, folder: Path) -> Evaluation:
     """From a folder that `evaluation.tables.write_results` filled."""
-    breakdowns, listed = (read_json(folder / f"{name}.json") for name in ("breakdowns", "failures"))
-    examples = sorted((failure for failure in listed["failures"] if failure["example"]), key=lambda f: f["example"])
+    breakdowns = read_json(folder / "breakdowns.json")
     has_truths, curves = bool(breakdowns), folder / "curves.png"
     return Evaluation(
         anchor,
         title,
         read_scores(folder),
         breakdowns={factor: groups[:_MAX_GROUPS] for factor, groups in breakdowns.items()},
-        failure_counts={factor: groups[:_MAX_GROUPS] for factor, groups in listed["counts"].items()},
         groups_left_out=sum(len(groups[_MAX_GROUPS:]) for groups in breakdowns.values()),
-        failures=[{key: f[key] for key in ("kind", "frame", "groups")} for f in listed["failures"][:_MAX_FAILURES]],
-        examples=[f | {"uri": preview_uri(folder / "examples" / f["example"], _EXAMPLE_PX)} for f in examples],
+        failures=read_failures(folder),
         pictures={
             "curves": png_uri(curves) if curves.is_file() else None,
             "overlays": preview_uri(folder / "overlays.jpg", _SHEET_PX) if has_truths else None,
         },
+    )
+
+
+def read_clip_failures(folder: Path) -> Failures | None:
+    """None for clips that version 0.2.0 scored."""
+    return read_failures(folder) if (folder / "failures.json").is_file() else None
+
+
+def read_failures(folder: Path) -> Failures:
+    stored = read_json(folder / "failures.json")
+    examples = sorted((failure for failure in stored["failures"] if failure["example"]), key=lambda f: f["example"])
+    return Failures(
+        counts={factor: groups[:_MAX_GROUPS] for factor, groups in stored["counts"].items()},
+        listed=[{key: f[key] for key in ("kind", "frame", "groups")} for f in stored["failures"][:_MAX_FAILURES]],
+        examples=[f | {"uri": preview_uri(folder / "examples" / f["example"], _EXAMPLE_PX)} for f in examples],
     )

@@ -56,20 +56,23 @@ def _dvc_stage(plan: Plan, stages: Sequence[Stage]) -> dict[str, Any]:
     for unit in plan.units.values():
         for found in unit.found.values() if unit.stage in stages else ():
             paths = (path for path in (*found.files.values(), *found.paths) if path.exists())
-            deps |= {_typed(plan, path) for path in paths if not (_in_inputs(plan, path) and "inputs" in deps)}
-    metrics = {"metrics": [{"metrics.json": {"cache": False, "persist": True}}]}
-    return {
-        "deps": sorted(deps),
-        "params": _params(plan, stages),
-        "outs": [{path: {"persist": True}} for stage in stages for path in _outs(plan, stage)],
-        **(metrics if any(stage.metrics for stage in stages) else {}),
-    }
+            deps |= {_relative_path(plan, path) for path in paths if not (_in_inputs(plan, path) and "inputs" in deps)}
+    outs = [{path: {"persist": True}} for stage in stages for path in _outs(plan, stage)]
+    entry = {"deps": sorted(deps), "params": _params(plan, stages), "outs": outs}
+    if any(stage.metrics for stage in stages):  # DVC prints every key of a metrics file, so it is given the short one
+        outs.append(_tracked_by_git(plan.workspace.metrics_file))
+        entry["metrics"] = [_tracked_by_git(plan.workspace.headline_file)]
+    return entry
+
+
+def _tracked_by_git(path: Path) -> dict[str, dict[str, bool]]:
+    return {path.name: {"cache": False, "persist": True}}
 
 
 def _outs(plan: Plan, stage: Stage) -> list[str]:
     if stage.per.parts or not is_table(stage.name):
         return [f"data/{stage.name}"]
-    table = _typed(plan, plan.workspace.path(stage.name))
+    table = _relative_path(plan, plan.workspace.path(stage.name))
     return [table, f"{table}.stamp"] if stage.per.names(plan.inventory) else []
 
 
@@ -78,9 +81,9 @@ def _params(plan: Plan, stages: Sequence[Stage]) -> list[Any]:
     watched = {key for stage in stages for key in (*stage.params, *stage.per.params)}
     watched |= {key for stage in stages for source in stage.reads for key in source.params}
     keys = list(filter(affects_outputs, declared(plan.params, watched)))
-    typed = read_yaml(plan.workspace.params_file)
+    written = read_yaml(plan.workspace.params_file)
     for section, _, key in (key.partition(".") for key in keys):
-        if section not in typed or (key and key not in (typed[section] or {})):
+        if section not in written or (key and key not in (written[section] or {})):
             return [{"params.yaml": None}]
     return keys
 
@@ -89,6 +92,6 @@ def _in_inputs(plan: Plan, path: Path) -> bool:
     return Path(os.path.normpath(path)).is_relative_to(plan.workspace.inputs)
 
 
-def _typed(plan: Plan, path: Path) -> str:
+def _relative_path(plan: Plan, path: Path) -> str:
     root = plan.workspace.root
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

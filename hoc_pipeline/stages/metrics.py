@@ -1,8 +1,10 @@
 """Every score in one file."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
+from hoc_pipeline.evaluation.headline import headline
 from hoc_pipeline.evaluation.real.discovery import CCM
 from hoc_pipeline.evaluation.scores_folder import all_metrics
 from hoc_pipeline.graph.job import Job
@@ -18,6 +20,12 @@ from hoc_pipeline.storage.workspace import Workspace
 def real_scores(workspace: Workspace, outputs: Iterable[tuple[str, str]]) -> dict[str, Path]:
     """By set, the folders of those of the (stage, name) outputs that hold a real set's scores."""
     return {name or CCM: workspace.path(stage, name) for stage, name in outputs if stage in (real.name, ccm.name)}
+
+
+def headline_of(workspace: Workspace, outputs: Collection[tuple[str, str]]) -> dict[str, Any]:
+    """From the (stage, name) outputs that hold the scores."""
+    clips = workspace.path(tracking.name) if (tracking.name, "") in outputs else None
+    return headline(workspace.path(evaluation.name), real_scores(workspace, outputs), clips)
 
 
 def needed_real_scores(job: Job) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """The HTML report."""
 
+from hoc_pipeline.evaluation.headline import headline
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
@@ -16,6 +17,9 @@ from hoc_pipeline.stages.real import real
 from hoc_pipeline.stages.splits import splits
 from hoc_pipeline.stages.tracking import tracking
 from hoc_pipeline.storage.stamps import digest
+from hoc_pipeline.storage.workspace import Workspace
+
+_PAGE = "index.html"
 
 
 def _find_params(inventory: Inventory, name: str) -> Found:
@@ -41,10 +45,15 @@ CREDITS = Source("credits", "The credits and licence files beside your inputs, f
 
 
 def make_report(job: Job) -> Summary:
+    from hoc_pipeline.report.baselines import ScoredBuild, previous_build, write_history
     from hoc_pipeline.report.page import Sources, write_report
 
-    real_sets, clips = needed_real_scores(job), needed_tracking_scores(job)
-    write_report(Sources(job.workspace, job.read(ALL_PARAMS), real_sets, job.read(CREDITS), clips), job.out)
+    params, real_sets, clips = job.read(ALL_PARAMS), needed_real_scores(job), needed_tracking_scores(job)
+    current = ScoredBuild(headline(job.path(evaluation), real_sets, clips), params)
+    # Read outside the fingerprint: in it, every report would be stale as soon as it was made. No stage reads a report.
+    previous = previous_build(Workspace(job.workspace.root).path(report.name), current.headline)
+    write_report(Sources(job.workspace, params, real_sets, job.read(CREDITS), clips, previous), job.out / _PAGE)
+    write_history(job.out, current, previous)
     return {}
 
 
@@ -57,7 +66,8 @@ report = Stage(
     needs=[objects, grasp_quality, lights, splits, model, real, ccm, tracking, evaluation, metrics],
     reads=[ALL_PARAMS, CREDITS],
     make=make_report,
-    version=2,
+    version=3,
+    valid_since=2,
     seconds=8,
-    page="index.html",
+    page=_PAGE,
 )

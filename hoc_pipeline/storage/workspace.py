@@ -63,6 +63,10 @@ class Workspace:
         return self.root / "metrics.json"
 
     @property
+    def headline_file(self) -> Path:
+        return self.root / "headline.json"
+
+    @property
     def weights_file(self) -> Path:
         return self.path("model") / "weights.safetensors"
 

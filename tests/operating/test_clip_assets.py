@@ -57,7 +57,9 @@ def test_a_clip_is_built_read_and_scored_and_changes_no_other_frame(workspace):
         == sum(it.required for it in truths)
     )
     page = (workspace.path("report") / "index.html").read_text()
-    assert 'id="tracking"' in page and "<img src=x" not in page
+    counted = json.loads((workspace.path("tracking") / "failures.json").read_text())["counts"]["clip"]
+    assert [(row["group"], row["containers"]) for row in counted] == [(clip.name, tracking["tracker"]["containers"])]
+    assert 'id="tracking"' in page and 'id="clips-failures"' in page and "<img src=x" not in page
 
     shutil.rmtree(workspace.path("tracking"))
     assert "tracker, in the hand" in hoc(workspace, "evaluate").stdout

@@ -52,8 +52,8 @@ def test_experiments_metrics_and_plots(built, versioned):
     assert plan_workspace(versioned).params.train.steps == 3
     assert not pending(plan_workspace(versioned))
     assert dataset_bytes(versioned) == dataset_bytes(built)
-    assert (
-        "sensor.exact.umeyama.mean.iou50"
-        in json.loads(run(versioned.root, "dvc metrics diff --all --json"))["metrics.json"]
-    )
+    shown = run(versioned.root, "dvc metrics show")
+    assert "test.15deg10cm" in shown and len(shown) < 1000
+    every = json.loads(run(versioned.root, "dvc metrics diff --all --json --targets metrics.json"))
+    assert "sensor.exact.umeyama.mean.iou50" in every["metrics.json"]
     assert "data/model/curves.csv" in json.loads(run(versioned.root, "dvc plots diff --json"))["data"]

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from hoc_pipeline.evaluation.scores_folder import Scores
 from hoc_pipeline.report.advice import advice
-from hoc_pipeline.report.results import Evaluation, Training
+from hoc_pipeline.report.results import Evaluation, Failures, Training
 
 LONG_RUN = Training({"steps": 10**6}, [])
 
@@ -14,7 +14,7 @@ def scored(title, **missed_of):
     missed, containers = map(sum, zip(*missed_of.values(), strict=True))
     counts = {"recall": 100 - 100 * missed / containers, "by_category": {"box": {"containers": containers}}}
     scores = Scores(Path(), {"model_categories": ["box"]}, {}, {}, counts)
-    return Evaluation("", title, scores, {}, {"tilt": groups}, 0, [], [], {})
+    return Evaluation("", title, scores, {}, 0, Failures({"tilt": groups}, [], []), {})
 
 
 def test_the_weakest_case_is_named_only_if_it_is_large_enough_to_be_more_than_chance():

@@ -20,10 +20,11 @@ from hoc_pipeline.report.gallery import MAX_FRAMES, varied_rows
 from hoc_pipeline.report.page import Sources, write_report
 from hoc_pipeline.settings.params import affects_outputs, flattened, read_params
 from hoc_pipeline.setup.init import init_workspace
+from hoc_pipeline.storage.files import read_json, write_json
 from hoc_pipeline.storage.workspace import Workspace
 from tests.evaluation.real.painted import ColourReader, write_desk
 from tests.formats.choc_release import Shot, write_frames, write_objects
-from tests.workspaces import HOSTILE, PHOTO, build
+from tests.workspaces import HOSTILE, PHOTO, build, hoc, set_params, stale
 
 EVERY_IMAGE_LOADED = "[...document.images].every(image => image.complete && image.naturalWidth > 0)"
 
@@ -62,6 +63,7 @@ def test_the_page_shows_everything_and_treats_names_as_text(built, visit, tmp_pa
     mean = json.loads(built.metrics_file.read_text())["sensor"]["exact"]["umeyama"]["mean"]
     assert page.locator(".headline .total td span").all_inner_texts() == [f"{value:.1f}" for value in mean.values()]
     assert "not scored on a real set" in page.inner_text("#verdict") and "took 2 steps" in page.inner_text("#advice")
+    assert json.loads(built.headline_file.read_text())["test"]["iou50"] == pytest.approx(mean["iou50"], abs=0.01)
 
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -119,7 +121,7 @@ def sources_of(workspace, **others):
 
 
 def test_the_same_workspace_gives_the_same_page_anywhere(built, workspace, tmp_path):
-    write_report(sources_of(workspace), tmp_path / "again")
+    write_report(sources_of(workspace), tmp_path / "again/index.html")
     assert (tmp_path / "again/index.html").read_bytes() == (built.path("report") / "index.html").read_bytes()
 
 
@@ -135,10 +137,10 @@ def test_real_frames_come_first_and_each_count_leads_to_its_frames(built, visit,
     (tmp_path / "inputs/real/desk").mkdir(parents=True)
     (tmp_path / "inputs/real/desk/LICENSE").write_text(f"By {HOSTILE}")
     others = {"real_scores": {HOSTILE: tmp_path / "scores"}, "credits": credit_files(tmp_path / "inputs")}
-    write_report(sources_of(built, **others), tmp_path)
+    write_report(sources_of(built, **others), tmp_path / "index.html")
     page = visit(tmp_path / "index.html")
     assert "On real frames it finds 1 of 3 containers" in page.inner_text("#verdict")
-    assert page.locator("#counts th").all_inner_texts() == [f"real: {HOSTILE}", "test split"]
+    assert page.locator("#counts th a").all_inner_texts() == [f"real: {HOSTILE}", "test split"]
     assert HOSTILE in page.inner_text("#advice") and f"By {HOSTILE}" in page.inner_text("#card")
     assert page.locator("[onerror]").count() == 0
 
@@ -150,12 +152,25 @@ def test_real_frames_come_first_and_each_count_leads_to_its_frames(built, visit,
 
 
 @pytest.mark.slow
-def test_a_dataset_with_no_model_has_a_page_too(workspace, visit, tmp_path):
-    for stage in ("model", "evaluation"):
-        shutil.rmtree(workspace.path(stage))
-    write_report(sources_of(workspace), tmp_path)
-    page = visit(tmp_path / "index.html")
-    assert "Train and score a model" in page.inner_text("#advice") and not page.is_visible("#scores")
+def test_a_dataset_has_a_page_without_its_stale_model(workspace, visit, tmp_path):
+    set_params(workspace, {"train.steps": 3})
+    hoc(workspace, "preview", tmp_path / "dataset.html")
+    page = visit(tmp_path / "dataset.html")
+    assert "Train and score a model" in page.inner_text("#advice") and page.is_visible("#gallery")
+    assert not page.is_visible("#scores") and not page.is_visible("#training")
+
+
+@pytest.mark.slow
+def test_a_build_is_set_beside_the_last_one_with_other_scores(workspace, visit):
+    history = read_json(workspace.path("report") / "builds.json")
+    history[0]["headline"]["test"]["recall"] = 77.0
+    write_json(workspace.path("report") / "builds.json", history)
+    for channels in (32, 64):  # which changes no score
+        set_params(workspace, {"train.rcnn_channels": channels})
+        build(workspace, "report")
+    page = visit(workspace.path("report") / "index.html")
+    assert "previous build found 77%" in page.inner_text("#verdict") and not stale(workspace)
+    assert "train.rcnn_channels went from 256 to 64" in page.inner_text("#since")
 
 
 def test_imported_frames_are_trained_on_scored_reported_and_exported(visit, tmp_path):

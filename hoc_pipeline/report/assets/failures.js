@@ -4,6 +4,7 @@ function connect(set) {
   const failures = JSON.parse(set.querySelector("script").textContent);
   const buttons = [...set.querySelectorAll("td button")];
   const examples = [...set.querySelectorAll(".example")];
+  const back = set.querySelector(".back");
 
   // With no button, a sample of every kind.
   function show(chosen) {
@@ -18,6 +19,8 @@ function connect(set) {
     const frames = failures.filter((failure) => fits(failure.kind, failure.groups)).map((failure) => failure.frame);
     const rest = count > frames.length ? " The rest are in failures.json." : "";
     set.querySelector(".frames").textContent = chosen ? `Frames: ${[...new Set(frames)].join(", ")}.${rest}` : "";
+    back.hidden = !chosen;
+    back.onclick = () => chosen.focus();
   }
 
   for (const button of buttons) {
