@@ -10,7 +10,7 @@ from hoc_pipeline.storage.files import Settings
 
 PAGE = Path(__file__).parents[1] / "docs" / "params.md"
 _INTRODUCTION = """\
-# Params
+# What can I set?
 
 `params.yaml` holds every setting of a workspace. `hoc init DIR --preset NAME --set key=value` writes it; after that,
 edit it. A key that is left out takes its default. An unknown key or a value out of range is an error that names it.

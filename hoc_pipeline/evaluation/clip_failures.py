@@ -20,8 +20,8 @@ _FACTORS = ("occlusion", "grasp", "transparency")  # the others hardly change wi
 def write_clip_failures(clips: Sequence[Clip], tracked: Sequence[Sequence[Moment]], out: Path) -> None:
     """`tracked` has each clip's frames. Each frame is judged by itself, as in the test split."""
     conditions: dict[PoseRecord, dict[str, str]] = {}
-    for clip, moments in zip(clips, tracked, strict=True):
-        truths = [truth for moment in moments for truth in moment.truths]
+    for clip, frames in zip(clips, tracked, strict=True):
+        truths = [truth for frame in frames for truth in frame.truths]
         for truth, groups in dataset_conditions(clip.frames, truths).items():
             conditions[truth] = {"clip": clip.name} | {factor: groups[factor] for factor in _FACTORS}
     frames_of = {clip.name: clip.frames for clip in clips}
@@ -31,6 +31,6 @@ def write_clip_failures(clips: Sequence[Clip], tracked: Sequence[Sequence[Moment
             frame = frames_of[frame_id.rpartition("/")[0]].by_id(frame_id)
             yield frame_id, frame.rgb, frame.camera
 
-    predictions = [prediction for moments in tracked for moment in moments for prediction in moment.predictions]
+    predictions = [prediction for frames in tracked for frame in frames for prediction in frame.predictions]
     comparison = compare(list(conditions), predictions, "exact")
     write_details(comparison, comparison, outcomes_of(comparison), conditions, pictures, out)

@@ -30,7 +30,7 @@ def _suggestions(
             f"Train for longer. This run took {steps:,} steps, which shows that the pipeline works and not how good "
             f"the model gets. The `standard` preset takes {standard_steps:,}."
         )
-    if not real:
+    if not any(scored.counts["containers"] for scored in real):
         yield "Measure on your own camera: put some labelled frames in `inputs/real/<set>/`."
     known = test.scores.summary["model_categories"] or ()
     counted = ((name, counts["containers"]) for s in real for name, counts in s.counts["by_category"].items())

@@ -12,7 +12,8 @@ def scored(title, **missed_of):
         {"group": name, "containers": of, "missed": n, "wrong_category": 0} for name, (n, of) in missed_of.items()
     ]
     missed, containers = map(sum, zip(*missed_of.values(), strict=True))
-    counts = {"recall": 100 - 100 * missed / containers, "by_category": {"box": {"containers": containers}}}
+    counts = {"containers": containers, "recall": 100 - 100 * missed / containers}
+    counts["by_category"] = {"box": {"containers": containers}}
     scores = Scores(Path(), {"model_categories": ["box"]}, {}, {}, counts)
     return Evaluation("", title, scores, {}, 0, Failures({"tilt": groups}, [], []), {})
 
