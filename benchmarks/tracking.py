@@ -1,13 +1,16 @@
 """The time for a 640x480 frame, single and tracked, with one container and with five, in PyTorch and exported.
 
-python -m benchmarks.tracking WEIGHTS WORKSPACE [--exported DIR] [--seconds 3] [--scenes 3]
+python -m benchmarks.tracking WEIGHTS WORKSPACE [--exported DIR] [--seconds 3] [--scenes 3] [--earlier CODE WEIGHTS]
 
 The videos are the workspace's frames in which the model finds just so many, filmed at 30 frames a second by a camera
 that sways. Where no frame has five, other frames' containers are pasted in. DIR is from `hoc export predictor` with the
-same weights; without it they are exported first.
+same weights; without it they are exported first. CODE is a checkout of an earlier release, which is timed on the same
+single frames with its own weights.
 """
 
 import argparse
+import json
+import subprocess
 import sys
 import tempfile
 import time
@@ -35,7 +38,22 @@ CANDIDATES = 3  # scenes for each that is used
 MOST_TRIED = 150  # frames, in the search for those with a given count
 SINGLE_EVERY = 5  # single frames do not depend on each other, so a sample will do
 
+# Its package has this one's name, so it needs a process of its own.
+EARLIER_PROGRAM = """
+import json, sys, time
+import numpy as np
+from hoc_pipeline.models.predictor import load_predictor
+
+predictor, rows = load_predictor(sys.argv[1], "cpu"), []
+for images in zip(*np.load(sys.argv[2]).values()):
+    wall, cpu = time.perf_counter(), time.process_time()
+    found = predictor(*images)
+    rows.append((time.perf_counter() - wall, time.process_time() - cpu, len(found)))
+print(json.dumps(rows[1:]))
+"""
+
 Video = list[Rgbd]
+Timings = list[tuple[float, float, int]]  # for each frame: seconds, CPU seconds, and how many were found
 
 
 def count_found(predictor: Predictor, scene: Rgbd, time_s: float) -> int:
@@ -82,8 +100,7 @@ def swayed(scene: Rgbd, time_s: float) -> Rgbd:
     return Rgbd(warp_color(scene.rgb, homography, camera.shape, (0, 0, 0)), depth_m, camera)
 
 
-def report(title: str, predictor: Predictor, videos: list[Video], track: bool) -> None:
-    """The mean is what gives a rate, as it includes the frames in which the tracker searches."""
+def timed(predictor: Predictor, videos: list[Video], track: bool) -> Timings:
     rows = []
     for video in videos:
         tracker = predictor.tracker()
@@ -92,13 +109,28 @@ def report(title: str, predictor: Predictor, videos: list[Video], track: bool) -
             wall, cpu = time.perf_counter(), time.process_time()
             found = tracker(*images, number / FPS) if track else predictor(*images)
             if number:  # the first warms up
-                rows.append((1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu), len(found)))
-    wall_ms, cpu_ms, counts = np.array(rows).T
+                rows.append((time.perf_counter() - wall, time.process_time() - cpu, len(found)))
+    return rows
+
+
+def timed_earlier(code: Path, weights: Path, videos: list[Video]) -> Timings:
+    frames = [(frame.rgb, frame.depth_m, frame.camera.matrix) for video in videos for frame in video[::SINGLE_EVERY]]
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        np.savez(file.name, *zip(*frames, strict=True))
+        command = [sys.executable, "-c", EARLIER_PROGRAM, str(weights.resolve()), file.name]
+        return json.loads(subprocess.check_output(command, cwd=code))
+
+
+def report(title: str, timings: Timings) -> None:
+    """The mean is what gives a rate, as it includes the frames in which the tracker searches."""
+    wall_ms, cpu_ms, counts = np.transpose(np.multiply(timings, (1000, 1000, 1)))
     times = " | ".join(f"{ms:.1f}" for ms in (wall_ms.mean(), *np.percentile(wall_ms, [50, 99]), cpu_ms.mean()))
     print(f"| {title} | {counts.mean():.1f} | {1000 / wall_ms.mean():.0f} | {times} |", flush=True)
 
 
-def main(weights: Path, workspace: Path, exported: Path | None, seconds: float, scenes: int) -> None:
+def main(
+    weights: Path, workspace: Path, exported: Path | None, seconds: float, scenes: int, earlier: list[Path] | None
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if exported is None:
             export_predictor(weights, exported := Path(scratch))
@@ -114,9 +146,11 @@ def main(weights: Path, workspace: Path, exported: Path | None, seconds: float, 
         videos = [[swayed(scene, number / FPS) for number in range(round(seconds * FPS) + 1)] for scene in chosen]
         if not videos:
             sys.exit(f"These weights find {count} containers in none of {MOST_TRIED} frames.")
+        if earlier:
+            report(f"Earlier release, {count} in view, single frames", timed_earlier(earlier[0], earlier[1], videos))
         for name, predictor in predictors.items():
-            report(f"{name}, {count} in view, single frames", predictor, videos, track=False)
-            report(f"{name}, {count} in view, tracked", predictor, videos, track=True)
+            report(f"{name}, {count} in view, single frames", timed(predictor, videos, track=False))
+            report(f"{name}, {count} in view, tracked", timed(predictor, videos, track=True))
 
 
 if __name__ == "__main__":
@@ -126,4 +160,5 @@ if __name__ == "__main__":
     parser.add_argument("--exported", type=Path)
     parser.add_argument("--seconds", type=float, default=3, help="of each video")
     parser.add_argument("--scenes", type=int, default=3, help="videos for each count")
+    parser.add_argument("--earlier", type=Path, nargs=2, metavar=("CODE", "WEIGHTS"))
     main(**vars(parser.parse_args()))
