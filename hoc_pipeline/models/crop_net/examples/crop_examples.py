@@ -42,7 +42,7 @@ UNKNOWN = -1  # the class of a crop that may or may not show a container. The cl
 _KNOWS = ("knows_pose", "knows_held", "knows_maps")  # the labels that a container in a real frame may lack
 
 _DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.12, 0.03
-UPRIGHT_SHARE = 0.6
+UPRIGHT_SHARE = 0.5
 # A first look can take a container's base for its top. The next must be able to tell, and not repeat the mistake.
 _WRONG_UP_SHARE = 0.1
 # A glass may have been taken for its bowl alone, and a cup for the bowl of a glass. Were every crop framed rightly, the
