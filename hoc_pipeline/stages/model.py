@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,12 @@ from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
 from hoc_pipeline.graph.previews import Preview
 from hoc_pipeline.graph.stage import Found, Source, Stage, Summary
+from hoc_pipeline.machine.tuning import tune_process_for_training
 from hoc_pipeline.models.shipped import SHIPPED_WEIGHTS, names_shipped
 from hoc_pipeline.stages.real_sets import TRAINING_SETS, training_sets
 from hoc_pipeline.stages.splits import frames_of, splits
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
-
-_SPINS_BEFORE_SLEEP = 2000
 
 
 def _find_starting_points(inventory: Inventory, name: str) -> Found:
@@ -59,8 +57,7 @@ def _read_by_the_model(inventory: Inventory, name: str, values: dict[str, Any]) 
 
 
 def make_model(job: Job) -> Summary:
-    # Read when PyTorch loads. Its idle threads spin for milliseconds, so two trainings on the same cores stall.
-    os.environ.setdefault("GOMP_SPINCOUNT", str(_SPINS_BEFORE_SLEEP))
+    tune_process_for_training()
     from hoc_pipeline.dataset.reader import open_dataset
     from hoc_pipeline.evaluation.real.training import open_for_training
     from hoc_pipeline.models.params import TrainParams
