@@ -12,23 +12,30 @@ _MIN_RECALL_GAP = 20  # by which a group's recall lies under the whole set's, in
 _SHORT_RUN_SHARE = 0.5  # of the `standard` preset's steps
 
 
-def advice(test: Evaluation | None, real: Sequence[Evaluation], training: Training | None, photos: int) -> list[str]:
+def advice(
+    test: Evaluation | None,
+    real: Sequence[Evaluation],
+    training: Training | None,
+    photos: int,
+    fine_tuned: bool = False,
+) -> list[str]:
     """`photos` is the number of frames on a user's own backgrounds."""
-    return list(islice(_suggestions(test, real, training, photos), _MAX_SUGGESTIONS))
+    return list(islice(_suggestions(test, real, training, photos, fine_tuned), _MAX_SUGGESTIONS))
 
 
 def _suggestions(
-    test: Evaluation | None, real: Sequence[Evaluation], training: Training | None, photos: int
+    test: Evaluation | None, real: Sequence[Evaluation], training: Training | None, photos: int, fine_tuned: bool
 ) -> Iterator[str]:
     """The most useful first."""
     if test is None or training is None:
         yield "Train and score a model, with `hoc build`."
         return
     steps, standard_steps = training.summary["steps"], PRESETS["standard"]["train.steps"]
-    if steps < _SHORT_RUN_SHARE * standard_steps:
+    if not fine_tuned and steps < _SHORT_RUN_SHARE * standard_steps:
         yield (
             f"Train for longer. This run took {steps:,} steps, which shows that the pipeline works and not how good "
-            f"the model gets. The `standard` preset takes {standard_steps:,}."
+            f"the model gets. The `standard` preset takes {standard_steps:,}. Or go on from trained weights, with "
+            "`train.start_from: shipped`."
         )
     if not any(scored.counts["containers"] for scored in real):
         yield "Measure on your own camera: put some labelled frames in `inputs/real/<set>/`."

@@ -63,7 +63,7 @@ def write_report(sources: Sources, page: Path) -> None:
             },
             companion_objects=len(containers["object"].unique()) - len(manifest["object"].unique()),
             synthetic_frames=synthetic_frames,
-            advice=advice(test, real, training, len(manifest) - synthetic_frames),
+            advice=advice(test, real, training, len(manifest) - synthetic_frames, bool(params["train.start_from"])),
             shots=shots,
             filters={name: sorted({shot.tags[name] for shot in shots}) for name in FILTERS},
             counts={

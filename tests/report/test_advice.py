@@ -29,3 +29,9 @@ def test_the_weakest_case_is_named_only_if_it_is_large_enough_to_be_more_than_ch
 def test_measuring_on_a_camera_comes_before_photos():
     first, second = advice(scored("the test split", upright=(5, 200)), [], LONG_RUN, photos=0)
     assert "inputs/real" in first and "inputs/backgrounds" in second
+
+
+def test_a_short_run_is_no_fault_when_it_goes_on_from_trained_weights():
+    even, short_run = scored("desk", upright=(5, 200)), Training({"steps": 300}, [])
+    assert "Train for longer" in advice(even, [even], short_run, photos=1)[0]
+    assert advice(even, [even], short_run, photos=1, fine_tuned=True) == []
