@@ -102,7 +102,7 @@ def encode_foreground(foreground: Foreground, photo_depth_m: np.ndarray, lossles
 def decode_foreground(
     row: dict[str, Any], photo_depth_m: np.ndarray, people: int, skin_tone: float | None
 ) -> Foreground:
-    window, grade = Window(*row["window"]), GRADES[row["grade"]]
+    window = Window(*row["window"])
     painted, instances, holders = (packing.unpack_runs(row[name], window.shape) for name in _MAPS)
     body, amodal = _body_mask(instances, holders), tuple(map(_decode_patch, row["amodal"]))
 
@@ -111,13 +111,6 @@ def decode_foreground(
     packing.unpack_blocks(row["rgb"], fine, rgb)
     packing.unpack_blocks(row["body_rgb"], coarse, rgb)
 
-    depth_m = np.zeros(window.shape, np.float32)
-    depth_m[body] = _metres(packing.unpack_smooth(row["body_depth"], body, grade.body_step_mm))
-    depth_m[holders > 0] = _unpack_exact(row["hand_depth"])
-    for number, patch in enumerate(amodal, FIRST_CONTAINER):
-        within = shifted(patch.window, -window.left, -window.top).slices
-        np.copyto(depth_m[within], patch.depth_m, where=instances[within] == number)
-
     return Foreground(
         window=window,
         rgb=rgb[: window.shape[0], : window.shape[1]],
@@ -125,12 +118,25 @@ def decode_foreground(
         shade=decode_image(row["shade"]),
         instances=instances,
         holders=holders,
-        depth_m=depth_m,
+        depth_m=partial(_decode_depth, row, instances, holders, body, amodal),
         amodal=amodal,
         sensor_depth_m=partial(_decode_sensor, row, photo_depth_m[window.slices], body),
         people=people,
         skin_tone=skin_tone,
     )
+
+
+def _decode_depth(
+    row: dict[str, Any], instances: np.ndarray, holders: np.ndarray, body: np.ndarray, amodal: tuple[DepthPatch, ...]
+) -> np.ndarray:
+    window, grade = Window(*row["window"]), GRADES[row["grade"]]
+    depth_m = np.zeros(window.shape, np.float32)
+    depth_m[body] = _metres(packing.unpack_smooth(row["body_depth"], body, grade.body_step_mm))
+    depth_m[holders > 0] = _unpack_exact(row["hand_depth"])
+    for number, patch in enumerate(amodal, FIRST_CONTAINER):
+        within = shifted(patch.window, -window.left, -window.top).slices
+        np.copyto(depth_m[within], patch.depth_m, where=instances[within] == number)
+    return depth_m
 
 
 def _decode_sensor(row: dict[str, Any], photo_depth_m: np.ndarray, body: np.ndarray) -> np.ndarray:

@@ -197,7 +197,11 @@ class Frame(ContainerLabels):
     @cached_property
     def ignore_mask(self) -> np.ndarray:
         """What a loop that knows only the main container must pass over: the photo's things, and the companions."""
-        return self.photo_ignore_mask | (self.instances > FIRST_CONTAINER) & (self.instances < THING)
+        shown, mask = self.foreground.instances, self.backdrop.ignore_mask.copy()
+        within = mask[self.foreground.window.slices]
+        within &= shown == PHOTO
+        within |= (shown > FIRST_CONTAINER) & (shown < THING)
+        return mask
 
 
 def _whole(pixels: np.ndarray, window: Window, camera: Camera) -> np.ndarray:

@@ -15,6 +15,7 @@ _COUNT_AND_PLANES, _LENGTH = struct.Struct("<IB"), struct.Struct("<I")
 # Interpolating whole numbers by quarters is exact in float32, so every machine decodes the same depth.
 _CELL_PX = 4
 _BLOCKS_PER_ROW = 32
+_FROM_ZIGZAG = np.array([(code >> 1) ^ -(code & 1) for code in range(256)], np.int32)
 _FULL_COLOR = (cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
 
 
@@ -38,11 +39,11 @@ def decompressed(blob: bytes, shape: tuple[int, ...]) -> np.ndarray:
 
 def from_planes(planes: np.ndarray, order: int) -> np.ndarray:
     """(N,) int32 from (bytes, N) zigzag codes, lowest byte first."""
-    zigzag = planes[-1].astype(np.int32)
-    for plane in planes[-2::-1]:
-        zigzag <<= 8
-        zigzag |= plane
-    values = (zigzag >> 1) ^ -(zigzag & 1)
+    if not planes.size:
+        return np.zeros(0, np.int32)
+    values = cv2.LUT(planes[0], _FROM_ZIGZAG).ravel()
+    for place in range(1, len(planes)):  # a negative number's higher bits are all set so far, and these clear them
+        values ^= np.left_shift(planes[place], 8 * place - 1, dtype=np.int32)
     for _ in range(order):
         np.add.accumulate(values, out=values)
     return values

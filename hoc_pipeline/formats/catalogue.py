@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from hoc_pipeline.core.vocabulary import SPLITS, Split
 from hoc_pipeline.dataset.labels import ContainerLabels, from_row
 from hoc_pipeline.dataset.reader import Dataset
 from hoc_pipeline.geometry.mesh import Part
-from hoc_pipeline.objects.generate import generate_container
+from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.sampling.pool import member_named
 from hoc_pipeline.settings.params import read_params
@@ -68,11 +68,10 @@ class Catalogue:
         if self.imported:
             return None
         labels = item.labels
-        if member_named(labels.object):
-            source, container = (
-                self._workspace.params_file,
-                generate_container(labels.object, labels.category, self._seed),
-            )
+        if member := member_named(labels.object):
+            from hoc_pipeline.sampling.cast import generated  # slow to import, and most formats have no models
+
+            source, container = self._workspace.params_file, cast(Container, generated(member, self._seed))
         else:
             source = self._workspace.path("objects", labels.object)
             container = load_container(source)

@@ -58,7 +58,7 @@ def shown_instances(frame: Frame) -> Iterator[tuple[str, np.ndarray, dict[str, A
 
 def coco_region(mask: np.ndarray) -> dict[str, Any]:
     """An annotation's `segmentation`, `area` and `bbox` for an (H, W) bool mask. Run lengths lose no pixel."""
-    runs = coco_mask.encode(np.asfortranarray(mask).view(np.uint8))
+    runs = coco_mask.encode(cv2.transpose(mask.view(np.uint8)).T)  # by columns, and quicker than `np.asfortranarray`
     return {
         "segmentation": {"size": list(mask.shape), "counts": runs["counts"].decode()},
         "area": int(coco_mask.area(runs)),
@@ -88,5 +88,5 @@ def _ignored_things(frame: Frame) -> Iterator[np.ndarray]:
     if not frame.backdrop.ignore_mask.any():
         return
     count, labels = cv2.connectedComponents(frame.backdrop.ignore_mask.view(np.uint8))
-    labels = np.asfortranarray(labels * frame.photo_ignore_mask)
+    labels = labels * frame.photo_ignore_mask
     yield from (mask for label in range(1, count) if (mask := labels == label).any())

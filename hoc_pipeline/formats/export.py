@@ -15,7 +15,7 @@ from hoc_pipeline.formats.catalogue import ExportedObject
 from hoc_pipeline.formats.destination import Destination
 from hoc_pipeline.formats.exporter import Exporter, Files
 from hoc_pipeline.formats.names import EXPORT_FORMATS, EXPORTERS
-from hoc_pipeline.formats.parallel import run_tasks, worker_count
+from hoc_pipeline.machine.tasks import running, worker_count
 from hoc_pipeline.storage.destinations import require_destination
 from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
@@ -75,10 +75,10 @@ def export(
     frames = sum(len(part.frames) for its_parts in parts.values() for part in its_parts)
     workers = worker_count(workers, frames)
 
-    destination = Destination(folder)
     meshes = exporter.objects.mesh_sources() if exporter.has_models else []
+    destination = Destination(folder, digest([fingerprint, meshes, exporter.version, FRAMES_PER_PART]))
     try:
-        with destination.claimed(format, digest([fingerprint, meshes, exporter.version, FRAMES_PER_PART])) as replaced:
+        with destination.claimed(format) as replaced:
             written = _write(exporter, destination, parts, workers, f"exporting {format}")
     except OSError as error:
         raise HocError(f"{error.filename or folder}: {error.strerror}. Mend that and export again to resume.") from None
@@ -108,8 +108,11 @@ def _write(
     wanted += [part for its_parts in parts.values() for part in its_parts]
     left = [part for part in wanted if not destination.is_done(part.name)]
     total, to_write = (sum(len(part.frames) for part in group) for group in (wanted, left))
-    with tqdm(desc=title, total=total, initial=total - to_write, unit="frame", disable=None) as bar:
-        for count in run_tasks(_Writer(exporter, destination), left, workers):
+    with (
+        tqdm(desc=title, total=total, initial=total - to_write, unit="frame", disable=None) as bar,
+        running(_Writer(exporter, destination), left, workers) as counts,
+    ):
+        for count in counts:
             bar.update(count)
 
     exported = [item for item, part in objects.items() if destination.is_done(part.name)]

@@ -1,1 +1,1 @@
-"""Cores, threads and progress bars."""
+"""Cores, threads, workers and progress bars."""

@@ -63,10 +63,10 @@ class Foreground:
     shade: np.ndarray  # uint8 grey over the whole image at any resolution: multiplies the photo's sRGB, 255 = 1
     instances: np.ndarray  # (h, w) uint8: what shows
     holders: np.ndarray  # (h, w) uint8: a container's number on the hand and forearm that hold it, 0 elsewhere
-    depth_m: np.ndarray  # (h, w) float32: the z of what shows, 0 on the photo
     amodal: tuple[DepthPatch, ...]  # one for each container, the main one first
     people: int  # whether they show or not
     skin_tone: float | None  # of whoever holds the main container: 0 (lightest) to 1 (darkest)
+    depth_m: _Deferred = _Deferred()  # (h, w) float32: the z of what shows, 0 on the photo
     sensor_depth_m: _Deferred = _Deferred()  # (h, w) float32: the whole window as the sensor sees it, 0 for none
 
     @classmethod

@@ -7,7 +7,8 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.formats.coco_export import CocoExporter
 from hoc_pipeline.formats.destination import Destination
 from hoc_pipeline.formats.export import export
-from hoc_pipeline.storage.stamps import describe_files
+from hoc_pipeline.storage.files import read_json, write_json
+from hoc_pipeline.storage.stamps import describe_files, read_stamp, stamp_path
 from tests.workspaces import build, hoc
 
 
@@ -92,7 +93,7 @@ def test_what_is_not_ours_is_never_overwritten(built, tmp_path):
     assert (tmp_path / "out/test.jsonl").read_text() == "mine"
 
 
-@pytest.mark.parametrize("record", ["export.json", "parts/val.json"])
+@pytest.mark.parametrize("record", ["export.json", "parts/val.json.stamp"])
 def test_a_damaged_record_of_the_export_is_refused(built, tmp_path, record):
     export(built, "poses", tmp_path, "val")
     (tmp_path / ".hoc-export" / record).write_text("[]")
@@ -100,8 +101,21 @@ def test_a_damaged_record_of_the_export_is_refused(built, tmp_path, record):
         export(built, "poses", tmp_path, "val")
 
 
+def test_an_export_with_receipts_of_format_1_is_resumed(built, tmp_path):
+    export(built, "poses", tmp_path, "val")
+    for path in tmp_path.glob(".hoc-export/parts/*.json"):
+        stamp = read_stamp(path)
+        files = {name: size for name, (size, _) in stamp.files.items() if not name.startswith(".")}
+        write_json(path, read_json(path) | {"files": files})
+        stamp_path(path).unlink()
+    write_json(tmp_path / ".hoc-export/export.json", {"format": 1, "export": "poses", "version": stamp.fingerprint})
+    summary = export(built, "poses", tmp_path)
+    assert summary["written"] == summary["frames"] - len(open_dataset(built, "val"))
+    assert len(summary["notes"]) == 1
+
+
 def test_two_exports_cannot_share_a_folder(built, tmp_path):
-    with Destination(tmp_path).claimed("poses", "any"), pytest.raises(HocError, match="another export is writing"):
+    with Destination(tmp_path, "any").claimed("poses"), pytest.raises(HocError, match="another export is writing"):
         export(built, "poses", tmp_path)
 
 

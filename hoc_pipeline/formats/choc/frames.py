@@ -18,7 +18,7 @@ from hoc_pipeline.formats.choc.conversion import Check, ShardTask, convert_shard
 from hoc_pipeline.formats.choc.extents import extents_of
 from hoc_pipeline.formats.choc.frame_images import read_label_images
 from hoc_pipeline.formats.choc.release import ListedFrame, ObjectEntry, Release, local_background_name
-from hoc_pipeline.formats.parallel import run_tasks, worker_count
+from hoc_pipeline.machine.tasks import running, worker_count
 from hoc_pipeline.storage.files import replacing, write_text
 from hoc_pipeline.storage.stamps import describe_files, digest
 
@@ -41,8 +41,11 @@ def import_frames(release: Release, folder: Path, workers: int | None) -> Import
     frames, checks = _listed_frames(release)
     workers = worker_count(workers, len(frames))
     tasks, shards = _tasks(release, frames, folder) if frames else [], []
-    with tqdm(desc="importing frames", total=len(frames), unit="frame", disable=None) as bar:
-        for shard, its_checks in run_tasks(convert_shard, tasks, workers):
+    with (
+        tqdm(desc="importing frames", total=len(frames), unit="frame", disable=None) as bar,
+        running(convert_shard, tasks, workers) as converted,
+    ):
+        for shard, its_checks in converted:
             shards += [shard] if shard.frames else []
             checks += its_checks
             bar.update(len(its_checks))
