@@ -1,24 +1,33 @@
 """The asset graph, from the stages' declarations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import dagster as dg
 
 from assets_defs.partitions import background_of, per_background
-from assets_defs.records import Record, expectations_of, source_assets, upstream_of, version_of
+from assets_defs.records import Record, expectations_of, is_partitioned, source_assets, upstream_of, version_of
 from assets_defs.report_server import page_url
-from assets_defs.runs import Runs, user_errors_as_failures
 from hoc_pipeline.building.session import publish_metrics
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.graph.stage import Stage
+from hoc_pipeline.graph.inventory import MAX_PAIRS
 from hoc_pipeline.stages.graph import ASSETS
 from hoc_pipeline.storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from assets_defs.runs import Runs
 
 EXPECTATIONS = "expectations"
 
 
-def stage_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
-    return [_asset(workspace, name, stages) for name, stages in ASSETS.items()]
+@contextmanager
+def user_errors_as_failures() -> Iterator[None]:
+    """Puts our message at the top of the run's log, where the stack trace would be."""
+    try:
+        yield
+    except HocError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
 
 
 def source_specs() -> list[dg.AssetSpec]:
@@ -33,7 +42,8 @@ def source_specs() -> list[dg.AssetSpec]:
     ]
 
 
-def _asset(workspace: Workspace, name: str, stages: Sequence[Stage]) -> dg.AssetsDefinition:
+def stage_asset(workspace: Workspace, name: str) -> dg.AssetsDefinition:
+    stages, partitioned = ASSETS[name], is_partitioned(name)
     checks = [stage.check for stage in stages if stage.check]
     links = [f"[Open it]({page_url(workspace, stage)})" for stage in stages if stage.page]
 
@@ -41,7 +51,10 @@ def _asset(workspace: Workspace, name: str, stages: Sequence[Stage]) -> dg.Asset
         name=name,
         description=" ".join([*links, *(stage.description for stage in stages)]),
         group_name=stages[0].group,
-        partitions_def=per_background if stages[0].per.partitioned else None,
+        partitions_def=per_background if partitioned else None,
+        # A backfill takes all of an asset's partitions in one run. Dagster would join assets with equal policies in
+        # that run, and skip all but the first, as a range's partitions are recorded one by one and not as a result.
+        backfill_policy=dg.BackfillPolicy.multi_run(MAX_PAIRS + list(ASSETS).index(name)) if partitioned else None,
         deps=[dg.AssetKey.from_user_string(other) for other in upstream_of(name)],
         code_version=version_of(name),
         check_specs=[dg.AssetCheckSpec(EXPECTATIONS, asset=name, blocking=True, description=text) for text in checks],
@@ -58,12 +71,11 @@ def _asset(workspace: Workspace, name: str, stages: Sequence[Stage]) -> dg.Asset
 
 
 def _materialize(
-    context: dg.AssetExecutionContext, runs: Runs, asset: str
+    context: dg.AssetExecutionContext, runs: "Runs", asset: str
 ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     """Records the asset, or each of the run's partitions of it, once all of its outputs are current."""
     build, plan = runs.build, runs.build.plan
-    is_partitioned = context.assets_def.partitions_def is not None
-    backgrounds = [background_of(key) for key in context.partition_keys] if is_partitioned else [None]
+    backgrounds = [background_of(key) for key in context.partition_keys] if is_partitioned(asset) else [None]
     if gone := [name for name in backgrounds if name is not None and name not in plan.backgrounds]:
         raise HocError(f"There is no background {gone[0]!r} to make any more.")
     units = [unit for background in backgrounds for unit in plan.of_asset(asset, background)]

@@ -8,7 +8,7 @@ import dagster as dg
 
 from assets_defs.jobs import rebuild, regenerate
 from assets_defs.status import show_workspace
-from hoc_pipeline.building.session import unless_building
+from hoc_pipeline.building.session import locked_if_idle
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.planning.staleness import pending
@@ -25,8 +25,8 @@ _TICK_BUDGET_SECONDS = 30  # Dagster allows a sensor 60
 def workspace_status(context: dg.SensorEvaluationContext) -> dg.SkipReason:
     """Shows what `hoc status` would say, in each asset's check `up_to_date`. It never starts a run."""
     workspace = Workspace.at(".")
-    with unless_building(workspace) as is_idle:
-        if not is_idle:
+    with locked_if_idle(workspace) as lock:
+        if not lock:
             return dg.SkipReason("A build is running.")
         ended = context.instance.get_run_records(limit=1, order_by="update_timestamp")
         minute = time.time() // 60  # params may name files anywhere, which only a plan looks at
@@ -46,8 +46,8 @@ def inputs_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.Sk
         return dg.SkipReason("Something changed. Waiting to see that it has stopped changing.")
     if cursor.get("handled"):
         return dg.SkipReason("Nothing has changed.")
-    with unless_building(workspace) as is_idle:
-        if not is_idle:
+    with locked_if_idle(workspace) as lock:
+        if not lock:
             return dg.SkipReason("A build is running.")
         context.update_cursor(json.dumps({"seen": seen, "handled": True}))
         try:
@@ -87,5 +87,5 @@ def _edits(workspace: Workspace) -> str:
 def _none_under_way(context: dg.ScheduleEvaluationContext) -> bool:
     """A generation that outlasts the period would otherwise be followed by an ever longer queue."""
     started = dg.RunsFilter(job_name=regenerate.name, statuses=[dg.DagsterRunStatus.STARTED])
-    with unless_building(Workspace.at(".")) as is_idle:
-        return is_idle or not context.instance.get_runs(started, limit=1)
+    with locked_if_idle(Workspace.at(".")) as lock:
+        return lock is not None or not context.instance.get_runs(started, limit=1)

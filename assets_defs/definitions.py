@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import dagster as dg
 
-from assets_defs.assets import source_specs, stage_assets
+from assets_defs.assets import source_specs, stage_asset
 from assets_defs.automation import inputs_changed, new_generation, workspace_status
 from assets_defs.instance import workspace_instance
 from assets_defs.jobs import rebuild, regenerate
@@ -17,6 +17,7 @@ from assets_defs.resources import WorkspaceResource
 from assets_defs.status import up_to_date
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import plan_workspace
+from hoc_pipeline.stages.graph import ASSETS
 from hoc_pipeline.storage.workspace import Workspace
 
 USERS_FILE = "assets.py"
@@ -31,7 +32,7 @@ def defs() -> dg.Definitions:
     if os.environ.get("DAGSTER_IS_DEV_CLI"):
         serve_pages(workspace)
     ours = dg.Definitions(
-        assets=[*source_specs(), *stage_assets(workspace)],
+        assets=[*source_specs(), *(stage_asset(workspace, name) for name in ASSETS)],
         asset_checks=[up_to_date],
         jobs=[rebuild, regenerate],
         sensors=[workspace_status, inputs_changed],

@@ -4,9 +4,10 @@ from typing import Any
 
 import dagster as dg
 
+from assets_defs.assets import user_errors_as_failures
 from assets_defs.instance import workspace_instance
 from assets_defs.records import upstream_of
-from assets_defs.runs import IN_PROCESS, QUIET, Runs, user_errors_as_failures
+from assets_defs.runs import IN_PROCESS, QUIET, Runs
 from assets_defs.status import show_plan
 from hoc_pipeline.building.build import Build
 from hoc_pipeline.building.generations import adopt_generation, next_generation
@@ -84,7 +85,7 @@ def run_here(build: Build, target: str | None) -> None:
     """`hoc build`: the job `rebuild`, as far as the target, in this process."""
     units = build.plan.for_target(target)
     with workspace_instance(build.plan.workspace) as instance:
-        show_plan(instance, build.plan)
+        show_plan(instance, build.plan, build.verdicts)
         runs = Runs(instance, build)
         result = rebuild.execute_in_process(
             QUIET,
@@ -94,7 +95,7 @@ def run_here(build: Build, target: str | None) -> None:
             resources={"workspace": runs},
             tags=IN_PROCESS | ({"hoc/target": target} if target else {}),
         )
-        show_plan(instance, build.plan)
+        show_plan(instance, build.plan, build.verdicts)
         run = instance.get_run_by_id(result.run_id)
     if run and run.status == dg.DagsterRunStatus.CANCELED:
         raise KeyboardInterrupt

@@ -49,6 +49,6 @@ class WorkspaceResource(dg.ConfigurableResource):
                 if (not selected or unit.stage.asset in selected)
                 and (not background or unit.background in (None, background))
             )
-            show_plan(context.instance, build.plan, background)
+            show_plan(context.instance, build.plan, build.verdicts, background)
             self._runs = Runs(context.instance, build)
         return self._runs

@@ -13,6 +13,7 @@ from itertools import groupby
 
 import dagster as dg
 
+from assets_defs.assets import stage_asset
 from assets_defs.partitions import PER_BACKGROUND, partition_key
 from assets_defs.records import is_partitioned
 from hoc_pipeline.building.build import Build
@@ -27,17 +28,8 @@ _POLL_SECONDS, _PROGRESS_SECONDS = 1, 10
 _CANCELLED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
 
 
-@contextmanager
-def user_errors_as_failures() -> Iterator[None]:
-    """Puts our message at the top of the run's log, where the stack trace would be."""
-    try:
-        yield
-    except HocError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
-
-
 class Runs:
-    """It is also the resource of the runs that it starts."""
+    """Starts the runs, and stands in for `WorkspaceResource` in them, so that they share its build."""
 
     def __init__(self, instance: dg.DagsterInstance, build: Build) -> None:
         self.instance, self.build = instance, build
@@ -99,10 +91,8 @@ class Runs:
             self._open.pop()
 
     def _run(self, asset: str, tags: dict[str, str]) -> None:
-        from assets_defs.assets import stage_assets
-
         job = dg.define_asset_job(f"make_{asset}", dg.AssetSelection.assets(asset))
-        assets = stage_assets(self.build.plan.workspace)
+        assets = [stage_asset(self.build.plan.workspace, asset)]
         definitions = dg.Definitions(assets=assets, jobs=[job], resources={"workspace": self})
         lineage = {PART_OF: self._open[0]}
         self.instance.add_run_tags(self._open[0], lineage)  # so that the tag lists them all

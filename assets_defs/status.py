@@ -1,5 +1,6 @@
 """Keeps what Dagster shows in step with the workspace, whoever changed it: an editor, `hoc train` or `dvc pull`."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -18,7 +19,7 @@ from assets_defs.records import (
 )
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.planning.plan import Plan, Unit, plan_workspace
-from hoc_pipeline.planning.staleness import Verdict, survey
+from hoc_pipeline.planning.staleness import Verdict, check_plan
 from hoc_pipeline.stages.graph import ASSETS
 from hoc_pipeline.storage.files import read_json, write_json
 from hoc_pipeline.storage.stamps import digest
@@ -37,61 +38,70 @@ _COLUMNS = dg.TableSchema([dg.TableColumn("output"), dg.TableColumn("why")])
 )
 def up_to_date(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
     plan = plan_workspace(Workspace.at("."))
-    verdicts = survey(plan)
+    verdicts = check_plan(plan)
     for key in context.selected_asset_check_keys:
         yield _check(plan, verdicts, key.asset_key.to_user_string())
 
 
 def show_workspace(
-    instance: dg.DagsterInstance, workspace: Workspace, only: str | None = None, seconds: float = 1e9
+    instance: dg.DagsterInstance, workspace: Workspace, only: str | None = None, seconds: float = math.inf
 ) -> bool:
     try:
-        return show_plan(instance, plan_workspace(workspace), only, seconds)
+        plan = plan_workspace(workspace)
+        return show_plan(instance, plan, check_plan(plan), only, seconds)
     except HocError as error:
         for asset in ASSETS:
-            _report(instance, asset, dg.AssetCheckResult(passed=False, description=str(error)))
+            _report_check(instance, asset, dg.AssetCheckResult(passed=False, description=str(error)))
         return True
 
 
-def show_plan(instance: dg.DagsterInstance, plan: Plan, only: str | None = None, seconds: float = 1e9) -> bool:
-    """`only` is the one background to see to. Returns False if the time ran out before all was recorded."""
-    deadline, verdicts, backgrounds = time.monotonic() + seconds, survey(plan), plan.backgrounds
-    backgrounds = [name for name in backgrounds if only in (None, name)]
+def show_plan(
+    instance: dg.DagsterInstance,
+    plan: Plan,
+    verdicts: Mapping[Unit, Verdict],
+    only: str | None = None,
+    seconds: float = math.inf,
+) -> bool:
+    """`only` limits it to one background. Returns False if the time ran out before all was recorded."""
+    deadline, backgrounds = time.monotonic() + seconds, [name for name in plan.backgrounds if only in (None, name)]
     current = {unit: verdict.stamp for unit, verdict in verdicts.items() if verdict.stamp and not verdict.reason}
     sync_partitions(instance, plan)
-    for asset in ASSETS:
-        _report(instance, asset, _check(plan, verdicts, asset))
-    with _Visits(instance, plan.workspace) as visits:
-        _record_sources(instance, plan, backgrounds, visits)
+    checks = {asset: _check(plan, verdicts, asset) for asset in ASSETS}
+    for asset, check in checks.items():  # first, as the records may take more than one tick
+        _report_check(instance, asset, check)
+    with _Compared(instance, plan.workspace) as compared:
+        _record_sources(instance, plan, backgrounds, compared)
         for asset in ASSETS:
-            failed = _failed(instance, asset, backgrounds)
+            failed, recorded = _failed(instance, asset, backgrounds), False
             for background in backgrounds if is_partitioned(asset) else [None]:
                 record = Record(plan, current, asset, background)
                 if time.monotonic() > deadline:
                     return False
                 reasons = _reasons(verdicts, record.units)
                 state = [background in failed, reasons or record.data_version, version_of(asset)]
-                if not visits.is_due(asset, background, state, upstream_of(asset)):
+                if not compared.has_changed(asset, background, state, upstream_of(asset)):
                     continue
                 is_current = not reasons and (record.units or latest(instance, asset))
-                if is_current and (background in failed or _misremembered(instance, record)):
+                if is_current and (background in failed or _record_is_outdated(instance, record)):
                     instance.report_runless_asset_event(record.materialization(instance, None))
+                    recorded = True
                 if background is not None:
-                    _observe(instance, asset, background, reasons)
-            visits.forget_events(asset)
-            _report(instance, asset, _check(plan, verdicts, asset))
+                    _report_partition(instance, asset, background, reasons)
+            if recorded:
+                compared.forget_events(asset)
+                _report_check(instance, asset, checks[asset])
     return True
 
 
-class _Visits:
-    """Comparing one partition with Dagster's records takes a dozen queries, so it is done only after a change."""
+class _Compared:
+    """Each partition's state when it was last compared with Dagster's records, which takes a dozen queries."""
 
     def __init__(self, instance: dg.DagsterInstance, workspace: Workspace) -> None:
         self._instance, self._path = instance, workspace.state / "shown.json"
         self._shown: dict[str, str] = read_json(self._path) if self._path.exists() else {}
         self._events: dict[str, Mapping[str, int]] = {}
 
-    def is_due(self, asset: str, background: str | None, state: object, upstream: Sequence[str] = ()) -> bool:
+    def has_changed(self, asset: str, background: str | None, state: object, upstream: Sequence[str] = ()) -> bool:
         if background is None:
             return True
         key, partition = f"{asset}/{background}", partition_key(background)
@@ -102,7 +112,7 @@ class _Visits:
     def forget_events(self, asset: str) -> None:
         self._events.pop(asset, None)
 
-    def __enter__(self) -> "_Visits":
+    def __enter__(self) -> "_Compared":
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
@@ -118,7 +128,7 @@ class _Visits:
         return self._events[asset]
 
 
-def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[str], visits: _Visits) -> None:
+def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[str], compared: _Compared) -> None:
     """A source's version covers what the stages take from it, so that Dagster marks its readers as unsynced."""
     taken: dict[tuple[str, str | None], set[tuple[str, str]]] = {}
     for unit in plan.units.values():
@@ -127,8 +137,8 @@ def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[
     for source in source_assets():
         for background in backgrounds if is_partitioned(source) else [None]:
             labels = sorted(taken.get((source, background), ()))
-            is_due = visits.is_due(source, background, labels)
-            if is_due and tags_of(latest(instance, source, background)).get(DATA_VERSION) != digest(labels):
+            has_changed = compared.has_changed(source, background, labels)
+            if has_changed and tags_of(latest(instance, source, background)).get(DATA_VERSION) != digest(labels):
                 event = dg.AssetMaterialization(
                     dg.AssetKey.from_user_string(source),
                     "Seen in the workspace.",
@@ -137,13 +147,12 @@ def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[
                     {DATA_VERSION: digest(labels)},
                 )
                 instance.report_runless_asset_event(event)
-        visits.forget_events(source)
+        compared.forget_events(source)
 
 
-def _misremembered(instance: dg.DagsterInstance, record: Record) -> bool:
+def _record_is_outdated(instance: dg.DagsterInstance, record: Record) -> bool:
     """Whether Dagster's last record is of other bytes, or would have it call this current output unsynced."""
-    last = latest(instance, record.asset, record.background)
-    if last is None:
+    if (last := latest(instance, record.asset, record.background)) is None:
         return True
     tags = tags_of(last)
     # To Dagster, a whole asset depends on every partition. If one of those has other bytes, this has too, or is stale.
@@ -186,7 +195,7 @@ def _check(plan: Plan, verdicts: Mapping[Unit, Verdict], asset: str) -> dg.Asset
     )
 
 
-def _report(instance: dg.DagsterInstance, asset: str, result: dg.AssetCheckResult) -> None:
+def _report_check(instance: dg.DagsterInstance, asset: str, result: dg.AssetCheckResult) -> None:
     """Unless Dagster shows just that already. It forgets a check's result at each materialization."""
     key, made = dg.AssetKey(asset), latest(instance, asset)
     last = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, UP_TO_DATE))
@@ -197,7 +206,7 @@ def _report(instance: dg.DagsterInstance, asset: str, result: dg.AssetCheckResul
         instance.report_runless_asset_event(dg.AssetCheckEvaluation(key, UP_TO_DATE, **fields))
 
 
-def _observe(instance: dg.DagsterInstance, asset: str, background: str, reasons: Mapping[str, str]) -> None:
+def _report_partition(instance: dg.DagsterInstance, asset: str, background: str, reasons: Mapping[str, str]) -> None:
     """Says on a partition's own page why it is out of date, and takes that back when it is no longer."""
     if (made := latest(instance, asset, background)) is None:
         return

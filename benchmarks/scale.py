@@ -14,12 +14,11 @@ import cv2
 import numpy as np
 import psutil
 
-from hoc_pipeline.building.produce import link_tree
 from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, read_manifest, write_manifest
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
 from hoc_pipeline.settings.params_file import update_params_file
 from hoc_pipeline.setup.init import init_workspace
-from hoc_pipeline.storage.files import remove
+from hoc_pipeline.storage.files import link_tree, remove
 from hoc_pipeline.storage.stamps import describe_files, read_stamp, write_stamp
 from hoc_pipeline.storage.tables import read_table, write_table
 from hoc_pipeline.storage.workspace import Workspace

@@ -4,19 +4,20 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hoc_pipeline.building.produce import Made, Order, order_for, produce, restore
+from hoc_pipeline.building.produce import Made, Task, produce, restore, task_for
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.dataset.assignment import read_assignment, write_assignment
 from hoc_pipeline.machine.bars import long_bar
 from hoc_pipeline.planning.estimates import Timings
 from hoc_pipeline.planning.kept import KeptWork
 from hoc_pipeline.planning.plan import Plan, Unit
-from hoc_pipeline.planning.staleness import FORCED, Verdict, judge, pending
+from hoc_pipeline.planning.staleness import FORCED, Verdict, check_plan, check_unit, pending
 from hoc_pipeline.planning.upgrade import stored_stamps
 from hoc_pipeline.storage.files import remove, write_text
-from hoc_pipeline.storage.stamps import Stamp, damaged_files, require_passed
+from hoc_pipeline.storage.stamps import Stamp, damaged_files, digest, require_passed, stamp_path
 
 if TYPE_CHECKING:
     from hoc_pipeline.building.cluster import Workers
@@ -36,26 +37,41 @@ class Build:
         self.deleted = 0  # pieces of kept work that were over the budget
         self._stored = stored_stamps(plan, save=True)
         self._passed: dict[Unit, Stamp] = {}  # those of `stamps` that others may build on
+        self._verdicts: dict[Unit, Verdict] = {}
+        self._forced_ns = 0  # when the forcing began, by the disk's clock
         self._workers: Workers | None = None
         self._timings, self._drew_splits = Timings(plan.workspace), False
-        self._unrecorded_splits = plan.is_whole and plan.inventory.assignment != read_assignment(
+        self._unrecorded_splits = plan.makes_dataset and plan.inventory.assignment != read_assignment(
             plan.workspace.splits_file
         )
 
     def force(self, units: Iterable[Unit]) -> None:
-        """They and whatever follows from them will be made again from nothing."""
-        self.forced = self.plan.with_downstream(units)
+        """They and whatever follows from them will be made again from nothing.
+
+        If the last build was forcing the same and did not finish, what it has written since it began counts.
+        """
+        if wanted := self.plan.with_downstream(units):
+            self._forced_ns = self.kept.note_force(digest(sorted(unit.key for unit in wanted)))
+            self.forced = {
+                unit for unit in wanted if self._predates_force(stamp_path(unit.output(self.plan.workspace)))
+            }
+
+    @property
+    def verdicts(self) -> dict[Unit, Verdict]:
+        """What `hoc status` would say now, without reading the stamps again."""
+        self._verdicts = self._verdicts or check_plan(self.plan, self._stored | self.stamps)
+        return self._verdicts
 
     def pending(self, target: str | None = None) -> dict[Unit, Verdict]:
-        return pending(self.plan, target, self.forced)
+        return pending(self.plan, target, self.verdicts | dict.fromkeys(self.forced, FORCED))
 
     def to_make(self, units: Iterable[Unit]) -> list[Unit]:
-        """Those that are stale, and that no failure holds up. Their upstream must have been seen to."""
+        """Those that are stale, and that no failure holds up. Their upstream must have been through `make`."""
         stale: dict[Unit, None] = {}
         for unit in units:
             if unit in self.stamps or unit in self.errors:
                 continue
-            verdict = self._judge(unit)
+            verdict = self._check(unit)
             if verdict.stamp and not verdict.reason:
                 self._accept(unit, verdict.stamp)
             elif all(other in self._passed or other in stale for other in unit.upstream):
@@ -65,25 +81,24 @@ class Build:
     def make(self, units: Iterable[Unit]) -> Iterator[Unit]:
         """Yields each of `to_make` as it ends, well or badly. One failure stops only what depends on it."""
         for stage, group in groupby(units, lambda unit: unit.stage):
-            orders = {}
+            tasks = {}
             for unit in self.to_make(group):
                 self.record_splits()
                 if unit.problems:
                     self.errors[unit] = "\n".join(unit.problems)
                 elif not self._restore(unit):
-                    orders[unit] = order_for(self.plan, self.kept, unit, self._passed)
+                    tasks[unit] = task_for(self.plan, self.kept, unit, self._passed)
                     continue
                 yield unit
-            for unit in self.forced & orders.keys():
-                remove(orders[unit].job.scratch)
-            left = {unit: unit.work - stage.work_done(order.job.scratch) for unit, order in orders.items()}
+            for unit in self.forced & tasks.keys():
+                if self._predates_force(tasks[unit].job.scratch):
+                    remove(tasks[unit].job.scratch)
+            left = {unit: unit.work - stage.work_done(task.job.scratch) for unit, task in tasks.items()}
             if stage.target != "dataset":
                 self._stop_workers()  # training wants the cores and the memory
-            with long_bar(
-                stage.asset, stage.work_unit, 0, sum(left.values()), stage.on_workers and bool(orders)
-            ) as bar:
-                for unit, result in self._produce(orders):
-                    self._record(unit, orders[unit], result, left[unit])
+            with long_bar(stage.asset, stage.work_unit, 0, sum(left.values()), stage.on_workers and bool(tasks)) as bar:
+                for unit, result in self._produce(tasks):
+                    self._record(unit, tasks[unit], result, left[unit])
                     bar.update(left[unit] if isinstance(result, Made) else 0)
                     yield unit
 
@@ -116,10 +131,15 @@ class Build:
         self._stop_workers()
         self._timings.save()
 
-    def _judge(self, unit: Unit) -> Verdict:
+    def _check(self, unit: Unit) -> Verdict:
         return (
-            FORCED if unit in self.forced else judge(self.plan, self.kept, unit, self._stored.get(unit), self._passed)
+            FORCED
+            if unit in self.forced
+            else check_unit(self.plan, self.kept, unit, self._stored.get(unit), self._passed)
         )
+
+    def _predates_force(self, path: Path) -> bool:
+        return not path.exists() or path.stat().st_mtime_ns <= self._forced_ns
 
     def _accept(self, unit: Unit, stamp: Stamp) -> None:
         self.stamps[unit] = stamp
@@ -130,7 +150,7 @@ class Build:
             self.errors[unit] = str(error)
 
     def _restore(self, unit: Unit) -> bool:
-        verdict = self._judge(unit)
+        verdict = self._check(unit)
         if not verdict.kept or not verdict.stamp or damaged_files(verdict.kept, verdict.stamp.files, by_content=True):
             return False
         restore(self.plan.workspace, unit.output(self.plan.workspace), verdict.kept, verdict.stamp)
@@ -139,25 +159,26 @@ class Build:
         return True
 
     def _replaced(self, unit: Unit, stamp: Stamp) -> None:
+        self._verdicts = {}
         if unit in self._stored:
             self.set_aside[unit.stage.asset] += 1
         self._accept(unit, stamp)
 
-    def _produce(self, orders: Mapping[Unit, Order]) -> Iterator[tuple[Unit, Made | HocError]]:
-        if any(unit.stage.on_workers for unit in orders):
+    def _produce(self, tasks: Mapping[Unit, Task]) -> Iterator[tuple[Unit, Made | HocError]]:
+        if any(unit.stage.on_workers for unit in tasks):
             from hoc_pipeline.building.cluster import Workers
 
             self._workers = self._workers or Workers(self.plan.workspace, self.plan.params)
-            yield from self._workers.produce(orders)
+            yield from self._workers.produce(tasks)
             return
-        for unit, order in orders.items():
+        for unit, task in tasks.items():
             try:
-                yield unit, produce(order)
+                yield unit, produce(task)
             except HocError as error:
                 yield unit, error
 
-    def _record(self, unit: Unit, order: Order, result: Made | HocError, work: int) -> None:
-        failure = self.kept.failure(order.stamp.fingerprint)
+    def _record(self, unit: Unit, task: Task, result: Made | HocError, work: int) -> None:
+        failure = self.kept.failure(task.stamp.fingerprint)
         if isinstance(result, HocError):
             self.errors[unit] = str(result)
             with suppress(OSError):  # a full disk has its own error, which this must not hide

@@ -13,7 +13,7 @@ from functools import cache
 
 from distributed import Client, get_worker
 
-from hoc_pipeline.building.produce import Made, Order, produce
+from hoc_pipeline.building.produce import Made, Task, produce
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.machine.workers import local_client, results
 from hoc_pipeline.planning.estimates import local_workers
@@ -31,13 +31,13 @@ class Workers:
         self._stack = ExitStack()
         self._client = self._stack.enter_context(self._connect())
 
-    def produce(self, orders: Mapping[Unit, Order]) -> Iterator[tuple[Unit, Made | HocError]]:
-        """Each result as it comes. Earlier orders go first, so that backgrounds finish one by one."""
-        units, renderers = {}, self._gpu_workers() if any("render" in unit.stage.params for unit in orders) else None
-        for place, (unit, order) in enumerate(orders.items()):
-            key = f"{order.stage}-{order.stamp.fingerprint}-{self._client.id}"
+    def produce(self, tasks: Mapping[Unit, Task]) -> Iterator[tuple[Unit, Made | HocError]]:
+        """Each result as it comes. Earlier tasks go first, so that backgrounds finish one by one."""
+        units, renderers = {}, self._gpu_workers() if any("render" in unit.stage.params for unit in tasks) else None
+        for place, (unit, task) in enumerate(tasks.items()):
+            key = f"{task.stage}-{task.stamp.fingerprint}-{self._client.id}"
             allowed = renderers if "render" in unit.stage.params else None
-            units[self._client.submit(_produce, order, key=key, priority=-place, workers=allowed)] = unit
+            units[self._client.submit(_produce, task, key=key, priority=-place, workers=allowed)] = unit
         return results(self._client, units)
 
     def close(self) -> None:
@@ -68,8 +68,8 @@ def _skip_teardown() -> None:
     atexit.register(os._exit, 0)
 
 
-def _produce(order: Order) -> Made:
-    worker, workspace = get_worker(), order.job.workspace
+def _produce(task: Task) -> Made:
+    worker, workspace = get_worker(), task.job.workspace
     _skip_teardown()
     if worker.state.nthreads != 1:
         raise HocError(f"Dask worker {worker.name} has several threads, but Blender allows one. Use `--nthreads 1`.")
@@ -77,4 +77,4 @@ def _produce(order: Order) -> Made:
         raise HocError(f"Dask worker {worker.name} cannot see {workspace.root}. Share it under the same path.")
     # Workers that are started together are named 0, 1, ... or NAME-0, NAME-1, ...: that number picks the GPU.
     number = re.search(r"(?:^|-)(\d+)$", str(worker.name))
-    return produce(order, int(number[1]) if number else 0)
+    return produce(task, int(number[1]) if number else 0)

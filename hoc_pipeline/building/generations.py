@@ -23,7 +23,7 @@ def next_generation(workspace: Workspace) -> Iterator[Build]:
     with locked(workspace):
         with building(workspace) as outgoing:
             outgoing.restore_kept()
-            _file_away(outgoing)
+            _snapshot(outgoing)
         params = outgoing.plan.params
         params = params.model_copy(update={"generation": max([params.generation, *workspace.kept_generations()]) + 1})
         try:
@@ -38,7 +38,7 @@ def adopt_generation(build: Build) -> int:
     """Makes a finished generation the one that params.yaml names, and returns its number."""
     workspace, params = build.plan.workspace, build.plan.params
     outgoing = read_params(workspace).generation
-    _file_away(build)
+    _snapshot(build)
     update_params_file(workspace.params_file, {"generation": params.generation})
     kept = workspace.kept_generations()
     earlier = sorted(kept.keys() - {params.generation}, key=lambda number: (number == outgoing, number))
@@ -47,7 +47,7 @@ def adopt_generation(build: Build) -> int:
     return params.generation
 
 
-def _file_away(build: Build) -> None:
+def _snapshot(build: Build) -> None:
     """Links what data/ holds into generations/<its number>/, which is a workspace too.
 
     One that is there already gives way only to a whole build of the same number.
@@ -62,16 +62,16 @@ def _file_away(build: Build) -> None:
     model = read_stamp(workspace.path("model"))
     is_its_model = model is not None and model.used == {"splits": dataset.content}
     with replacing(earlier.root) as folder:
-        filed = Workspace(folder)
+        snapshot = Workspace(folder)
         folder.mkdir()
         for path in filter(Path.exists, (workspace.params_file, workspace.splits_file)):
             shutil.copyfile(path, folder / path.name)
-        update_params_file(filed.params_file, {"generation": number})
-        filed.inputs.symlink_to(Path("..", "..", "inputs"))
+        update_params_file(snapshot.params_file, {"generation": number})
+        snapshot.inputs.symlink_to(Path("..", "..", "inputs"))
         for stage in STAGES.values():
             for name, output in outputs_on_disk(workspace, stage).items():
                 if stage.target == "dataset" or is_its_model:
-                    link_output(output, filed.path(stage.name, name))
+                    link_output(output, snapshot.path(stage.name, name))
             for name, output in outputs_on_disk(earlier, stage).items():
-                if read_stamp(output) != read_stamp(filed.path(stage.name, name)):
+                if read_stamp(output) != read_stamp(snapshot.path(stage.name, name)):
                     set_aside(workspace, output)

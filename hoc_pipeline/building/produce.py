@@ -19,7 +19,7 @@ from hoc_pipeline.storage.workspace import PREVIEW, Workspace, is_table
 
 
 @dataclass(frozen=True)
-class Order:
+class Task:
     """Plain data, which travels to a worker."""
 
     stage: str
@@ -34,7 +34,7 @@ class Made:
     seconds: float
 
 
-def order_for(plan: Plan, kept: KeptWork, unit: Unit, upstream: Mapping[Unit, Stamp]) -> Order:
+def task_for(plan: Plan, kept: KeptWork, unit: Unit, upstream: Mapping[Unit, Stamp]) -> Task:
     stage, used = unit.stage, unit.used(upstream)
     fingerprint = fingerprint_of(unit.key, unit.inputs, used)
     needed = {need.name: [other.name for other in unit.needs.get(need.name, ())] for need in stage.needs}
@@ -52,29 +52,29 @@ def order_for(plan: Plan, kept: KeptWork, unit: Unit, upstream: Mapping[Unit, St
         needed=needed,
     )
     files = {FILE + label: path for found in unit.found.values() for label, path in found.files.items()}
-    return Order(stage.name, job, Stamp(fingerprint, unit.inputs, {}, used=used, version=stage.version), files)
+    return Task(stage.name, job, Stamp(fingerprint, unit.inputs, {}, used=used, version=stage.version), files)
 
 
-def produce(order: Order, device_index: int = 0) -> Made:
-    stage, output = STAGES.get(order.stage), order.job.out
-    if stage is None or stage.version != order.stamp.version:
+def produce(task: Task, device_index: int = 0) -> Made:
+    stage, output = STAGES.get(task.stage), task.job.out
+    if stage is None or stage.version != task.stamp.version:
         raise HocError("A Dask worker runs another release of hoc. Install the same one on every machine.")
 
     def make(partial: Path) -> Stamp:
         if not is_table(stage.name):
             partial.mkdir()
-        summary = run_stage(order.stage, replace(order.job, out=partial, device_index=device_index))
-        for label, path in order.files.items():
-            if checksum(path) != order.stamp.inputs[label]:
+        summary = run_stage(task.stage, replace(task.job, out=partial, device_index=device_index))
+        for label, path in task.files.items():
+            if checksum(path) != task.stamp.inputs[label]:
                 raise HocError(f"{path}: it changed during the build. Build again.")
-        stamp = replace(order.stamp, files=describe_files(partial), summary=summary)
+        stamp = replace(task.stamp, files=describe_files(partial), summary=summary)
         content, old = _content(stamp, stage.is_index), read_stamp(output)
         # The consumers of an output with a stamp of format 1 know it by another checksum.
         return replace(stamp, content=old.content if old and _content(old, stage.is_index) == content else content)
 
     started = time.perf_counter()
-    stamp = _install(order.job.workspace, output, make)
-    remove(order.job.scratch)
+    stamp = _install(task.job.workspace, output, make)
+    remove(task.job.scratch)
     return Made(stamp, time.perf_counter() - started)
 
 

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from filelock import FileLock, Timeout
 
@@ -25,34 +25,19 @@ from hoc_pipeline.storage.workspace import Workspace, is_table
 _SILENT_WAIT_SECONDS = 3  # the UI's status sensor takes the lock for a moment
 
 
-@contextmanager
-def locked(workspace: Workspace) -> Iterator[None]:
+def locked(workspace: Workspace) -> AbstractContextManager[object]:
     """Waits for any other process's build. The system frees the lock however that process ends."""
-    lock = _lock(workspace)
-    try:
-        lock.acquire(timeout=_SILENT_WAIT_SECONDS)
-    except Timeout:
-        print(f"Another build is running in {workspace.root}. Waiting for it to end.", file=sys.stderr, flush=True)
-        lock.acquire(poll_interval=0.5)
-    try:
-        yield
-    finally:
-        lock.release()
+    with suppress(Timeout):
+        return _lock(workspace).acquire(timeout=_SILENT_WAIT_SECONDS)
+    print(f"Another build is running in {workspace.root}. Waiting for it to end.", file=sys.stderr, flush=True)
+    return _lock(workspace).acquire(poll_interval=0.5)
 
 
-@contextmanager
-def unless_building(workspace: Workspace) -> Iterator[bool]:
-    """Holds the lock and yields True, or yields False at once."""
-    lock = _lock(workspace)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()
+def locked_if_idle(workspace: Workspace) -> AbstractContextManager[object]:
+    """Gives the lock, held, or at once None."""
+    with suppress(Timeout):
+        return _lock(workspace).acquire(blocking=False)
+    return nullcontext()
 
 
 @contextmanager
@@ -66,7 +51,8 @@ def building(workspace: Workspace, planner: Callable[[Workspace], Plan] = plan_w
             yield build
         finally:
             build.close()
-        _tidy(build)
+        build.kept.end_force()
+        _clean_up(build)
         build.deleted = build.kept.prune(plan.params.keep.gigabytes)
 
 
@@ -96,7 +82,7 @@ def _remove_partials(workspace: Workspace) -> None:
 def _prepare(plan: Plan) -> None:
     workspace = plan.workspace
     _remove_partials(workspace)
-    if not plan.is_whole:
+    if not plan.makes_dataset:
         return
     add_rules(workspace)
     try:
@@ -109,13 +95,15 @@ def _prepare(plan: Plan) -> None:
                 stored_stamps(plan_workspace(generation), save=True)
 
 
-def _tidy(build: Build) -> None:
+def _clean_up(build: Build) -> None:
     plan, workspace = build.plan, build.plan.workspace
     _remove_partials(workspace)
     build.to_make(plan.units.values())
     publish_metrics(build)
     splits = plan.units["splits", ""]
-    if not plan.is_whole or splits not in build.stamps:  # until the new dataset is whole, the old one needs its orphans
+    if (
+        not plan.makes_dataset or splits not in build.stamps
+    ):  # until the new dataset is whole, the old one needs its orphans
         return
     build.record_splits()
     for stage, orphan in orphans(plan):

@@ -18,6 +18,12 @@ from hoc_pipeline.storage.tables import open_table, reading, versioned
 FORMAT_VERSION = 2
 # Fewer rows to a group make the footer slow to parse; more make one random frame slow to fetch.
 ROWS_PER_GROUP = 8
+PARQUET_OPTIONS = {
+    "compression": "none",
+    "use_dictionary": False,
+    "write_statistics": False,
+    "write_page_checksum": True,
+}
 LABEL_COLUMNS = pa.schema(
     {
         **dict.fromkeys(("id", "background"), pa.string()),
@@ -35,8 +41,7 @@ def write_shard(path: Path, frames: Iterable[Frame], fingerprint: str, lossless_
     columns = pa.schema([*LABEL_COLUMNS, *codec.BLOB_COLUMNS, _JOINTS])
     schema = versioned(columns, FORMAT_VERSION, fingerprint=fingerprint)
     rows = (_row(frame, lossless_rgb) for frame in frames)
-    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
-    with pq.ParquetWriter(path, schema, **plain) as writer:
+    with pq.ParquetWriter(path, schema, **PARQUET_OPTIONS) as writer:
         while group := list(itertools.islice(rows, ROWS_PER_GROUP)):
             writer.write_table(pa.Table.from_pylist(group, schema))
 

@@ -17,7 +17,7 @@ from hoc_pipeline.storage.workspace import Workspace
 class KeptWork:
     def __init__(self, workspace: Workspace) -> None:
         self.folder = workspace.state / "kept"
-        self._last_edit = self.folder / ".last_edit"
+        self._last_edit, self._force = self.folder / ".last_edit", self.folder / ".force"
         self._generations = list(workspace.kept_generations().values())
 
     def find(self, unit: Unit, fingerprint: str) -> tuple[Path, Stamp] | None:
@@ -36,7 +36,7 @@ class KeptWork:
         return self.folder / f"{fingerprint}.failed"
 
     def keep(self, output: Path, name: str) -> None:
-        """Links it in, so that it stays where it is until it is replaced. Only a fingerprint's name is looked for."""
+        """Hard-links it, and leaves the output in place. `find` sees it only if `name` is its fingerprint."""
         with replacing(self.folder / name) as entry:
             entry.mkdir()
             link_output(output, entry / "output")
@@ -48,8 +48,14 @@ class KeptWork:
 
     def note_edit(self, signature: str) -> None:
         """Given a signature of the params and inputs. All that is kept after they last changed outlasts the budget."""
-        if not self._last_edit.exists() or read_text(self._last_edit) != signature:
-            write_text(self._last_edit, signature)
+        _since_when(self._last_edit, signature)
+
+    def note_force(self, signature: str) -> int:
+        """Given a signature of the outputs to force, the time in ns at which forcing them began."""
+        return _since_when(self._force, signature)
+
+    def end_force(self) -> None:
+        remove(self._force)
 
     def prune(self, gigabytes: float) -> int:
         """Deletes the oldest until the rest fit. Returns how many went."""
@@ -62,7 +68,14 @@ class KeptWork:
         return count
 
 
+def _since_when(marker: Path, text: str) -> int:
+    """Has the file hold this text, and returns the time in ns since when it has."""
+    if not marker.exists() or read_text(marker) != text:
+        write_text(marker, text)
+    return marker.stat().st_mtime_ns
+
+
 def _bytes(entry: Path) -> int:
-    """That deleting it would free: not those of files that are linked from elsewhere too."""
+    """What deleting it would free. A file that is linked from elsewhere too frees nothing."""
     files = (Path(folder, name).stat() for folder, _, names in os.walk(entry) for name in names)
     return sum(file.st_size for file in files if file.st_nlink == 1)

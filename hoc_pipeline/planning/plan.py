@@ -74,7 +74,7 @@ class Plan:
         return self.inventory.params
 
     @property
-    def is_whole(self) -> bool:
+    def makes_dataset(self) -> bool:
         """False if it takes the stored dataset as it is."""
         return self.inventory.stored_splits is None
 
@@ -125,7 +125,7 @@ def plan_workspace(workspace: Workspace, params: Params | None = None) -> Plan:
             f"{absent}: not there, and a build would drop all that was made from it. Bring it back, or use `hoc train` "
             "and `hoc evaluate`, which do not need it. If you meant to empty it, make the folder again."
         )
-    return _planned(Inventory(workspace, params or read_params(workspace)), list(STAGES.values()), {})
+    return _plan_stages(Inventory(workspace, params or read_params(workspace)), list(STAGES.values()), {})
 
 
 def plan_from_stored_dataset(workspace: Workspace) -> Plan:
@@ -141,7 +141,7 @@ def plan_from_stored_dataset(workspace: Workspace) -> Plan:
         path = workspace.path(stage.name)
         problems = () if read_stamp(path) else (f"{path}: not built yet. Run `hoc build dataset`, or `dvc pull`.",)
         units[stage.name, ""] = Unit(stage, "", {}, {}, {}, {}, [], problems, 1)
-    return _planned(inventory, stages, units)
+    return _plan_stages(inventory, stages, units)
 
 
 def absent_inputs(workspace: Workspace) -> Path | None:
@@ -164,7 +164,7 @@ def used_content(needs: Mapping[str, Sequence[Stamp]]) -> dict[str, str]:
     return {stage: found[0] if len(found) == 1 else digest(found) for stage, found in contents.items()}
 
 
-def joined(stage: Stage, name: str, need: Stage, by_name: Mapping[str, T]) -> list[T]:
+def outputs_needed(stage: Stage, name: str, need: Stage, by_name: Mapping[str, T]) -> list[T]:
     """Those of `need`'s outputs that one output of `stage` reads."""
     parts = dict(zip(stage.per.parts, name.split("/"), strict=False))
     if need.per.parts and set(need.per.parts) <= parts.keys():
@@ -181,7 +181,7 @@ def outputs_on_disk(workspace: Workspace, stage: Stage) -> dict[str, Path]:
     return {"/".join(place.parts[1:]): path for place, path in places.items()}
 
 
-def declared(params: Params, keys: Iterable[str]) -> dict[str, Any]:
+def param_values(params: Params, keys: Iterable[str]) -> dict[str, Any]:
     """The values of these dotted keys and whole sections."""
     wanted = set(keys)
     return {key: value for key, value in flattened(params).items() if {key, key.partition(".")[0]} & wanted}
@@ -191,10 +191,10 @@ def params_source(key: str) -> str:
     return f"params/{key.partition('.')[0]}"
 
 
-def _planned(inventory: Inventory, stages: Sequence[Stage], units: dict[Key, Unit]) -> Plan:
+def _plan_stages(inventory: Inventory, stages: Sequence[Stage], units: dict[Key, Unit]) -> Plan:
     by_stage = {stage: {name: unit} for (stage, name), unit in units.items()}
     for stage in stages:
-        values = declared(inventory.params, stage.params)
+        values = param_values(inventory.params, stage.params)
         by_stage[stage.name] = {
             name: _unit(inventory, stage, name, values, by_stage) for name in stage.per.names(inventory)
         }
@@ -223,7 +223,9 @@ def _unit(
             labels[READER + source.asset] = str(source.version)
 
     needs = {
-        need.name: units for need in stage.needs if (units := joined(stage, name, need, earlier.get(need.name, {})))
+        need.name: units
+        for need in stage.needs
+        if (units := outputs_needed(stage, name, need, earlier.get(need.name, {})))
     }
-    after = [unit for other in stage.after for unit in joined(stage, name, other, earlier.get(other.name, {}))]
+    after = [unit for other in stage.after for unit in outputs_needed(stage, name, other, earlier.get(other.name, {}))]
     return Unit(stage, name, values, found, by_source, needs, after, tuple(problems), stage.work(inventory, name))

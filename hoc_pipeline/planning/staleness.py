@@ -1,7 +1,7 @@
 """Comparing a plan with what is on disk."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,11 +40,11 @@ class Verdict:
 FORCED = Verdict("forced")
 
 
-def judge(plan: Plan, kept: KeptWork, unit: Unit, stored: Stamp | None, upstream: Mapping[Unit, Stamp]) -> Verdict:
+def check_unit(plan: Plan, kept: KeptWork, unit: Unit, stored: Stamp | None, upstream: Mapping[Unit, Stamp]) -> Verdict:
     """`upstream` has the stamps of the outputs that are known to be right, and passed their checks."""
     if unit.problems:
         return Verdict(" ".join(unit.problems))
-    if unit.stage.target == "dataset" and not plan.is_whole:
+    if unit.stage.target == "dataset" and not plan.makes_dataset:
         return Verdict(None, stored)
     output = unit.output(plan.workspace)
     missing = "unfinished or damaged" if stored is None and output.exists() else "not built yet"
@@ -62,13 +62,13 @@ def judge(plan: Plan, kept: KeptWork, unit: Unit, stored: Stamp | None, upstream
     return Verdict(reason, stamp, path, fingerprint)
 
 
-def survey(plan: Plan) -> dict[Unit, Verdict]:
-    """What a build would find at each output, given that kept work comes back."""
-    stored, kept = stored_stamps(plan), KeptWork(plan.workspace)
+def check_plan(plan: Plan, stored: Mapping[Unit, Stamp] | None = None) -> dict[Unit, Verdict]:
+    """What a build would find at each output, given that kept work comes back. `stored` are stamps already read."""
+    stored, kept = stored_stamps(plan) if stored is None else stored, KeptWork(plan.workspace)
     verdicts: dict[Unit, Verdict] = {}
     right: dict[Unit, Stamp] = {}
     for unit in plan.units.values():
-        verdict = judge(plan, kept, unit, stored.get(unit), right)
+        verdict = check_unit(plan, kept, unit, stored.get(unit), right)
         if verdict.stamp and (failed := [result["expectation"] for result in verdict.stamp.failed_expectations]):
             verdict = replace(verdict, reason=f"failed the expectation that {'; and that '.join(failed)}")
         elif verdict.stamp:
@@ -77,9 +77,11 @@ def survey(plan: Plan) -> dict[Unit, Verdict]:
     return verdicts
 
 
-def pending(plan: Plan, target: str | None = None, forced: Iterable[Unit] = ()) -> dict[Unit, Verdict]:
-    """What a build of `target` has to see to, in order."""
-    verdicts = survey(plan) | dict.fromkeys(forced, FORCED)
+def pending(
+    plan: Plan, target: str | None = None, verdicts: Mapping[Unit, Verdict] | None = None
+) -> dict[Unit, Verdict]:
+    """The stale outputs that a build of `target` needs, in order."""
+    verdicts = verdicts or check_plan(plan)
     return {unit: verdicts[unit] for unit in plan.for_target(target) if verdicts[unit].reason}
 
 

@@ -8,7 +8,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from hoc_pipeline.models.params import TrainParams
-from hoc_pipeline.planning.plan import PARAM, Key, Plan, Unit, fingerprint_of, joined, outputs_on_disk, used_content
+from hoc_pipeline.planning.plan import (
+    PARAM,
+    Key,
+    Plan,
+    Unit,
+    fingerprint_of,
+    outputs_needed,
+    outputs_on_disk,
+    used_content,
+)
 from hoc_pipeline.stages.graph import STAGES
 from hoc_pipeline.storage.stamps import FORMAT_VERSION, Stamp, read_stamp, write_stamp
 
@@ -27,7 +36,7 @@ def stored_stamps(plan: Plan, save: bool = False) -> dict[Unit, Stamp]:
         for name, output in outputs_on_disk(plan.workspace, stage).items():
             if (stamp := read_stamp(output)) is None:
                 continue
-            if stamp.format < FORMAT_VERSION and (plan.is_whole or stage.target != "dataset"):
+            if stamp.format < FORMAT_VERSION and (plan.makes_dataset or stage.target != "dataset"):
                 stamp = _upgraded(plan, (stage.name, name), stamp, on_disk)
                 if save:
                     write_stamp(output, stamp)
@@ -38,7 +47,7 @@ def stored_stamps(plan: Plan, save: bool = False) -> dict[Unit, Stamp]:
 def _upgraded(plan: Plan, key: Key, stamp: Stamp, on_disk: Mapping[str, Mapping[str, Stamp]]) -> Stamp:
     """A fingerprint then covered those of all that went before. So if the links that it names hold, the others do."""
     stage, inputs = STAGES[key[0]], dict(stamp.inputs)
-    needs = {need: joined(stage, key[1], need, on_disk[need.name]) for need in stage.needs}
+    needs = {need: outputs_needed(stage, key[1], need, on_disk[need.name]) for need in stage.needs}
     if stage.name == "poses":
         inputs |= _ONE_CONTAINER
     elif stage.name == "model":

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ruamel.yaml import YAML
 
 from hoc_pipeline.graph.stage import Stage, Target
-from hoc_pipeline.planning.plan import Plan, declared
+from hoc_pipeline.planning.plan import Plan, param_values
 from hoc_pipeline.settings.params import affects_outputs
 from hoc_pipeline.stages.graph import TARGETS
 from hoc_pipeline.storage.files import read_text, read_yaml, validated, write_text
@@ -80,7 +80,7 @@ def _params(plan: Plan, stages: Sequence[Stage]) -> list[Any]:
     """DVC refuses a key that params.yaml leaves out, so then it watches the whole file."""
     watched = {key for stage in stages for key in (*stage.params, *stage.per.params)}
     watched |= {key for stage in stages for source in stage.reads for key in source.params}
-    keys = list(filter(affects_outputs, declared(plan.params, watched)))
+    keys = list(filter(affects_outputs, param_values(plan.params, watched)))
     written = read_yaml(plan.workspace.params_file)
     for section, _, key in (key.partition(".") for key in keys):
         if section not in written or (key and key not in (written[section] or {})):

@@ -78,6 +78,23 @@ def test_force_makes_an_asset_and_what_follows_again(workspace):
     assert ("predictions", None) not in history.rewritten(workspace, before)
 
 
+def test_an_interrupted_force_carries_on_and_a_finished_one_starts_over(workspace):
+    def force(*assets):
+        with building(workspace) as running:
+            running.force(running.plan.of_asset("manifest"))
+            running.ensure(running.plan.named(assets))
+            made.append([unit.stage.name for unit in running.made])
+            if len(made) == 1:
+                raise KeyboardInterrupt
+
+    made = []
+    with pytest.raises(KeyboardInterrupt):
+        force("manifest")
+    force("splits")
+    force("splits")
+    assert made == [["manifest"], ["splits"], ["manifest", "splits"]]
+
+
 def test_an_edit_that_changes_no_bytes_stops_there(workspace):
     camera = workspace.inputs / "backgrounds" / PHOTO / "camera.json"
     camera.write_text(json.dumps(json.loads(camera.read_text()), indent=4))

@@ -15,7 +15,7 @@ import pytest
 from assets_defs.definitions import defs
 from assets_defs.instance import workspace_instance
 from assets_defs.records import latest
-from hoc_pipeline.building.produce import order_for
+from hoc_pipeline.building.produce import task_for
 from hoc_pipeline.building.session import building
 from hoc_pipeline.graph.job import UndeclaredError
 from hoc_pipeline.planning.plan import plan_workspace
@@ -84,7 +84,7 @@ def test_a_stage_cannot_read_what_it_did_not_declare(workspace):
     with building(workspace) as build:
         build.to_make(build.plan.units.values())
         surface, shard = (
-            order_for(build.plan, build.kept, build.plan.units[key], build.stamps).job
+            task_for(build.plan, build.kept, build.plan.units[key], build.stamps).job
             for key in (("surfaces", PHOTO), ("renders", f"{PHOTO}/gen_box_00"))
         )
     assert surface.path(backgrounds) == workspace.path("backgrounds", PHOTO)

@@ -174,11 +174,11 @@ def test_without_blender_rendering_says_so(workspace):
     program = f"""
 import sys
 sys.modules["bpy"] = None  # what `import bpy` meets on a Python that has no such wheel
-from hoc_pipeline.building.produce import order_for, produce
+from hoc_pipeline.building.produce import task_for, produce
 from hoc_pipeline.building.session import Workspace, building
 with building(Workspace.at({str(workspace.root)!r})) as build:
     shard = build.to_make(build.plan.units.values())[0]
-    produce(order_for(build.plan, build.kept, shard, build.stamps))
+    produce(task_for(build.plan, build.kept, shard, build.stamps))
 """
     shutil.rmtree(workspace.data / "renders")
     stderr = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
