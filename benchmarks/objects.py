@@ -18,7 +18,7 @@ from hoc_pipeline.objects.generate import generate_container
 from hoc_pipeline.objects.shape import Shape
 from hoc_pipeline.objects.solids import solid_of
 from hoc_pipeline.objects.topside import AmbiguousError
-from hoc_pipeline.objects.upright import stand
+from hoc_pipeline.objects.upright import find_orientation
 
 _UP, _TILTED = np.array([0, 0, 1.0]), np.array([0.6, 0, 0.8])
 _RIGHT_DEG = 1.0
@@ -28,7 +28,7 @@ def stood_again(container: Container, form: Form | None, turn: np.ndarray) -> st
     """What intake makes of the turned shape, with no hint from a file format."""
     vertices, faces = merged_triangles(container.parts)
     try:
-        stance = stand(Shape(vertices @ turn.T, faces), form, None, None)
+        stance = find_orientation(Shape(vertices @ turn.T, faces), form, None, None)
     except AmbiguousError:
         return "asked for `up`"
     net = stance.rotation @ turn

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hoc_pipeline.backgrounds.agreement import CAMERA_ADVICE, require_camera_fits
-from hoc_pipeline.backgrounds.camera_text import numbers_in, one_number, parse_camera_file, plain
+from hoc_pipeline.backgrounds.camera_text import normalized_key, numbers_in, one_number, parse_camera_file
 from hoc_pipeline.backgrounds.kinect_calibration import KINECT_KEY, color_mode, kinect_sensor
 from hoc_pipeline.backgrounds.lens import Lens, LensModel
 from hoc_pipeline.backgrounds.unread_keys import refuse_unread_depth_unit, refuse_unread_distortion
@@ -18,7 +18,7 @@ from hoc_pipeline.geometry.camera import Camera
 # With no size in the file, a principal point outside the middle of the photo shows that the sizes differ.
 _CENTRAL_SHARE = (0.3, 0.7)
 
-# All keys are `plain`.
+# All keys are `normalized_key`.
 _PINHOLE_KEYS = {"fx": ("fx", "fu", "flx"), "fy": ("fy", "fv", "fly"), "cx": ("cx", "ppx"), "cy": ("cy", "ppy")}
 _MATRIX_KEYS = ("k", "camk", "cameramatrix", "intrinsicmatrix", "mtx", "intrinsics", "intrinsic")
 _SECTION_KEYS = (
@@ -97,8 +97,8 @@ def read_camera(path: Path) -> Calibration:
 def calibration_of(data: Any, path: Path) -> Calibration:
     """From what a camera file holds, or one frame's entry in it."""
     fields = _fields_of(data, path)
-    is_registered = plain(fields.get("depthisregistered")) in ("true", "yes")
-    if plain(KINECT_KEY) in fields:
+    is_registered = normalized_key(fields.get("depthisregistered")) in ("true", "yes")
+    if normalized_key(KINECT_KEY) in fields:
         sensor = kinect_sensor(data, "PhotoVideo", path)
         unit_m = _depth_unit_m({key: value for key, value in fields.items() if key in _KEYS}, path) or 0.001
         extra = {"is_kinect": True, "depth_is_registered": is_registered}
@@ -119,7 +119,9 @@ def _fields_of(data: Any, path: Path, levels: int = 4) -> _Fields:
     """The file as one flat mapping, in which the colour camera's section overrides the top level."""
     if not isinstance(data, dict):
         return {"k": data} if data else {}
-    fields = {plain(_ORB_SLAM_PREFIX.sub("", str(key))): value for key, value in data.items() if value is not None}
+    fields = {
+        normalized_key(_ORB_SLAM_PREFIX.sub("", str(key))): value for key, value in data.items() if value is not None
+    }
     if not levels:
         return fields
     if fields and all(key.isdigit() for key in fields):
@@ -140,7 +142,7 @@ def _fields_of(data: Any, path: Path, levels: int = 4) -> _Fields:
 def _kalibr_camera(fields: _Fields, path: Path) -> str | None:
     """The only camera of a chain, or the one whose topic says that it is the colour camera."""
     chain = [key for key, value in fields.items() if _KALIBR_CAMERA.fullmatch(key) and isinstance(value, dict)]
-    colored = [key for key in chain if re.search("colou?r|rgb", plain(fields[key].get("rostopic")))]
+    colored = [key for key in chain if re.search("colou?r|rgb", normalized_key(fields[key].get("rostopic")))]
     if len(chain) > 1 and len(colored) != 1:
         raise HocError(f"{path}: holds {' and '.join(chain)}. Keep only the camera that took the colour image.")
     return next(iter(colored or chain), None)
@@ -165,7 +167,7 @@ def _pinhole(fields: _Fields, path: Path) -> tuple[float, ...]:
         raise HocError(f"{path}: no camera matrix, and no {', '.join(missing)}. Write {_OUR_FORMAT}.")
 
     numbers = numbers_in(value, "the camera matrix", path)
-    if plain(fields.get("cameramodel")) in ("omni", "ds", "eucm"):
+    if normalized_key(fields.get("cameramodel")) in ("omni", "ds", "eucm"):
         cause = f"the camera model {fields['cameramodel']!r} is not one that hoc can remove"
         raise HocError(f"{path}: {cause}. Calibrate as pinhole-radtan or pinhole-equi.")
     if len(numbers) == 4 and "intrinsics" in fields and min(numbers) > 0:  # Kalibr's fx, fy, cx, cy
@@ -222,7 +224,7 @@ def _lens(fields: _Fields, skew: float, path: Path) -> Lens:
         value = _first(fields, _COEFFICIENT_KEYS)
     is_realsense = "coeffs" in fields
     stated = _first(fields, ("distortionmodel", "model") if is_realsense else ("distortionmodel",))
-    name = re.sub(r"^(rs2)?distortion", "", plain("" if stated is None else stated))
+    name = re.sub(r"^(rs2)?distortion", "", normalized_key("" if stated is None else stated))
     model = _LENS_MODELS.get("fisheye" if _says_fisheye(fields) else name)
 
     terms = ("k1", "k2", "k3", "k4") if model == "fisheye" else _TERM_KEYS
@@ -251,8 +253,10 @@ def _lens(fields: _Fields, skew: float, path: Path) -> Lens:
 
 def _says_fisheye(fields: _Fields) -> bool:
     """A fisheye's four coefficients would pass for Brown's. These keys may also hold a product's name."""
-    names = " ".join(plain(fields.get(key)) for key in _MODEL_KEYS)
-    return plain(fields.get("fisheyemodel")) in ("1", "true") or bool(re.search("fisheye|equidistant|kannala", names))
+    names = " ".join(normalized_key(fields.get(key)) for key in _MODEL_KEYS)
+    return normalized_key(fields.get("fisheyemodel")) in ("1", "true") or bool(
+        re.search("fisheye|equidistant|kannala", names)
+    )
 
 
 def _unread(fields: _Fields) -> _Fields:

@@ -15,16 +15,18 @@ from hoc_pipeline.storage.files import parse_yaml, read_json, read_text
 MAX_CAMERA_FILE_BYTES = 20_000_000  # a BOP scene's file repeats the camera for every frame
 MAX_TABLE_SIDE = 1000  # lines, and letters in a line
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?\d{1,3}(?P<mark>[.,'\u00a0\u202f ])\d{3}(?!(?P=mark))[.,]\d+")  # 1.380,42 or 1,380.42
+_WITH_THOUSANDS = re.compile(
+    r"[-+]?\d{1,3}(?P<mark>[.,'\u00a0\u202f ])\d{3}(?!(?P=mark))[.,]\d+"
+)  # 1.380,42 or 1,380.42
 
 
-def plain(key: Any) -> str:
+def normalized_key(key: Any) -> str:
     """Keys are compared in lower case without punctuation, so `cameraMatrix` is `camera_matrix`."""
     return re.sub(r"[^a-z0-9]", "", str(key).lower())
 
 
 def parse_camera_file(path: Path, is_key: Callable[[str], bool]) -> Any:
-    """Nested dicts and lists. In a table, `is_key` tells a `plain` label that means something from a title."""
+    """Nested dicts and lists. In a table, `is_key` tells a `normalized_key` label that means something from a title."""
     if path.is_file() and path.stat().st_size > MAX_CAMERA_FILE_BYTES:
         raise HocError(f"{path}: over {MAX_CAMERA_FILE_BYTES // 10**6} MB, so not a camera file.")
     suffix = path.suffix.lower()
@@ -94,7 +96,7 @@ def _from_table(text: str, is_key: Callable[[str], bool], path: Path) -> dict[st
     loose = [(label, rows) for label, rows in entries if not is_key(label) and len(rows[0]) >= 3]
     if not loose or any(is_key(label) and (label == "fx" or sum(map(len, rows)) == 9) for label, rows in entries):
         return fields
-    matrix = _unnumbered([row for _, rows in loose for row in rows])
+    matrix = _without_index([row for _, rows in loose for row in rows])
     return {label: rows for label, rows in fields.items() if label not in dict(loose)} | {"k": matrix}
 
 
@@ -103,10 +105,10 @@ def _labelled_rows(lines: list[str], is_key: Callable[[str], bool], path: Path) 
     entries: list[tuple[str, list[list[Any]]]] = [("", [])]
     heading: list[str] = []
     for cells in filter(None, map(_cells, lines)):
-        words = [word for cell in cells for word in ([cell] if _GROUPED.fullmatch(cell) else cell.split())]
+        words = [word for cell in cells for word in ([cell] if _WITH_THOUSANDS.fullmatch(cell) else cell.split())]
         values = [_value(word) for word in words]
         first = next((index for index, value in enumerate(values) if isinstance(value, float)), len(values))
-        label, row = plain("".join(words[:first])), values[first:]
+        label, row = normalized_key("".join(words[:first])), values[first:]
         if sum(map(is_key, heading)) >= 4:  # fx, fy, cx and cy at least
             if row and len(heading) != len(values):
                 cause = (
@@ -115,8 +117,8 @@ def _labelled_rows(lines: list[str], is_key: Callable[[str], bool], path: Path) 
                 raise HocError(f"{path}: {cause}. Write each like 1605.4, with no unit.")
             entries += [(name, [[value]]) for name, value in zip(heading, values, strict=True)] if row else []
             continue
-        heading = [] if row else [plain(name) for name in (cells if len(cells) > 1 else words)]
-        if not row and re.search("model$|type$", name := plain("".join(words[:-1]))):
+        heading = [] if row else [normalized_key(name) for name in (cells if len(cells) > 1 else words)]
+        if not row and re.search("model$|type$", name := normalized_key("".join(words[:-1]))):
             entries.append((name, [words[-1:]]))
         elif label:
             is_title = not is_key(label) and any(isinstance(value, str) for value in row)
@@ -139,12 +141,12 @@ def _cells(line: str) -> list[str]:
 
 
 def _value(cell: str) -> float | str:
-    if grouped := _GROUPED.fullmatch(cell):
+    if grouped := _WITH_THOUSANDS.fullmatch(cell):
         cell = cell.replace(grouped["mark"], "")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else cell
 
 
-def _unnumbered(rows: list[list[Any]]) -> list[list[Any]]:
+def _without_index(rows: list[list[Any]]) -> list[list[Any]]:
     """Less the row and column numbers that pandas and spreadsheets add. No row or column of a camera counts up."""
 
     def counts_up(values: list[Any]) -> bool:

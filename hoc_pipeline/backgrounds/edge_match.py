@@ -25,14 +25,14 @@ _MIN_CROSSING_EDGES, _MIN_CROSSING_SCORE = 40, 0.2
 
 
 @dataclass(frozen=True)
-class Misfit:
+class Misalignment:
     """What would lay the depth on the colour image."""
 
     scale: float
     shift_px: float
 
 
-def misregistration(rgb: np.ndarray, depth_m: np.ndarray) -> Misfit | None:
+def misregistration(rgb: np.ndarray, depth_m: np.ndarray) -> Misalignment | None:
     """None unless (H, W) `depth_m` plainly fits (H, W, 3) `rgb` better elsewhere. A bare scene gives no evidence."""
     shrink = _SIDE_PX / max(depth_m.shape)
     size = (max(2, round(depth_m.shape[1] * shrink)), max(2, round(depth_m.shape[0] * shrink)))
@@ -54,7 +54,7 @@ def misregistration(rgb: np.ndarray, depth_m: np.ndarray) -> Misfit | None:
     crossing = fits[directions[inside] @ (fits @ directions[inside]) < 0]
     if len(crossing) < _MIN_CROSSING_EDGES or crossing.mean() < _MIN_CROSSING_SCORE:
         return None
-    return Misfit(scale, float(np.hypot(*shift)) / shrink)
+    return Misalignment(scale, float(np.hypot(*shift)) / shrink)
 
 
 def _moved(
@@ -83,7 +83,7 @@ def _scores(color: np.ndarray, pixels: np.ndarray, directions: np.ndarray) -> np
     return np.array(scores)
 
 
-def _doubled(dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+def _doubled_angle(dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
     """(..., 2): a gradient's square as a complex number, which is the same whichever side is the brighter."""
     return np.stack([dx * dx - dy * dy, 2 * dx * dy], axis=-1)
 
@@ -95,7 +95,7 @@ def _gradients(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _color_edges(rgb: np.ndarray) -> np.ndarray:
     """(h, w, 2) doubled directions, of a length that rises to 1 with the contrast."""
     levels = np.sqrt(rgb * np.float32(255))  # so that outlines in the shade count too
-    doubled = _doubled(*_gradients(levels)).mean(axis=2)
+    doubled = _doubled_angle(*_gradients(levels)).mean(axis=2)
     return doubled / (np.hypot(doubled[..., :1], doubled[..., 1:]) + np.float32(_CONTRAST))
 
 
@@ -111,4 +111,4 @@ def _depth_edges(depth_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # A plane seen at a grazing angle is as steep, but is so all round.
     steps = known & (slope > _STEP / 2) & (slope > 1.5 * cv2.blur(slope, (5, 5)))
     rows, columns = np.nonzero(steps)
-    return np.column_stack([columns, rows]), _doubled(dx[steps], dy[steps]) / np.square(slope[steps])[:, None]
+    return np.column_stack([columns, rows]), _doubled_angle(dx[steps], dy[steps]) / np.square(slope[steps])[:, None]

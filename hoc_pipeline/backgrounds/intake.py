@@ -39,7 +39,7 @@ def read_photo(files: PhotoFiles, long_side: int, synthetic: bool = False) -> Ba
             if rgb is not None:
                 depth_m = resized_depth(depth_m, rgb.shape, files.depth)
             if resampler and calibration and rgb is not None:
-                frame = Rgbd(resampler.blended(rgb), resampler.picked(depth_m), resampler.camera)
+                frame = Rgbd(resampler.interpolated(rgb), resampler.nearest(depth_m), resampler.camera)
                 if not synthetic:
                     require_agreement(frame, calibration, files.depth)
     if files.rgb and rgb is not None:
@@ -54,7 +54,7 @@ def read_photo(files: PhotoFiles, long_side: int, synthetic: bool = False) -> Ba
     assert resampler is not None and frame is not None and frame.depth_m is not None
     # Rounded as it will be stored, so that later stages see the same photo whether or not it was saved in between.
     depth_m = depth_from_stored(depth_to_stored(frame.depth_m))
-    surface, ignore = (None if mask is None else resampler.picked(mask) for mask in (surface, ignore))
+    surface, ignore = (None if mask is None else resampler.nearest(mask) for mask in (surface, ignore))
     return Background(files.name, frame.rgb, depth_m, frame.camera, synthetic, surface, ignore)
 
 

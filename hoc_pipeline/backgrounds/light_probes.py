@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from hoc_pipeline.backgrounds.relief import Relief
+from hoc_pipeline.backgrounds.point_map import PointMap
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.geometry.pose import frame_with_z
 
@@ -30,10 +30,10 @@ class Probes:
     normals: np.ndarray  # (h, w, 3), zero where unknown
 
 
-def find_probes(relief: Relief, surface: Surface) -> Probes:
-    step, frame = relief.px(1 / SAMPLES_ACROSS), frame_with_z(surface.normal).astype(np.float32)
+def find_probes(cloud: PointMap, surface: Surface) -> Probes:
+    step, frame = cloud.px(1 / SAMPLES_ACROSS), frame_with_z(surface.normal).astype(np.float32)
     sparse = np.s_[::step, ::step]
-    rays, depth_m, measured = relief.rays[sparse] @ frame, relief.depth_m[sparse], relief.measured[sparse]
+    rays, depth_m, measured = cloud.rays[sparse] @ frame, cloud.depth_m[sparse], cloud.measured[sparse]
     points_m = rays * depth_m[..., None] + np.array([0, 0, surface.camera_height_m], np.float32)
     standing = measured & ~surface.mask[sparse] & (points_m[..., 2] > HEIGHTS_M[0]) & (points_m[..., 2] < HEIGHTS_M[1])
     bare_m = points_m[surface.mask[sparse] & measured]
@@ -42,4 +42,4 @@ def find_probes(relief: Relief, surface: Surface) -> Probes:
     else:
         sides = ConvexHull(bare_m[:, :2]).equations
         standing[standing] = (points_m[standing][:, :2] @ sides[:, :2].T + sides[:, 2]).max(axis=1) < -OUTLINE_MARGIN_M
-    return Probes(step, standing, rays, depth_m, points_m, relief.normals[sparse] @ frame)
+    return Probes(step, standing, rays, depth_m, points_m, cloud.normals[sparse] @ frame)

@@ -63,7 +63,7 @@ class ShadowEvidence:
         self._coverage = np.maximum(cv2.blur(self._weight, self._window), 1e-3)
         near = distance_to(self._cast(np.array([0, 0, 1.0])) > 0) * self._cell_m < SEARCH_RADIUS_M
         self._cells = np.flatnonzero(usable & near)
-        self._darkness = -np.clip(self._local(colors @ LUMINANCE), -0.8, 0.25)
+        self._darkness = -np.clip(self._high_passed(colors @ LUMINANCE), -0.8, 0.25)
 
     @property
     def area_cells(self) -> int:
@@ -73,12 +73,12 @@ class ShadowEvidence:
         """How well each of (N, 3) directions explains the darkness that ambient light does not."""
         # Ambient light darkens the surface all around a thing, whichever side the main light is on.
         around = [(np.cos(turn), np.sin(turn), 1.0) for turn in np.arange(8) * np.pi / 4]
-        ambient = self._predicted(np.mean([self._cast(np.array(each)) for each in around], axis=0), 2.0)
+        ambient = self._softened(np.mean([self._cast(np.array(each)) for each in around], axis=0), 2.0)
         ambient /= np.linalg.norm(ambient) + 1e-6
         darkness = self._darkness - ambient * max(float(ambient @ self._darkness), 0)
         fits = []
         for direction in directions:
-            shadow = self._predicted(self._cast(direction), penumbra_cells)
+            shadow = self._softened(self._cast(direction), penumbra_cells)
             shadow -= ambient * (ambient @ shadow)
             overlap, extent = float(shadow @ darkness), float(shadow @ shadow) + 1.0
             fits.append(ShadowFit(overlap / np.sqrt(extent * float(darkness @ darkness) + 1e-9), overlap / extent))
@@ -97,10 +97,10 @@ class ShadowEvidence:
         grid[np.clip(y + 1, 0, height + 1), np.clip(x + 1, 0, width + 1)] = 1
         return cv2.morphologyEx(grid[1:-1, 1:-1], cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
 
-    def _predicted(self, shadow: np.ndarray, penumbra_cells: float) -> np.ndarray:
-        return self._local(cv2.GaussianBlur(shadow, (0, 0), penumbra_cells))
+    def _softened(self, shadow: np.ndarray, penumbra_cells: float) -> np.ndarray:
+        return self._high_passed(cv2.GaussianBlur(shadow, (0, 0), penumbra_cells))
 
-    def _local(self, grid: np.ndarray) -> np.ndarray:
+    def _high_passed(self, grid: np.ndarray) -> np.ndarray:
         """(N,) the searched cells' values, less the mean of the bare surface around each."""
         return (grid - cv2.blur(grid * self._weight, self._window) / self._coverage).ravel()[self._cells]
 

@@ -33,7 +33,7 @@ def light_rig(background: Background, surface: Surface, lights_file: Path | None
     if given.lights is None:
         lights, ambient = _estimated(background, surface, white)
     else:
-        lights, lit_share = _ranked(given.lights, background, surface, white)
+        lights, lit_share = _by_strength(given.lights, background, surface, white)
         if lit_share < MIN_GIVEN_SHARE and given.ambient is None:
             raise HocError(
                 f"{lights_file}: almost no light reaches the surface. Positions are metres in the camera frame (x "
@@ -64,7 +64,7 @@ def _estimated(background: Background, surface: Surface, white: np.ndarray) -> t
     return (sun,), as_vector(white * (1 - main.share))
 
 
-def _ranked(
+def _by_strength(
     lights: tuple[Light, ...], background: Background, surface: Surface, white: np.ndarray
 ) -> tuple[tuple[Light, ...], float]:
     """The lights, strongest first, and their share of `white`, averaged over where containers will be."""

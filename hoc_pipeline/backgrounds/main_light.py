@@ -8,7 +8,7 @@ from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.light_probes import find_probes
 from hoc_pipeline.backgrounds.light_shading import shading_scores
 from hoc_pipeline.backgrounds.light_shadows import shadow_evidence
-from hoc_pipeline.backgrounds.relief import relief_of
+from hoc_pipeline.backgrounds.point_map import point_map_of
 from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
 from hoc_pipeline.pictures.images import linear_from_srgb
@@ -37,7 +37,7 @@ class MainLight:
 
 def estimate_main_light(background: Background, surface: Surface) -> MainLight:
     """The mean of the directions, weighted by how well each explains the photo. With no evidence it is overhead."""
-    linear, probes = linear_from_srgb(background.rgb), find_probes(relief_of(background), surface)
+    linear, probes = linear_from_srgb(background.rgb), find_probes(point_map_of(background), surface)
     directions = _candidates()
     scores = SHADING_WEIGHT * shading_scores(linear, probes, directions)
     shadows = shadow_evidence(linear, background.camera, surface, probes)

@@ -126,7 +126,7 @@ def _read_labelme(
     if drawing.width and drawing.height:
         size = (drawing.width, drawing.height)
     elif drawing.image_data:
-        with opened_image(path, _decoded(drawing.image_data, path)) as image:
+        with opened_image(path, _from_base64(drawing.image_data, path)) as image:
             size = image.size
     _require_size(path, size, shape, shown)
 
@@ -137,7 +137,7 @@ def _read_labelme(
     return np.asarray(canvas.convert("L")) > 0, True if _TURNING_LABELME.match(str(drawing.version)) else None
 
 
-def _decoded(text: str, path: Path) -> io.BytesIO:
+def _from_base64(text: str, path: Path) -> io.BytesIO:
     try:
         return io.BytesIO(base64.b64decode(text))
     except ValueError:
@@ -157,7 +157,7 @@ def _draw(pen: ImageDraw.ImageDraw, shape: _Shape, value: int, path: Path) -> No
             for point in shape.points:
                 pen.circle(point, _POINT_RADIUS_PX, fill=value)
         case "mask":
-            with opened_image(path, _decoded(shape.mask or "", path)) as patch:
+            with opened_image(path, _from_base64(shape.mask or "", path)) as patch:
                 marked = Image.fromarray(np.asarray(patch.convert("L")) > 0)
             pen.bitmap((int(min(xs)), int(min(ys))), marked, fill=value)
         case _:

@@ -29,12 +29,12 @@ def closed(mask: np.ndarray, radius_px: float) -> np.ndarray:
     return shrunk(grown(mask, radius_px), radius_px)
 
 
-def blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(H, W) labels of 4-connected regions, 0 outside the mask, and the pixel count of each label."""
     labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
     return labels, np.bincount(labels.ravel())
 
 
-def blob_share(labels: np.ndarray, counts: np.ndarray, where: np.ndarray) -> np.ndarray:
+def component_share(labels: np.ndarray, counts: np.ndarray, where: np.ndarray) -> np.ndarray:
     """For each label, the share of its pixels that `where` marks."""
     return np.bincount(labels[where], minlength=len(counts)) / np.maximum(counts, 1)

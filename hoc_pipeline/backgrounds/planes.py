@@ -11,7 +11,7 @@ import numpy as np
 import open3d as o3d
 from threadpoolctl import threadpool_limits
 
-from hoc_pipeline.backgrounds.relief import Relief
+from hoc_pipeline.backgrounds.point_map import PointMap
 
 INLIER_INVERSE_M = 0.008  # 2 mm along the ray at 0.5 m, 3 cm at 2 m: two to three sigma of a D435 or a Kinect
 AGREE_COS = float(np.cos(np.radians(30)))  # a pixel's own normal is about this noisy
@@ -33,9 +33,9 @@ class Plane:
     distance_m: float
     noise_inverse_m: float  # the robust standard deviation of 1 / z about it
 
-    def heights_m(self, relief: Relief) -> np.ndarray:
+    def heights_m(self, cloud: PointMap) -> np.ndarray:
         """(H, W) how far each pixel's point is above the plane."""
-        return relief.rays @ self.normal.astype(np.float32) * relief.depth_m + np.float32(self.distance_m)
+        return cloud.rays @ self.normal.astype(np.float32) * cloud.depth_m + np.float32(self.distance_m)
 
     def inverse_depth(self, rays: np.ndarray) -> np.ndarray:
         """1 / z where (..., 3) rays meet the plane. It is 0 or less beyond the horizon."""
@@ -47,29 +47,29 @@ class Plane:
         across /= np.linalg.norm(across)
         return (points_m @ np.column_stack([across, np.cross(self.normal, across)])).astype(np.float32)
 
-    def area_m2(self, relief: Relief, where: np.ndarray) -> float:
+    def area_m2(self, cloud: PointMap, where: np.ndarray) -> float:
         """The area of the plane that the marked pixels cover."""
-        depth_m = 1 / self.inverse_depth(relief.rays[where]).astype(np.float64)
-        return float(np.sum(depth_m**3) / (relief.camera.fx * relief.camera.fy * self.distance_m))
+        depth_m = 1 / self.inverse_depth(cloud.rays[where]).astype(np.float64)
+        return float(np.sum(depth_m**3) / (cloud.camera.fx * cloud.camera.fy * self.distance_m))
 
 
-def planes_in(relief: Relief, where: np.ndarray, limit: int) -> Iterator[Plane]:
+def planes_in(cloud: PointMap, where: np.ndarray, limit: int) -> Iterator[Plane]:
     """Up to `limit` planes through the marked pixels, the one with the most first."""
-    pixels = _sample(where & relief.measured)
+    pixels = _sample(where & cloud.measured)
     if len(pixels) < _MIN_POINTS:
         return
-    rays, depth_m = relief.rays.reshape(-1, 3)[pixels].astype(np.float64), relief.depth_m.ravel()[pixels]
+    rays, depth_m = cloud.rays.reshape(-1, 3)[pixels].astype(np.float64), cloud.depth_m.ravel()[pixels]
     _use_one_thread()
     # Outliers are judged with the logarithm of depth, or every distant point would be one.
-    kept = _cloud(rays, np.log(depth_m)).remove_statistical_outlier(_OUTLIER_NEIGHBOURS, _OUTLIER_SIGMAS)[1]
-    rays, inverse, normals = rays[kept], 1 / depth_m[kept], relief.normals.reshape(-1, 3)[pixels[kept]]
+    kept = _open3d_cloud(rays, np.log(depth_m)).remove_statistical_outlier(_OUTLIER_NEIGHBOURS, _OUTLIER_SIGMAS)[1]
+    rays, inverse, normals = rays[kept], 1 / depth_m[kept], cloud.normals.reshape(-1, 3)[pixels[kept]]
 
     for _ in range(limit):
         if len(rays) < _MIN_POINTS:
             return
         o3d.utility.random.seed(0)
-        cloud = _cloud(rays, inverse * _SQUASH)
-        inliers = np.array(cloud.segment_plane(INLIER_INVERSE_M * _SQUASH, 3, _RANSAC_ROUNDS, 0.9999)[1], int)
+        squashed = _open3d_cloud(rays, inverse * _SQUASH)
+        inliers = np.array(squashed.segment_plane(INLIER_INVERSE_M * _SQUASH, 3, _RANSAC_ROUNDS, 0.9999)[1], int)
         if len(inliers) < _MIN_POINTS:
             return
         plane = _fit(rays[inliers], inverse[inliers])
@@ -83,12 +83,12 @@ def planes_in(relief: Relief, where: np.ndarray, limit: int) -> Iterator[Plane]:
         rays, inverse, normals = rays[rest], inverse[rest], normals[rest]
 
 
-def refitted(relief: Relief, where: np.ndarray) -> Plane | None:
+def refitted(cloud: PointMap, where: np.ndarray) -> Plane | None:
     """The robust fit to the marked pixels, if there are enough."""
-    pixels = _sample(where & relief.measured)
+    pixels = _sample(where & cloud.measured)
     if len(pixels) < _MIN_POINTS:
         return None
-    return _fit(relief.rays.reshape(-1, 3)[pixels].astype(np.float64), 1 / relief.depth_m.ravel()[pixels])
+    return _fit(cloud.rays.reshape(-1, 3)[pixels].astype(np.float64), 1 / cloud.depth_m.ravel()[pixels])
 
 
 def _use_one_thread() -> None:
@@ -107,7 +107,7 @@ def _sample(where: np.ndarray) -> np.ndarray:
     return np.random.default_rng(0).choice(pixels, _SAMPLE_POINTS, replace=False)
 
 
-def _cloud(rays: np.ndarray, third: np.ndarray) -> o3d.geometry.PointCloud:
+def _open3d_cloud(rays: np.ndarray, third: np.ndarray) -> o3d.geometry.PointCloud:
     return o3d.geometry.PointCloud(o3d.utility.Vector3dVector(np.column_stack([rays[:, :2], third])))
 
 

@@ -36,15 +36,15 @@ class Resampler:
             raise HocError(f"{calibration.path}: {cause}. Check the coefficients' order and the lens model.")
         return resampler
 
-    def blended(self, rgb: np.ndarray) -> np.ndarray:
+    def interpolated(self, rgb: np.ndarray) -> np.ndarray:
         """For colour: interpolated, and averaged over each new pixel."""
         if not self.lens.is_pinhole:
             rgb = cv2.remap(rgb, *self._full_size_maps, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         return cv2.resize(rgb, (self.camera.width, self.camera.height), interpolation=cv2.INTER_AREA)
 
-    def picked(self, image: np.ndarray) -> np.ndarray:
+    def nearest(self, image: np.ndarray) -> np.ndarray:
         """For depth and masks: the nearest stored pixel. A blend of two sides of an edge would lie on neither."""
-        return image if self.lens.is_pinhole and self.camera == self.source else image.ravel()[self._nearest]
+        return image if self.lens.is_pinhole and self.camera == self.source else image.ravel()[self._nearest_indices]
 
     @cached_property
     def _full_size_maps(self) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +52,7 @@ class Resampler:
         return pixels[..., 0].copy(), pixels[..., 1].copy()
 
     @cached_property
-    def _nearest(self) -> np.ndarray:
+    def _nearest_indices(self) -> np.ndarray:
         """(H, W) indices into a flattened stored image."""
         pixels = np.floor(source_pixels(self.lens, self.source, self.camera) + 0.501).astype(int)  # ties go one way
         return np.ravel_multi_index((pixels[..., 1], pixels[..., 0]), self.source.shape, mode="clip")
@@ -81,10 +81,10 @@ class Capture:
         if self.depth_m is None:
             depth_m = None
         elif self.depth_camera is None:
-            depth_m = resampler.picked(matched_depth(self.depth_m, resampler.source, self.depth_source))
+            depth_m = resampler.nearest(matched_depth(self.depth_m, resampler.source, self.depth_source))
         else:
             depth_m = self.depth_camera.seen_by(resampler.camera, self.depth_m)
-        return Rgbd(resampler.blended(self.rgb), depth_m, resampler.camera)
+        return Rgbd(resampler.interpolated(self.rgb), depth_m, resampler.camera)
 
 
 def read_capture(rgb_path: Path, depth_path: Path | None, calibration: Calibration) -> Capture:

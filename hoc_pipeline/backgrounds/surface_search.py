@@ -8,7 +8,7 @@ from hoc_pipeline.backgrounds.agreement import require_depth_unit
 from hoc_pipeline.backgrounds.background import Background
 from hoc_pipeline.backgrounds.morphology import distance_to
 from hoc_pipeline.backgrounds.planes import INLIER_INVERSE_M, Plane, planes_in
-from hoc_pipeline.backgrounds.relief import Relief, relief_of
+from hoc_pipeline.backgrounds.point_map import PointMap, point_map_of
 from hoc_pipeline.backgrounds.scene_depth import scene_depth_of
 from hoc_pipeline.backgrounds.standing_things import standing_things
 from hoc_pipeline.backgrounds.surface import Surface
@@ -48,22 +48,22 @@ def find_surface(background: Background) -> Surface:
     """Inside the user's mask if there is one. Raises `HocError`, with the reason, if the photo has no such surface."""
     if not background.depth_m.any():
         raise HocError(f"photo {background.name}: it has no depth. Retake it within the sensor's range.")
-    relief = relief_of(background)
+    cloud = point_map_of(background)
     if background.surface_mask is None:
-        chosen = _best_candidate(background.name, relief)
+        chosen = _best_candidate(background.name, cloud)
         _require_likely_height(background, chosen.extent.plane.distance_m)
     else:
-        chosen = _marked_candidate(background.name, relief, background.surface_mask)
+        chosen = _marked_candidate(background.name, cloud, background.surface_mask)
     extent = chosen.extent
-    things = standing_things(relief, extent)
+    things = standing_things(cloud, extent)
     ignore = things if background.ignore_mask is None else background.ignore_mask
-    free = chosen.room & ~ignore & ~thin_things(relief, extent)
+    free = chosen.room & ~ignore & ~thin_things(cloud, extent)
     if not free.any():
         raise HocError(
             f"photo {background.name}: its ignore marks cover all of the surface. "
             "Mark only the unlabelled containers, in white on black, in ignore.png or ignore.json."
         )
-    scene_depth_m = scene_depth_of(relief, extent, things)
+    scene_depth_m = scene_depth_of(cloud, extent, things)
     if background.synthetic:  # its clutter is known to be no container, so a detection there is simply false
         ignore = np.zeros_like(ignore)
     return Surface(extent.plane.normal, extent.plane.distance_m, extent.mask, free, ignore, scene_depth_m)
@@ -75,13 +75,13 @@ def _require_likely_height(background: Background, height_m: float) -> None:
         require_depth_unit(background.depth_m, f"photo {background.name}'s depth", doubt)
 
 
-def _candidate(plane: Plane, relief: Relief, marked: np.ndarray | None = None) -> _Candidate:
-    extent = extent_of(plane, relief, marked)
-    inverse_m = extent.plane.inverse_depth(relief.rays)
-    clear = distance_to(~extent.mask) > _CLEARANCE_M * relief.camera.fx * inverse_m
+def _candidate(plane: Plane, cloud: PointMap, marked: np.ndarray | None = None) -> _Candidate:
+    extent = extent_of(plane, cloud, marked)
+    inverse_m = extent.plane.inverse_depth(cloud.rays)
+    clear = distance_to(~extent.mask) > _CLEARANCE_M * cloud.camera.fx * inverse_m
     room = extent.mask & clear & (inverse_m > 1 / MAX_RANGE_M)
-    inliers = room & relief.measured & (np.abs(1 / relief.depth_m - inverse_m) < INLIER_INVERSE_M)
-    return _Candidate(extent, room, int(room.sum()), extent.plane.area_m2(relief, room), int(inliers.sum()))
+    inliers = room & cloud.measured & (np.abs(1 / cloud.depth_m - inverse_m) < INLIER_INVERSE_M)
+    return _Candidate(extent, room, int(room.sum()), extent.plane.area_m2(cloud, room), int(inliers.sum()))
 
 
 def _faces_up(normals: np.ndarray, slack_deg: float = 0.0) -> np.ndarray:
@@ -91,17 +91,17 @@ def _faces_up(normals: np.ndarray, slack_deg: float = 0.0) -> np.ndarray:
     return pitch_ok & (np.abs(normals[..., 0]) < up * np.tan(np.radians(MAX_ROLL_DEG + slack_deg)))
 
 
-def _best_candidate(name: str, relief: Relief) -> _Candidate:
+def _best_candidate(name: str, cloud: PointMap) -> _Candidate:
     planes: list[Plane] = []
     candidates = []
-    for plane in planes_in(relief, _faces_up(relief.normals, slack_deg=10), _PLANES_TRIED):
-        if _faces_up(plane.normal) and not any(_same(plane, other) for other in planes):
-            candidates.append(_candidate(plane, relief))
+    for plane in planes_in(cloud, _faces_up(cloud.normals, slack_deg=10), _PLANES_TRIED):
+        if _faces_up(plane.normal) and not any(_same_plane(plane, other) for other in planes):
+            candidates.append(_candidate(plane, cloud))
             planes += [plane, candidates[-1].extent.plane]
     large = [each for each in candidates if each.extent.mask.mean() >= _MIN_IMAGE_SHARE]
     usable = [each for each in large if each.room_m2 >= _MIN_ROOM_M2 and _faces_up(each.extent.plane.normal)]
     if not usable:
-        raise HocError(f"photo {name}: {_why_none(relief, large)}")
+        raise HocError(f"photo {name}: {_why_no_surface(cloud, large)}")
     usable = [each for each in usable if not any(_is_better_fit(other, each) for other in usable)]
 
     # Where planes disagree about up, a leaning screen or a wall under a raised camera is the one that is less upright.
@@ -112,7 +112,7 @@ def _best_candidate(name: str, relief: Relief) -> _Candidate:
     return max(tables, key=lambda each: each.room_px) if tables and _may_be_floor(largest, level) else largest
 
 
-def _same(plane: Plane, other: Plane) -> bool:
+def _same_plane(plane: Plane, other: Plane) -> bool:
     """Within 2 degrees and 1 cm: one surface, found again in what noise left of it."""
     return bool(plane.normal @ other.normal > 0.9994) and abs(plane.distance_m - other.distance_m) < 0.01
 
@@ -138,10 +138,10 @@ def _may_be_floor(candidate: _Candidate, level: list[_Candidate]) -> bool:
     return not any(_is_table_over(candidate, lower) for lower in level)
 
 
-def _why_none(relief: Relief, large: list[_Candidate]) -> str:
+def _why_no_surface(cloud: PointMap, large: list[_Candidate]) -> str:
     if large:
-        return _why_no_room(relief, max(large, key=lambda each: np.count_nonzero(each.extent.mask)))
-    plane = next(planes_in(relief, relief.measured, _PLANES_TRIED), None)
+        return _why_no_room(cloud, max(large, key=lambda each: np.count_nonzero(each.extent.mask)))
+    plane = next(planes_in(cloud, cloud.measured, _PLANES_TRIED), None)
     shiny = "Glossy, black and glass tops often give no usable depth"
     if plane is None or _faces_up(plane.normal):
         return f"its depth shows no flat surface of any size. {shiny}: lay a cloth on it and retake the photo."
@@ -153,8 +153,8 @@ def _why_none(relief: Relief, large: list[_Candidate]) -> str:
     )
 
 
-def _why_no_room(relief: Relief, candidate: _Candidate) -> str:
-    range_m = float(np.median(relief.depth_m[candidate.extent.mask]))
+def _why_no_room(cloud: PointMap, candidate: _Candidate) -> str:
+    range_m = float(np.median(cloud.depth_m[candidate.extent.mask]))
     if range_m > MAX_RANGE_M:
         cause = f"the surface is {range_m:.1f} m away, and the limit is {MAX_RANGE_M:g} m"
         return f"{cause}. Check depth_unit_m in the camera file, or move closer."
@@ -162,21 +162,21 @@ def _why_no_room(relief: Relief, candidate: _Candidate) -> str:
     return f"{cause}, and {_MIN_ROOM_M2 * 1e4:.0f} are needed. Clear some space, step back, or check depth_unit_m."
 
 
-def _marked_candidate(name: str, relief: Relief, marked: np.ndarray) -> _Candidate:
+def _marked_candidate(name: str, cloud: PointMap, marked: np.ndarray) -> _Candidate:
     """Any tilt is accepted, as the mask is how a user says which way is up."""
-    measured = marked & relief.measured
-    plane = next(planes_in(relief, marked, _PLANES_TRIED), None)
+    measured = marked & cloud.measured
+    plane = next(planes_in(cloud, marked, _PLANES_TRIED), None)
     if plane is None:
         raise HocError(
             f"photo {name}: there is too little flat depth inside its surface mask to fit a plane "
             f"({measured.sum():,} of {marked.sum():,} pixels have depth). Mark more of the surface, or lay a cloth on "
             "it if it is glossy, black or glass, and retake the photo."
         )
-    candidate = _candidate(plane, relief, marked)
+    candidate = _candidate(plane, cloud, marked)
     flat_share = candidate.extent.mask[measured].mean()
     if flat_share < _MIN_FLAT_SHARE:
         cause = f"only {flat_share:.0%} of the depth inside its surface mask lies on one plane"
         raise HocError(f"photo {name}: {cause}. Mark one flat surface, in white on black.")
     if candidate.room_m2 < _MIN_ROOM_M2:
-        raise HocError(f"photo {name}: inside its surface mask, {_why_no_room(relief, candidate)}")
+        raise HocError(f"photo {name}: inside its surface mask, {_why_no_room(cloud, candidate)}")
     return candidate

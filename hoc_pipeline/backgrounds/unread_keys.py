@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hoc_pipeline.backgrounds.camera_text import numbers_in, plain
+from hoc_pipeline.backgrounds.camera_text import normalized_key, numbers_in
 from hoc_pipeline.core.errors import HocError
 
 _DISTORTION = re.compile(r"dist(?!ance)|radial|tangent|coef|(^|\.)(k[1-6cd]|p[12]|xi)$")
@@ -48,7 +48,7 @@ def refuse_unread_depth_unit(unread: dict[str, Any], path: Path) -> None:
 
 def _leaves(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in fields.items():
-        name = prefix + plain(key)
+        name = prefix + normalized_key(key)
         if isinstance(value, dict) and "data" not in value:
             if prefix.count(".") < _MAX_NESTING:
                 yield from _leaves(value, f"{name}.")

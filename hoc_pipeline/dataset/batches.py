@@ -31,7 +31,7 @@ def collate(frames: Sequence[Frame]) -> dict[str, Any]:
     return batch | {"image_size": _stacked(shapes, "image_size"), "containers": containers}
 
 
-def teach_torch() -> None:
+def register_collate() -> None:
     """Makes `collate` what torch's default does with frames, by the table that torch documents for this."""
     from torch.utils.data._utils.collate import default_collate_fn_map
 

@@ -11,7 +11,7 @@ _COUNTED_BY = ["background", "object", "grasp"]
 
 
 @dataclass(frozen=True)
-class Implied:
+class ExpectedFrames:
     """What params.yaml and the inputs imply of a manifest, or what an import's index lists."""
 
     counts: Counts
@@ -27,10 +27,10 @@ def tally(frames: pd.DataFrame, counts: Counts) -> pd.DataFrame:
     wanted = pd.DataFrame([(*key, count) for key, count in counts.items()], columns=[*_COUNTED_BY, "wanted"])
     found = frames.fillna({"grasp": ON_TABLE}).groupby(_COUNTED_BY).size().rename("found").reset_index()
     both = wanted.merge(found, how="outer").fillna(0).astype({"found": int, "wanted": int})
-    return named(both[(both["found"] > 0) | (both["wanted"] > 0)].set_index(_COUNTED_BY))
+    return with_ids(both[(both["found"] > 0) | (both["wanted"] > 0)].set_index(_COUNTED_BY))
 
 
-def named(counts: pd.DataFrame) -> pd.DataFrame:
+def with_ids(counts: pd.DataFrame) -> pd.DataFrame:
     """With an `id` that says what is amiss, and the `share` that was found."""
     names = ["/".join(key) if isinstance(key, tuple) else key for key in counts.index]
     rows = zip(names, counts["found"], counts["wanted"], strict=True)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.vocabulary import SPLITS
-from hoc_pipeline.dataset.batches import teach_torch
+from hoc_pipeline.dataset.batches import register_collate
 from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.dataset.labels import ContainerLabels, from_row
 from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, Manifest, container_table, read_manifest
@@ -76,7 +76,7 @@ class Dataset:
 
     def __getitems__(self, indices: Sequence[int]) -> list[Frame]:
         """What torch's `DataLoader` calls for each batch, in whichever process will collate it."""
-        teach_torch()
+        register_collate()
         return [self[index] for index in indices]
 
     def by_id(self, frame_id: str) -> Frame:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hoc_pipeline.core.vocabulary import SPLITS
-from hoc_pipeline.dataset.counts import Implied, named, tally
+from hoc_pipeline.dataset.counts import ExpectedFrames, tally, with_ids
 
 # `expectations` turns telemetry off, so Great Expectations is reached through it.
 from hoc_pipeline.dataset.expectations import Expectation, Result, gx, run_suite
@@ -59,7 +59,7 @@ def check_grasps(grasps: pa.Table) -> list[Result]:
     )
 
 
-def check_manifest(manifest: pa.Table, implied: Implied) -> list[Result]:
+def check_manifest(manifest: pa.Table, implied: ExpectedFrames) -> list[Result]:
     """`manifest` has its `containers` column."""
     frames = manifest.select(["id", "background", "object", "grasp", "companions", "people", "person_px", "hand_px"])
     table = frames.to_pandas()
@@ -94,7 +94,7 @@ def check_splits(frames: pa.Table) -> list[Result]:
     return results + run_suite(companions, {"every companion is from the pool of its frame's split": _is("own", True)})
 
 
-def _check_frames(frames: pd.DataFrame, implied: Implied) -> list[Result]:
+def _check_frames(frames: pd.DataFrame, implied: ExpectedFrames) -> list[Result]:
     held = frames["grasp"].notna()
     suite = {
         "there are frames, and their ids are unique": gxe.ExpectColumnValuesToBeUnique(column="id"),
@@ -149,7 +149,7 @@ def _check_containers(manifest: pa.Table, categories: Sequence[str], main_shows:
     return results if measured.empty else results + run_suite(measured, exact)
 
 
-def _check_counts(frames: pd.DataFrame, implied: Implied) -> list[Result]:
+def _check_counts(frames: pd.DataFrame, implied: ExpectedFrames) -> list[Result]:
     counts = tally(frames, implied.counts)
     if not implied.may_lack_room:
         exact = counts.assign(right=counts["found"] == counts["wanted"])
@@ -161,8 +161,8 @@ def _check_counts(frames: pd.DataFrame, implied: Implied) -> list[Result]:
     results = run_suite(each, {whole: _is("right", True)})
     if len({background for background, _, _ in implied.counts}) == 1:  # one photo may well be cramped
         return results
-    ways = named(counts.groupby("grasp")[["found", "wanted"]].sum())
-    total = named(ways.groupby(lambda _: "the dataset")[["found", "wanted"]].sum())
+    ways = with_ids(counts.groupby("grasp")[["found", "wanted"]].sum())
+    total = with_ids(ways.groupby(lambda _: "the dataset")[["found", "wanted"]].sum())
     enough = f"there is room for {LEAST_SHARE_OF_FRAMES:.0%} or more of the frames that params.yaml implies"
     return [
         *results,

@@ -50,7 +50,7 @@ def stored_preview(stage: str, legend: str, columns: int = 4) -> Callable[[Works
     """For a stage that calls `job.write_preview`."""
 
     def preview(workspace: Workspace, names: Sequence[str]) -> Preview:
-        paths = {name: workspace.path(stage, name) / PREVIEW for name in spread(names, 6 * columns)}
+        paths = {name: workspace.path(stage, name) / PREVIEW for name in evenly_spaced(names, 6 * columns)}
         return Preview(legend, named_sheet({name: read_image(path) for name, path in paths.items()}, columns))
 
     return preview
@@ -62,7 +62,7 @@ def some_frames(frames: "Dataset", count: int = SHOWN) -> dict[str, np.ndarray]:
     return {frame.id: frame.rgb for frame in chosen}
 
 
-def spread(items: Sequence[T], count: int = SHOWN) -> list[T]:
+def evenly_spaced(items: Sequence[T], count: int = SHOWN) -> list[T]:
     return [
         items[index] for index in np.unique(np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int))
     ]

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from unittest.mock import patch
 
 import dask
@@ -16,6 +16,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster, WorkerPlugin
 from distributed.comm import CommClosedError
 
 from hoc_pipeline.core.errors import HocError
+from hoc_pipeline.core.packages import why_unavailable
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -94,7 +95,10 @@ class _SharedWork(WorkerPlugin):
 
 
 def _do_shared_work(task: Any) -> Any:
-    return vars(get_worker().plugins[_SharedWork.name])["work"](task)
+    try:
+        return cast(_SharedWork, get_worker().plugins[_SharedWork.name]).work(task)
+    except ImportError as error:
+        raise HocError(why_unavailable(error)) from None
 
 
 def _result_of(future: Future) -> Any:

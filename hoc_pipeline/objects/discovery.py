@@ -14,10 +14,10 @@ from hoc_pipeline.objects.references import (
     GRASPS_FOLDER,
     IMAGE_SUFFIXES,
     files_under,
-    located,
+    find_referenced,
     referenced_files,
-    require_whole_links,
-    required,
+    refuse_broken_links,
+    require_referenced,
 )
 from hoc_pipeline.objects.settings import NO_TEXTURE, ObjectSettings, read_settings
 from hoc_pipeline.storage.file_names import composed, folded, is_printable, require_short_name
@@ -71,7 +71,7 @@ def generated_names(
 
 def find_objects(folder: Path) -> dict[str, ObjectFiles]:
     """The objects in `inputs/objects`, by name. A bad one is listed too, with its problems."""
-    require_whole_links(folder)
+    refuse_broken_links(folder)
     candidates: list[tuple[Path, ObjectFiles]] = []
     found = []
     for entry in visible_entries(folder):
@@ -123,7 +123,7 @@ def _object_entries(category_folder: Path) -> list[Path]:
 def _category_files(folder: Path) -> ObjectFiles:
     """What all the objects in a category's folder have in common."""
     name, problems = category_name(folder.name), Problems()
-    path = _one_of(_CATEGORY_NAMES, folder, problems)
+    path = _only_settings_file(_CATEGORY_NAMES, folder, problems)
     if name in RESERVED_CATEGORIES:
         problems.add(f"{folder}: scores and exports use the name {name} for something else. Rename the folder.")
     _check_name(name, folder, problems)
@@ -135,7 +135,7 @@ def _category_files(folder: Path) -> ObjectFiles:
 def _object_files(entry: Path, shared: ObjectFiles) -> ObjectFiles:
     name, problems = _name_of(entry), Problems()
     home = entry if entry.is_dir() else entry.with_suffix("")
-    settings_path = _one_of(_SETTINGS_NAMES, home, problems) or _settings_in(entry.parent)
+    settings_path = _only_settings_file(_SETTINGS_NAMES, home, problems) or _settings_in(entry.parent)
     files = replace(shared, name=name, mesh=entry, settings=settings_path, home=home if home.is_dir() else None)
     if _GENERATED_NAME.fullmatch(name):
         problems.add(f"{entry}: names like {name} are kept for generated objects. Rename it.")
@@ -146,7 +146,7 @@ def _object_files(entry: Path, shared: ObjectFiles) -> ObjectFiles:
     with problems.collect():
         mesh, *others = _meshes(entry, settings)
         files = replace(files, mesh=mesh, passed_over=tuple(others))
-        files = replace(files, files=_affecting_files(files, settings))
+        files = replace(files, files=_dependencies(files, settings))
     grasps = _grasps(home, problems)
     with problems.collect():
         named = [path for mesh in grasps.values() for path in referenced_files(mesh, None)]
@@ -165,7 +165,7 @@ def _settings_in(folder: Path, names: tuple[str, ...] = _SETTINGS_NAMES) -> Path
     return next((path for path in visible_entries(folder) if path.name.lower() in names), None)
 
 
-def _one_of(names: tuple[str, ...], folder: Path, problems: Problems) -> Path | None:
+def _only_settings_file(names: tuple[str, ...], folder: Path, problems: Problems) -> Path | None:
     """The folder's settings file. A second, or one saved as object.yaml.txt, would be passed over in silence."""
     found = _settings_in(folder, names)
     for path in visible_entries(folder):
@@ -179,7 +179,7 @@ def _meshes(entry: Path, settings: ObjectSettings) -> list[Path]:
     if not entry.is_dir():
         models = [entry]
     elif settings.mesh:
-        models = [required(settings.mesh, entry / _SETTINGS_NAMES[0], entry)]
+        models = [require_referenced(settings.mesh, entry / _SETTINGS_NAMES[0], entry)]
     else:
         models = list(filter(_is_model, files_under(entry)))
     if not models:
@@ -204,11 +204,11 @@ def images_near(files: ObjectFiles) -> list[Path]:
     return sorted(path for path in nearby if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
-def _affecting_files(files: ObjectFiles, settings: ObjectSettings) -> tuple[Path, ...]:
+def _dependencies(files: ObjectFiles, settings: ObjectSettings) -> tuple[Path, ...]:
     found = [files.mesh, files.settings, files.category_settings]
     found += [*referenced_files(files.mesh, files.home), *images_near(files)]
     if files.settings and settings.texture and settings.texture.lower() != NO_TEXTURE:
-        found.append(located(settings.texture, files.settings, files.home))
+        found.append(find_referenced(settings.texture, files.settings, files.home))
     return tuple(sorted(set(filter(None, found))))
 
 

@@ -12,23 +12,23 @@ from scipy.spatial.transform import Rotation
 
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.pose import pose_matrix, transform_points
-from hoc_pipeline.objects.gltf_materials import NO_LOOK, Json, Look, look_of
-from hoc_pipeline.objects.laying import repeating
+from hoc_pipeline.objects.gltf_materials import NO_MATERIAL, GltfMaterial, Json, read_material
 from hoc_pipeline.objects.pieces import Convert, Piece, decode_texture, reported_as, require_triangle_limit
-from hoc_pipeline.objects.references import EXPORT_AGAIN, located, read_bytes, required, split_gltf
+from hoc_pipeline.objects.references import EXPORT_AGAIN, find_referenced, read_bytes, require_referenced, split_gltf
+from hoc_pipeline.objects.texture_mapping import with_wraps_baked
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 _TRIANGLES = 4  # a primitive's mode: points and lines are below it, strips and fans above
 _BLENDER_EXTENSIONS = ("KHR_draco_mesh_compression", "EXT_mesh_gpu_instancing")
-_SHAPE_EXTENSIONS = (*_BLENDER_EXTENSIONS, "KHR_mesh_quantization")
-_LOOK_EXTENSIONS = ("KHR_materials_", "KHR_texture_", "KHR_lights_", "EXT_texture_")
+_GEOMETRY_EXTENSIONS = (*_BLENDER_EXTENSIONS, "KHR_mesh_quantization")
+_MATERIAL_EXTENSIONS = ("KHR_materials_", "KHR_texture_", "KHR_lights_", "EXT_texture_")
 
 
 def read_gltf(path: Path, home: Path | None, convert: Convert, with_materials: bool = True) -> list[Piece]:
     source = _Document(path, home)
     for name in source.json.get("extensionsRequired", ()):
-        if not name.startswith(_SHAPE_EXTENSIONS + _LOOK_EXTENSIONS):
+        if not name.startswith(_GEOMETRY_EXTENSIONS + _MATERIAL_EXTENSIONS):
             raise HocError(f"{path}: it needs {name}, which hoc does not read. Export it without that extension.")
     require_triangle_limit(path, source.triangle_count())
     shape = source.simplified(convert) if source.needs_blender() else source
@@ -40,9 +40,9 @@ def read_gltf(path: Path, home: Path | None, convert: Convert, with_materials: b
             index = int(shape.json["materials"][index]["name"]) if "materials" in source.json else None
         with problems.collect():
             entry = None if index is None else source.json["materials"][index]
-            look = NO_LOOK if entry is None else look_of(entry, source.json, source.picture)
+            surface = NO_MATERIAL if entry is None else read_material(entry, source.json, source.picture)
             names = tuple(str(name) for name in (*names, (entry or {}).get("name")) if name)
-            pieces.append(shape.piece(primitive, transform, look, names))
+            pieces.append(shape.piece(primitive, transform, surface, names))
     problems.raise_if_any()
     return pieces
 
@@ -103,7 +103,7 @@ class _Document:
         dropped = ("images", "textures", "samplers", "animations")
         bare = {key: value for key, value in self.json.items() if key not in dropped}
         for key in ("extensionsUsed", "extensionsRequired"):
-            bare[key] = [name for name in bare.get(key, ()) if name in _SHAPE_EXTENSIONS]
+            bare[key] = [name for name in bare.get(key, ()) if name in _GEOMETRY_EXTENSIONS]
         bare["materials"] = [{"name": str(index)} for index in range(len(bare.get("materials", ())))]
         bare["buffers"] = [{"uri": f"{index}.bin", "byteLength": len(data)} for index, data in enumerate(self.buffers)]
         with tempfile.TemporaryDirectory(prefix="hoc-mesh-") as folder:
@@ -120,8 +120,9 @@ class _Document:
                 del primitive["material"]
         return shape
 
-    def piece(self, primitive: Json, transform: np.ndarray, look: Look, names: tuple[str, ...]) -> Piece:
-        placement, uv_name = look.placement, f"TEXCOORD_{look.placement.get('texCoord', 0)}"
+    def piece(self, primitive: Json, transform: np.ndarray, surface: GltfMaterial, names: tuple[str, ...]) -> Piece:
+        uv_transform = surface.uv_transform
+        uv_name = f"TEXCOORD_{uv_transform.get('texCoord', 0)}"
         points, normals, uv, colors = (
             self._accessor(primitive["attributes"][name]).astype(float) if name in primitive["attributes"] else None
             for name in ("POSITION", "NORMAL", uv_name, "COLOR_0")
@@ -134,13 +135,13 @@ class _Document:
         if normals is not None:
             normals = normals @ np.linalg.pinv(transform[:3, :3])
         if uv is not None:
-            cos, sin = np.cos(placement.get("rotation", 0)), np.sin(placement.get("rotation", 0))
-            uv = uv * placement.get("scale", 1) @ np.array([[cos, -sin], [sin, cos]]) + placement.get("offset", 0)
+            cos, sin = np.cos(uv_transform.get("rotation", 0)), np.sin(uv_transform.get("rotation", 0))
+            uv = uv * uv_transform.get("scale", 1) @ np.array([[cos, -sin], [sin, cos]]) + uv_transform.get("offset", 0)
             uv = uv * (1, -1) + (0, 1)  # glTF's v runs down
         colors = None if colors is None else colors[:, :3]
         vertices = transform_points(transform, points)
-        piece = Piece(vertices, faces, look.material, normals, uv, colors, look.see_through, names, look.lost)
-        return repeating(piece, look.wraps)
+        piece = Piece(vertices, faces, surface.material, normals, uv, colors, surface.see_through, names, surface.lost)
+        return with_wraps_baked(piece, surface.wraps)
 
     def picture(self, reference: Json) -> tuple[np.ndarray, np.ndarray | None]:
         """A texture and its alpha, from the first of its alternative images that is there."""
@@ -155,13 +156,13 @@ class _Document:
 
     def _is_there(self, image: Json) -> bool:
         uri = image.get("uri", "data:")
-        return uri.startswith("data:") or located(unquote(uri), self.path, self.home) is not None
+        return uri.startswith("data:") or find_referenced(unquote(uri), self.path, self.home) is not None
 
     def _fetch(self, uri: str) -> tuple[bytes, Path]:
         """The bytes, and the file that they came from. Nothing is downloaded."""
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2]), self.path
-        path = required(unquote(uri), self.path, self.home)
+        path = require_referenced(unquote(uri), self.path, self.home)
         return read_bytes(path), path
 
     def _view(self, user: Json) -> memoryview:

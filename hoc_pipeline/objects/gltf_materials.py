@@ -8,15 +8,15 @@ import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.objects.laying import Wrap, Wraps, is_black
 from hoc_pipeline.objects.pieces import PLAIN, SeeThrough
+from hoc_pipeline.objects.texture_mapping import Wrap, Wraps, is_black
 from hoc_pipeline.pictures.images import to_bytes
 
 Json = dict[str, Any]
 Picture = Callable[[Json], tuple[np.ndarray, np.ndarray | None]]  # a reference to a texture, to its colours and alpha
 
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
-_UNMOVED = {"offset": [0, 0], "rotation": 0, "scale": [1, 1]}
+_IDENTITY_TRANSFORM = {"offset": [0, 0], "rotation": 0, "scale": [1, 1]}
 # By extension: the factor that turns it on, and what to call it.
 _FINISHES = {
     "KHR_materials_clearcoat": ("clearcoatFactor", "its clear coat"),
@@ -35,18 +35,18 @@ _MAP_NAMES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class GltfMaterial:
     material: Material
     see_through: SeeThrough = field(default_factory=SeeThrough)
-    placement: Json = field(default_factory=dict)  # which uv its pictures lie on, and how those are moved
+    uv_transform: Json = field(default_factory=dict)  # which uv its pictures lie on, and how those are moved
     wraps: Wraps = field(default_factory=dict)
     lost: tuple[str, ...] = ()
 
 
-NO_LOOK = Look(PLAIN)
+NO_MATERIAL = GltfMaterial(PLAIN)
 
 
-def look_of(entry: Json, document: Json, picture: Picture) -> Look:
+def read_material(entry: Json, document: Json, picture: Picture) -> GltfMaterial:
     extensions, (pbr, lost) = entry.get("extensions", {}), _metallic_roughness(entry, picture)
     glass = extensions.get("KHR_materials_transmission", {})
     references = {
@@ -57,16 +57,16 @@ def look_of(entry: Json, document: Json, picture: Picture) -> Look:
     }
     used = {name: reference for name, reference in references.items() if reference}
     # A piece has one set of uv, so the first picture decides it.
-    placement = _placement(next(iter(used.values()), {}))
-    astray = [name for name, reference in used.items() if _placement(reference) != placement]
-    lost += [f"its {_MAP_NAMES[name]} (which lies on other UVs)" for name in astray]
+    uv_transform = _texture_transform(next(iter(used.values()), {}))
+    on_other_uv = [name for name, reference in used.items() if _texture_transform(reference) != uv_transform]
+    lost += [f"its {_MAP_NAMES[name]} (which lies on other UVs)" for name in on_other_uv]
     lost += [finish for name, (key, finish) in _FINISHES.items() if np.any(extensions.get(name, {}).get(key, 0))]
     lost += entry["extras"].get("hoc_lost", []) if isinstance(entry.get("extras"), dict) else []
-    pictures = {name: picture(reference)[0] for name, reference in used.items() if name not in astray}
+    pictures = {name: picture(reference)[0] for name, reference in used.items() if name not in on_other_uv}
 
     red, green, blue, alpha = map(float, pbr.get("baseColorFactor", (1, 1, 1, 1)))
     transmission = float(glass.get("transmissionFactor", 0))
-    if "transmission_map" in astray:
+    if "transmission_map" in on_other_uv:
         transmission *= float(picture(used["transmission_map"])[0][..., 0].mean()) / 255
     material = Material(
         (red, green, blue),
@@ -75,7 +75,7 @@ def look_of(entry: Json, document: Json, picture: Picture) -> Look:
         # An unlit material's metalness was never meant to be seen.
         float(0 if "KHR_materials_unlit" in extensions else pbr.get("metallicFactor", 1)),
         pictures.get("roughness_metallic_texture"),
-        _steepened(pictures.get("normal_texture"), used.get("normal_texture", {}).get("scale", 1)),
+        _with_normal_scale(pictures.get("normal_texture"), used.get("normal_texture", {}).get("scale", 1)),
         transmission,
         float(extensions.get("KHR_materials_ior", {}).get("ior", 1.5)),
     )
@@ -88,7 +88,7 @@ def look_of(entry: Json, document: Json, picture: Picture) -> Look:
     )
     wraps = {name: _wraps(reference, document) for name, reference in used.items()}
     wraps |= {"alpha_map": wraps["texture"]} if "texture" in wraps else {}
-    return Look(material, see_through, placement, wraps, tuple(lost))
+    return GltfMaterial(material, see_through, uv_transform, wraps, tuple(lost))
 
 
 def _metallic_roughness(entry: Json, picture: Picture) -> tuple[Json, list[str]]:
@@ -111,9 +111,9 @@ def _metallic_roughness(entry: Json, picture: Picture) -> tuple[Json, list[str]]
     return pbr, ["its glow"]
 
 
-def _placement(reference: Json) -> Json:
+def _texture_transform(reference: Json) -> Json:
     moved = reference.get("extensions", {}).get("KHR_texture_transform", {})
-    usual = _UNMOVED | {"texCoord": reference.get("texCoord", 0)}
+    usual = _IDENTITY_TRANSFORM | {"texCoord": reference.get("texCoord", 0)}
     return {key: moved.get(key, value) for key, value in usual.items()}
 
 
@@ -123,7 +123,7 @@ def _wraps(reference: Json, document: Json) -> tuple[Wrap, Wrap]:
     return _WRAPS.get(sampler.get("wrapS", 0), "repeat"), _WRAPS.get(sampler.get("wrapT", 0), "repeat")
 
 
-def _steepened(normal_map: np.ndarray | None, scale: float) -> np.ndarray | None:
+def _with_normal_scale(normal_map: np.ndarray | None, scale: float) -> np.ndarray | None:
     if normal_map is None or scale == 1:
         return normal_map
     return to_bytes(normalized((normal_map / 127.5 - 1) * (scale, scale, 1)) / 2 + 0.5)

@@ -12,16 +12,16 @@ from hoc_pipeline.geometry.pose import pose_matrix, transform_points
 from hoc_pipeline.objects.categories import BOWL_DEPTH, BUILT_IN, Category, read_category
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.discovery import ObjectFiles, images_near
+from hoc_pipeline.objects.duplicate_faces import without_duplicate_faces
 from hoc_pipeline.objects.mesh_files import read_model, read_pieces
 from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, as_glass, decode_texture, merged_pieces
 from hoc_pipeline.objects.placing import glass_share, placed_parts
-from hoc_pipeline.objects.references import BLENDER_SUFFIXES, read_bytes, required
+from hoc_pipeline.objects.references import BLENDER_SUFFIXES, read_bytes, require_referenced
 from hoc_pipeline.objects.settings import HEIGHT_LIMITS_M, NO_TEXTURE, UNITS_M, ObjectSettings, read_settings
 from hoc_pipeline.objects.shape import Shape
 from hoc_pipeline.objects.solids import solid_of
 from hoc_pipeline.objects.topside import AmbiguousError
-from hoc_pipeline.objects.twins import without_twins
-from hoc_pipeline.objects.upright import Stance, stand, stand_as_given
+from hoc_pipeline.objects.upright import Orientation, find_orientation, given_orientation
 from hoc_pipeline.storage.file_names import folded
 
 _TRANSPARENT_SHARE = 0.25  # of the surface; a window in a box is less
@@ -37,27 +37,27 @@ def read_container(files: ObjectFiles, seed: int, convert: Convert) -> Container
     settings, category = read_settings(files.settings), read_category(files.category, files.category_settings)
     pieces, file_notes = read_model(files.mesh, files.home, convert, settings.scenery)
     pieces, texture_notes = _textured(pieces, files, settings)
-    pieces = _with_transparency(without_twins(pieces), settings.transparent)
+    pieces = _with_transparency(without_duplicate_faces(pieces), settings.transparent)
     vertices, faces = merged_pieces(pieces)
-    stance = _stance(Shape(vertices, faces), files, category, settings)
-    upright = vertices @ stance.rotation.T
+    orientation = _orientation(Shape(vertices, faces), files, category, settings)
+    upright = vertices @ orientation.rotation.T
     scale, size_notes = _scale(np.ptp(upright, axis=0), files, category, settings, seed)
     centre = (upright.min(axis=0) + upright.max(axis=0)) / 2
-    source_to_canonical = pose_matrix(scale * stance.rotation, -scale * centre)
+    source_to_canonical = pose_matrix(scale * orientation.rotation, -scale * centre)
     parts, glass_notes = placed_parts(pieces, source_to_canonical)
 
     # Giving glass a thickness can move the tight box a little.
     placed = merged_triangles(parts)[0].astype(float)
     shift = (placed.min(axis=0) + placed.max(axis=0)) / 2
     source_to_canonical[:3, 3] -= shift
-    notes = (*file_notes, *texture_notes, *stance.notes, *size_notes, *glass_notes)
+    notes = (*file_notes, *texture_notes, *orientation.notes, *size_notes, *glass_notes)
     if files.passed_over:
         notes += (f"read {files.mesh.name} and not {', '.join(path.name for path in files.passed_over)}",)
     parts, size = (
         [replace(part, vertices=(part.vertices - shift).astype(np.float32)) for part in parts],
         np.ptp(placed, axis=0),
     )
-    symmetries = (settings.symmetry, category.symmetry_deg, stance.symmetry_deg)
+    symmetries = (settings.symmetry, category.symmetry_deg, orientation.symmetry_deg)
     symmetry_deg = next(said for said in symmetries if said is not None)
     return Container(
         files.name,
@@ -96,7 +96,7 @@ def _textured(pieces: list[Piece], files: ObjectFiles, settings: ObjectSettings)
         raise HocError(f"{files.mesh}: it has a texture but no texture coordinates. Export it with its UVs.")
     mapped, notes = any(piece.uv is not None for piece in pieces), []
     if settings.texture and files.settings:
-        image = required(settings.texture, files.settings, files.home)
+        image = require_referenced(settings.texture, files.settings, files.home)
         if not mapped:
             raise HocError(
                 f"{files.settings}: texture: {files.mesh.name} has no UVs to lay it on. Export it with them."
@@ -132,15 +132,15 @@ def _with_transparency(pieces: list[Piece], transparent: bool | None) -> list[Pi
     return [replace(piece, material=replace(piece.material, transmission=0.0)) for piece in pieces]
 
 
-def _stance(shape: Shape, files: ObjectFiles, category: Category, settings: ObjectSettings) -> Stance:
+def _orientation(shape: Shape, files: ObjectFiles, category: Category, settings: ObjectSettings) -> Orientation:
     given_up, usual_up = (
         None if name is None else float(f"{name[0]}1") * np.eye(3)["xyz".index(name[1])] + 0.0
         for name in (settings.up, _USUAL_UP.get(files.mesh.suffix.lower()))
     )
     if given_up is not None and not settings.straighten:
-        return stand_as_given(shape, category.form, given_up)
+        return given_orientation(shape, category.form, given_up)
     try:
-        return stand(shape, category.form, given_up, usual_up)
+        return find_orientation(shape, category.form, given_up, usual_up)
     except AmbiguousError as error:
         settings_path = (files.home or files.mesh.with_suffix("")) / "object.yaml"
         raise HocError(

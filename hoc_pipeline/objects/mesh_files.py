@@ -13,12 +13,19 @@ import trimesh
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.triangles import area_vectors
 from hoc_pipeline.objects.gltf import read_gltf
-from hoc_pipeline.objects.laying import with_bare_faces_painted
-from hoc_pipeline.objects.pieces import PLAIN, Convert, Piece, reported_as, require_triangle_limit, trimmed
+from hoc_pipeline.objects.pieces import (
+    PLAIN,
+    Convert,
+    Piece,
+    reported_as,
+    require_triangle_limit,
+    without_unused_vertices,
+)
 from hoc_pipeline.objects.ply import read_ply
 from hoc_pipeline.objects.references import EXPORT_AGAIN, read_bytes
 from hoc_pipeline.objects.scenery import Choice, without_scenery
-from hoc_pipeline.objects.see_through import settled
+from hoc_pipeline.objects.see_through import split_by_opacity
+from hoc_pipeline.objects.texture_mapping import with_unmapped_faces_colored
 from hoc_pipeline.objects.wavefront import read_obj
 
 _FLATTEST = 0.005  # the thinnest spread of a solid's vertices, as a share of the widest
@@ -35,8 +42,8 @@ def read_model(
     pieces, scenery_notes = without_scenery(_read(path, home, convert, with_materials=True), path, scenery)
     _require_solid(pieces, path)
     lost = list(dict.fromkeys(part for piece in pieces for part in piece.lost))
-    pieces, bare_notes = with_bare_faces_painted(pieces)
-    pieces, glass_notes = settled(pieces)
+    pieces, bare_notes = with_unmapped_faces_colored(pieces)
+    pieces, glass_notes = split_by_opacity(pieces)
     lost_notes = [f"is drawn without {', '.join(lost)}"] if lost else []
     return pieces, [*scenery_notes, *lost_notes, *bare_notes, *glass_notes]
 
@@ -113,4 +120,4 @@ def _checked(piece: Piece, path: Path) -> Piece:
     if material is PLAIN and colors is not None:
         material = replace(PLAIN, color=(1.0, 1.0, 1.0))
     piece = replace(piece, vertices=piece.vertices.astype(float), faces=faces, material=material)
-    return trimmed(replace(piece, normals=normals, uv=uv, colors=colors))
+    return without_unused_vertices(replace(piece, normals=normals, uv=uv, colors=colors))

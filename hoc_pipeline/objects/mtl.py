@@ -9,11 +9,18 @@ import numpy as np
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.objects.laying import Wrap, is_black, repeating
 from hoc_pipeline.objects.pieces import Piece, SeeThrough, decode_texture
-from hoc_pipeline.objects.references import MTL_MAPS, located, parse_mtl, read_bytes, required, split_map_statement
+from hoc_pipeline.objects.references import (
+    MTL_MAPS,
+    find_referenced,
+    parse_mtl,
+    read_bytes,
+    require_referenced,
+    split_map_statement,
+)
+from hoc_pipeline.objects.texture_mapping import Wrap, is_black, with_wraps_baked
 
-_NEEDED = ("map_kd", "norm")  # the others are often named and not shipped
+_REQUIRED_MAPS = ("map_kd", "norm")  # the others are often named and not shipped
 _NOT_DRAWN = {
     "map_ks": "its specular map",
     "map_ns": "its gloss map",
@@ -41,10 +48,10 @@ class Materials:
         entry = self._entry(name)
         return entry is None or not entry.statements.keys().isdisjoint(MTL_MAPS)
 
-    def laid_on(self, piece: Piece, name: str | None) -> Piece:
+    def applied_to(self, piece: Piece, name: str | None) -> Piece:
         piece = replace(piece, names=(name,) if name else ())
         if entry := self._entry(name):
-            return entry.laid_on(piece)
+            return entry.applied_to(piece)
         if name and self._entries:
             return replace(piece, lost=(f"its material {name!a} (which no MTL file defines)",))
         return piece
@@ -69,7 +76,7 @@ class _Entry:
     library: Path
     home: Path | None
 
-    def laid_on(self, piece: Piece) -> Piece:
+    def applied_to(self, piece: Piece) -> Piece:
         maps, lost = self._maps()
         # As in Blender, a texture replaces the colour, and the specular exponent stands for roughness.
         base = maps.get("map_kd") or maps.get("map_ka")
@@ -103,7 +110,9 @@ class _Entry:
             uv = uv * self._numbers(options.get("s", "1"), 2) + self._numbers(options.get("o", "0"), 2)
         wrap: Wrap = "clamp" if options.get("clamp", "off").lower() == "on" else "repeat"
         wraps = dict.fromkeys(("texture", "roughness_metallic_texture", "normal_texture", "alpha_map"), (wrap, wrap))
-        return repeating(replace(piece, material=material, uv=uv, see_through=see_through, lost=tuple(lost)), wraps)
+        return with_wraps_baked(
+            replace(piece, material=material, uv=uv, see_through=see_through, lost=tuple(lost)), wraps
+        )
 
     def _maps(self) -> tuple[dict[str, _Map], list[str]]:
         """The pictures by their statements, and what is named but not drawn."""
@@ -112,11 +121,13 @@ class _Entry:
             if key == "map_ka" and "map_kd" in self.statements:
                 continue
             name, options = split_map_statement(self.statements[key])
-            if path := (required if key in _NEEDED else located)(name, self.library, self.home):
+            if path := (require_referenced if key in _REQUIRED_MAPS else find_referenced)(
+                name, self.library, self.home
+            ):
                 try:
                     maps[key] = _Map(*decode_texture(read_bytes(path), path), options)
                 except HocError:
-                    if key in _NEEDED:
+                    if key in _REQUIRED_MAPS:
                         raise
             if key not in maps:
                 lost.append(f"the picture {name!a} (which is missing or unreadable)")

@@ -68,8 +68,8 @@ def merged_pieces(pieces: Sequence[Piece]) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([piece.vertices for piece in pieces]), np.concatenate(faces)
 
 
-def trimmed(piece: Piece) -> Piece:
-    """The piece less the vertices that no face uses, which would stretch its box."""
+def without_unused_vertices(piece: Piece) -> Piece:
+    """They would stretch its bounding box."""
     used, faces = np.unique(piece.faces, return_inverse=True)
     normals, uv, colors = (
         None if values is None else values[used] for values in (piece.normals, piece.uv, piece.colors)
@@ -82,7 +82,7 @@ def only_faces(pieces: Sequence[Piece], keep: np.ndarray) -> list[Piece]:
     """What is left of the pieces. `keep` is (F,) bool, over the faces of `merged_pieces`."""
     masks = np.split(keep, np.cumsum([len(piece.faces) for piece in pieces[:-1]], dtype=int))
     return [
-        trimmed(replace(piece, faces=piece.faces[mask]))
+        without_unused_vertices(replace(piece, faces=piece.faces[mask]))
         for piece, mask in zip(pieces, masks, strict=True)
         if mask.any()
     ]

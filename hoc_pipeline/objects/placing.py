@@ -13,7 +13,7 @@ from hoc_pipeline.objects.pieces import Piece, merged_pieces
 from hoc_pipeline.objects.shading import shaded_part
 
 _GLASS_WALL_M = 0.0015
-_OPEN_EDGE_M = 0.05  # glass with more free edge than this is a sheet, not a solid with a crack
+_OPEN_EDGE_M = 0.05  # glass with more boundary than this is a sheet, not a solid with a crack
 
 
 def glass_share(parts: Sequence[Part]) -> float:
@@ -38,41 +38,41 @@ def placed_parts(pieces: Sequence[Piece], source_to_canonical: np.ndarray) -> tu
     is_glass = np.concatenate([np.full(len(piece.faces), piece.material.transmission > 0) for piece in pieces])
     places = welded_ids(vertices)[faces]
     # Refraction needs every face to point out of the solid. Elsewhere a renderer shows either side alike.
-    flipped = _against_neighbours(places) if is_glass.any() else np.zeros(len(faces), bool)
+    flipped = _inconsistent_winding(places) if is_glass.any() else np.zeros(len(faces), bool)
     outward = area_vectors(vertices, faces) * np.where(flipped, -1, 1)[:, None]
     if np.sum(outward * vertices[faces[:, 0]]) < 0:
         flipped = ~flipped
-    free_edges = _free_edges(vertices, faces) & is_glass[:, None]
+    boundary = _boundary_edges(vertices, faces) & is_glass[:, None]
     lengths = np.linalg.norm(vertices[faces] - vertices[np.roll(faces, -1, axis=1)], axis=-1)
-    is_sheet = lengths[free_edges].sum() > _OPEN_EDGE_M
+    is_sheet = lengths[boundary].sum() > _OPEN_EDGE_M
 
     parts, ends = [], np.cumsum([len(piece.faces) for piece in pieces])
     for piece, flips in zip(pieces, np.split(flipped, ends[:-1]), strict=True):
         piece = replace(piece, faces=np.where(flips[:, None], piece.faces[:, ::-1], piece.faces))
-        parts.append(_part(_thickened(piece) if is_sheet and piece.material.transmission > 0 else piece))
+        parts.append(_part(_solidified(piece) if is_sheet and piece.material.transmission > 0 else piece))
     notes = [f"its glass had no thickness, and was given {1000 * _GLASS_WALL_M:g} mm"] if is_sheet else []
     return [part for part in parts if len(part.faces)], notes
 
 
-def _against_neighbours(places: np.ndarray) -> np.ndarray:
+def _inconsistent_winding(places: np.ndarray) -> np.ndarray:
     """(F,) bool: the faces to turn over so that neighbours agree."""
     mesh = trimesh.Trimesh(np.zeros((places.max() + 1, 3)), places.copy(), process=False)
     trimesh.repair.fix_winding(mesh)
     return np.asarray(mesh.faces != places).any(axis=1)
 
 
-def _free_edges(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def _boundary_edges(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """(F, 3) bool: whether the edge from each corner to the next belongs to no other face."""
     edges = edge_ids(vertices, faces)
     return np.bincount(edges.ravel())[edges] == 1
 
 
-def _thickened(piece: Piece) -> Piece:
-    """A sheet, a copy of it a wall's thickness behind, and a rim that joins their free edges."""
+def _solidified(piece: Piece) -> Piece:
+    """A sheet, a copy of it a wall's thickness behind, and a rim that joins their boundaries."""
     ids, faces, count = welded_ids(piece.vertices), piece.faces, len(piece.vertices)
     normals = np.zeros((ids.max() + 1, 3))
     np.add.at(normals, ids[faces], normalized(area_vectors(piece.vertices, faces))[:, None])
-    free = _free_edges(piece.vertices, faces)
+    free = _boundary_edges(piece.vertices, faces)
     start, end = faces[free], np.roll(faces, -1, axis=1)[free]
     rim = np.stack([end, start, start + count, end, start + count, end + count], axis=1).reshape(-1, 3)
     vertices = np.vstack([piece.vertices, piece.vertices - _GLASS_WALL_M * normalized(normals)[ids]])

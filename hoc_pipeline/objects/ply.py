@@ -14,7 +14,7 @@ from trimesh.visual.color import to_rgba
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.objects.pieces import PLAIN, Piece, decode_texture, require_triangle_limit
-from hoc_pipeline.objects.references import EXPORT_AGAIN, ply_texture_names, read_bytes, required
+from hoc_pipeline.objects.references import EXPORT_AGAIN, ply_texture_names, read_bytes, require_referenced
 from hoc_pipeline.pictures.images import linear_from_srgb
 
 
@@ -66,7 +66,7 @@ def _by_page(piece: Piece, pages: np.ndarray, names: list[str], path: Path, home
     pieces, problems = [], Problems()
     for page in np.unique(pages):
         with problems.collect():
-            image = required(names[max(page, 0)], path, home)
+            image = require_referenced(names[max(page, 0)], path, home)
             material = Material(texture=decode_texture(read_bytes(image), image)[0])
             uv = piece.uv if page >= 0 else None
             pieces.append(replace(piece, faces=piece.faces[pages == page], material=material, uv=uv))

@@ -57,7 +57,7 @@ def files_under(folder: Path, depth: int = _MAX_DEPTH) -> list[Path]:
     return found
 
 
-def require_whole_links(folder: Path) -> None:
+def refuse_broken_links(folder: Path) -> None:
     """Refuses a link at or under `folder` whose target is missing, which would else pass for a file that is absent."""
     problems, paths = Problems(), [folder]
     for _ in range(_MAX_DEPTH + 4):  # the folder itself, a category, an object and what is in the last sub-folder
@@ -70,7 +70,7 @@ def require_whole_links(folder: Path) -> None:
     problems.raise_if_any()
 
 
-def located(name: str, beside: Path, home: Path | None) -> Path | None:
+def find_referenced(name: str, beside: Path, home: Path | None) -> Path | None:
     """The file that `beside` calls `name`.
 
     Exporters write paths from their own machine, in any letter case. So failing that path, it is the one file of
@@ -86,8 +86,8 @@ def located(name: str, beside: Path, home: Path | None) -> Path | None:
     return None
 
 
-def required(name: str, beside: Path, home: Path | None) -> Path:
-    if (path := located(name, beside, home)) is None:
+def require_referenced(name: str, beside: Path, home: Path | None) -> Path:
+    if (path := find_referenced(name, beside, home)) is None:
         raise HocError(f"{beside}: it needs {name}, which is missing. Put that file beside it.")
     return path
 
@@ -96,8 +96,8 @@ def material_libraries(text: str, path: Path, home: Path | None) -> list[Path]:
     """The MTL files that an OBJ names and that exist. A line may be one name with spaces, or several names."""
     found: list[Path | None] = []
     for line in re.findall(r"mtllib[ \t]+(.+)", text):
-        whole = located(line, path, home)
-        found += [whole] if whole else [located(name, path, home) for name in line.split()]
+        whole = find_referenced(line, path, home)
+        found += [whole] if whole else [find_referenced(name, path, home) for name in line.split()]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -154,15 +154,18 @@ def referenced_files(mesh: Path, home: Path | None) -> list[Path]:
         for library in material_libraries(read_lines(mesh), mesh, home):
             maps = [item for material in parse_mtl(library).values() for item in material.items()]
             names = [split_map_statement(value)[0] for key, value in maps if key in MTL_MAPS]
-            found += [library, *(located(name, library, home) for name in names)]
+            found += [library, *(find_referenced(name, library, home) for name in names)]
     elif mesh.suffix.lower() in (".gltf", ".glb"):
         document = split_gltf(mesh)[0]
         lists = [document[key] for key in ("buffers", "images") if isinstance(document.get(key), list)]
         entries = [entry for listed in lists for entry in listed]
         uris = [str(entry["uri"]) for entry in entries if isinstance(entry, dict) and "uri" in entry]
-        found += [located(unquote(uri), mesh, home) for uri in uris if not uri.startswith("data:")]
+        found += [find_referenced(unquote(uri), mesh, home) for uri in uris if not uri.startswith("data:")]
     elif mesh.suffix.lower() == ".ply":
-        found += [located(name, mesh, home) for name in ply_texture_names(read_bytes(mesh).partition(b"end_header")[0])]
+        found += [
+            find_referenced(name, mesh, home)
+            for name in ply_texture_names(read_bytes(mesh).partition(b"end_header")[0])
+        ]
     elif mesh.suffix.lower() in BLENDER_SUFFIXES:
         found += _blender_side_files(mesh)
     return [path for path in found if path]

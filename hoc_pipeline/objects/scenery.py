@@ -37,7 +37,7 @@ _LARGEST = 16  # how many of a file's shells are tried as sheets
 _TURNS = np.linspace(0, np.pi, 8, endpoint=False)
 _SCENERY_WORDS = {"shadow", "floor", "ground", "backdrop", "room", "studio", "table"}
 _SCENERY_WORDS |= {"pedestal", "plinth", "podium", "turntable"}
-_IDLE_WORDS = {"plane", "quad", "catcher", "mesh", "geo", "mat", "material"}
+_FILLER_WORDS = {"plane", "quad", "catcher", "mesh", "geo", "mat", "material"}
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _COLLIDER = re.compile(r"^U(BX|CP|CX|SP)_|(?i:collider|collision|-(conv)?colonly$)")
 
@@ -54,7 +54,7 @@ def without_scenery(pieces: list[Piece], path: Path, choice: Choice | None) -> t
     notes = []
     while choice != "keep":
         scene = _Scene(pieces)
-        finders = (_named, _apart, _sheets, _stands, _ground)
+        finders = (_by_name, _detached, _sheets, _stands, _scanned_floor)
         found = next((found for finder in finders for found in finder(scene) if not found.faces.all()), None)
         if found is None:
             break
@@ -97,12 +97,12 @@ class _Scene:
         used[self.faces[faces]] = True
         return self.vertices[used]
 
-    def facing(self, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def normal_distribution(self, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (3,) shares of their area that face along three axes, least first, and the (3, 3) axes as columns."""
         return np.linalg.eigh(self.vectors[faces].T @ self.normals[faces] / self.areas[faces].sum())
 
     def is_flat(self, faces: np.ndarray) -> bool:
-        return bool(self.facing(faces)[0][2] > _PARALLEL)
+        return bool(self.normal_distribution(faces)[0][2] > _PARALLEL)
 
     def overhang(self, faces: np.ndarray, normal: np.ndarray) -> np.ndarray:
         """(8,) how many times as wide as all the rest they are, in directions square to `normal`."""
@@ -124,13 +124,13 @@ def _widths(points: np.ndarray, normal: np.ndarray) -> np.ndarray:
     return np.ptp(points @ directions, axis=0)
 
 
-def _named(scene: _Scene) -> Iterator[_Finding]:
+def _by_name(scene: _Scene) -> Iterator[_Finding]:
     """A name such as "floor" could be a box's own floor, so it counts only for what also sticks out."""
     colliders = np.array([any(map(_COLLIDER.search, piece.names)) for piece in scene.pieces])
     if colliders.any():
         yield _Finding(colliders[scene.owners], "a collision shape", True)
     for index, piece in enumerate(scene.pieces if len(scene.pieces) > 1 else ()):
-        words = [{word.lower() for word in _WORD.findall(name)} - _IDLE_WORDS for name in piece.names]
+        words = [{word.lower() for word in _WORD.findall(name)} - _FILLER_WORDS for name in piece.names]
         if not any(found and found <= _SCENERY_WORDS for found in words):
             continue
         faces = scene.owners == index
@@ -141,7 +141,7 @@ def _named(scene: _Scene) -> Iterator[_Finding]:
             yield _Finding(faces, "scenery", True)
 
 
-def _apart(scene: _Scene) -> Iterator[_Finding]:
+def _detached(scene: _Scene) -> Iterator[_Finding]:
     solid = (shell for shell in scene.largest if not scene.is_flat(scene.shells == shell))
     near = np.arange(len(scene.lows)) == next(solid, scene.largest[0])
     while True:
@@ -160,7 +160,7 @@ def _sheets(scene: _Scene) -> Iterator[_Finding]:
     """Flat ones that the rest lies to one side of, and bent ones that dwarf it."""
     for shell in scene.largest if len(scene.largest) > 1 else ():
         faces = scene.shells == shell
-        shares, axes = scene.facing(faces)
+        shares, axes = scene.normal_distribution(faces)
         one_sided = np.linalg.norm(scene.vectors[faces].sum(axis=0)) > scene.shell_areas[shell] / 2
         if not (shares[2] > _PARALLEL or (one_sided and shares[0] < 1 - _PARALLEL)) or scene.is_flat(~faces):
             continue
@@ -224,7 +224,7 @@ def _is_a_cup(scene: _Scene, faces: np.ndarray, axis: int) -> bool:
     return bool(0.3 < Triangles(unit, scene.faces[faces]).cast((0.5 + up / 2)[None], -up)["t_hit"][0] < 1.01)
 
 
-def _ground(scene: _Scene) -> Iterator[_Finding]:
+def _scanned_floor(scene: _Scene) -> Iterator[_Finding]:
     """A patch of table that was scanned in one piece with the container. An open mesh's area adds up to its normal."""
     total = scene.vectors.sum(axis=0)
     tilted = [normalized(total)] if np.linalg.norm(total) > _GROUND * scene.areas.sum() else []

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from hoc_pipeline.geometry.triangles import area_vectors, edge_ids
-from hoc_pipeline.objects.laying import mean_color, texels_at, uv_samples
-from hoc_pipeline.objects.pieces import Piece, SeeThrough, as_glass, trimmed
+from hoc_pipeline.objects.pieces import Piece, SeeThrough, as_glass, without_unused_vertices
+from hoc_pipeline.objects.texture_mapping import mean_color, texels_at, uv_samples
 
 _OPAQUE, _GLASS, _CUT = range(3)
 OPAQUE_ALPHA = 0.9
@@ -29,24 +29,26 @@ _PROBE_STEPS = 12
 _PROBES = np.array([(a, b, _PROBE_STEPS - a - b) for a in range(_PROBE_STEPS + 1) for b in range(_PROBE_STEPS + 1 - a)])
 _PROBES = (_PROBES + 0.2) / (_PROBE_STEPS + 0.6)
 
-_Kinds = Callable[[np.ndarray], np.ndarray]  # (..., 2) uv to what the surface is there
+_Classifier = Callable[[np.ndarray], np.ndarray]  # (..., 2) uv to what the surface is there
 
 
-def settled(pieces: list[Piece]) -> tuple[list[Piece], list[str]]:
+def split_by_opacity(pieces: list[Piece]) -> tuple[list[Piece], list[str]]:
     """Pieces that are each all glass or all opaque, less their cut-outs, and notes on what was overruled."""
     samples = [uv_samples(piece) for piece in pieces]
     areas = [np.linalg.norm(area_vectors(piece.vertices, piece.faces), axis=1).sum() for piece in pieces]
-    cut = [np.mean(_judge(piece, uv, True)(uv) == _CUT) for piece, uv in zip(pieces, samples, strict=True)]
+    cut = [np.mean(_classifier(piece, uv, True)(uv) == _CUT) for piece, uv in zip(pieces, samples, strict=True)]
     may_cut = np.average(cut, weights=areas) <= _MOST_CUT
-    found, overruled = [], not may_cut
+    found, alpha_ignored = [], not may_cut
     for piece, uv in zip(pieces, samples, strict=True):
-        kinds_at = _judge(piece, uv, bool(may_cut))
+        kinds_at = _classifier(piece, uv, bool(may_cut))
         kinds = kinds_at(uv)
-        for kind, part in _divided(piece, kinds_at, np.bincount(kinds, minlength=3) / len(kinds)).items():
-            alpha, transmission = (float(np.median(values)) for values in _values(piece, uv[kinds == kind]))
+        for kind, part in _split_by_kind(piece, kinds_at, np.bincount(kinds, minlength=3) / len(kinds)).items():
+            alpha, transmission = (
+                float(np.median(values)) for values in _alpha_and_transmission(piece, uv[kinds == kind])
+            )
             material = replace(piece.material, transmission=0.0) if piece.material.transmission else piece.material
             if kind == _OPAQUE:
-                overruled |= alpha < OPAQUE_ALPHA and piece.see_through.cutoff is None
+                alpha_ignored |= alpha < OPAQUE_ALPHA and piece.see_through.cutoff is None
             elif transmission >= _GLASS_TRANSMISSION:
                 material = replace(material, transmission=transmission)
             else:
@@ -59,10 +61,10 @@ def settled(pieces: list[Piece]) -> tuple[list[Piece], list[str]]:
     note = (
         "its alpha is not that of glass, so it is drawn opaque; set `transparent: true` in object.yaml if it is glass"
     )
-    return found, [note] if overruled else []
+    return found, [note] if alpha_ignored else []
 
 
-def _values(piece: Piece, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _alpha_and_transmission(piece: Piece, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Alpha and transmission at (..., 2) places."""
     clear = piece.see_through
     alpha, transmission = (
@@ -72,17 +74,17 @@ def _values(piece: Piece, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return alpha, transmission
 
 
-def _judge(piece: Piece, samples: np.ndarray, may_cut: bool) -> _Kinds:
+def _classifier(piece: Piece, samples: np.ndarray, may_cut: bool) -> _Classifier:
     clear, texture = piece.see_through, piece.material.texture
     printed = texture is not None and texels_at(texture, samples).std(axis=0).max() > _PRINT_LEVELS
     opaque_from, cutoff = _PRINTED_OPAQUE_ALPHA if printed else OPAQUE_ALPHA, clear.cutoff
     if cutoff is None and (printed or clear.alpha_map is not None):
-        alphas = _values(piece, samples)[0]
+        alphas = _alpha_and_transmission(piece, samples)[0]
         # Where most of what is not opaque has no alpha at all, the rest is the soft edge of a cut-out.
         cutoff = 0.5 if np.mean(alphas < _NO_ALPHA) > np.mean(alphas < opaque_from) / 2 else None
 
     def kinds_at(uv: np.ndarray) -> np.ndarray:
-        alpha, transmission = _values(piece, uv)
+        alpha, transmission = _alpha_and_transmission(piece, uv)
         kinds = np.where(transmission >= _GLASS_TRANSMISSION, _GLASS, _OPAQUE)
         if cutoff is None:
             return np.where(alpha < opaque_from, _GLASS, kinds)
@@ -91,18 +93,21 @@ def _judge(piece: Piece, samples: np.ndarray, may_cut: bool) -> _Kinds:
     return kinds_at
 
 
-def _divided(piece: Piece, kinds_at: _Kinds, shares: np.ndarray) -> dict[int, Piece]:
+def _split_by_kind(piece: Piece, kinds_at: _Classifier, shares: np.ndarray) -> dict[int, Piece]:
     main = int(shares.argmax())
     if piece.uv is None or np.count_nonzero(shares > _SLIVER) == 1:
         return {main: piece}
-    piece = _refined(piece, kinds_at)
+    piece = _subdivided_along_borders(piece, kinds_at)
     assert piece.uv is not None
     kinds = kinds_at(piece.uv[piece.faces].mean(axis=1))
     kinds[shares[kinds] <= _SLIVER] = main
-    return {int(kind): trimmed(replace(piece, faces=piece.faces[kinds == kind])) for kind in np.unique(kinds)}
+    return {
+        int(kind): without_unused_vertices(replace(piece, faces=piece.faces[kinds == kind]))
+        for kind in np.unique(kinds)
+    }
 
 
-def _refined(piece: Piece, kinds_at: _Kinds) -> Piece:
+def _subdivided_along_borders(piece: Piece, kinds_at: _Classifier) -> Piece:
     """The same surface, with small faces along the outlines between kinds. Neighbours split too, so no crack opens."""
     fields = {name: getattr(piece, name) for name in ("vertices", "uv", "normals", "colors")}
     fields = {name: values for name, values in fields.items() if values is not None}
@@ -111,35 +116,35 @@ def _refined(piece: Piece, kinds_at: _Kinds) -> Piece:
     while len(corners) < len(piece.faces) + _MAX_NEW_FACES:
         lengths = np.linalg.norm(corners[..., :3] - np.roll(corners[..., :3], -1, axis=1), axis=2)
         long = np.flatnonzero(lengths.max(axis=1) > shortest)[:_MAX_NEW_FACES]
-        due = long[np.ptp(kinds_at(_PROBES @ corners[long, :, 3:5]), axis=1) > 0]
-        if not len(due):
+        to_split = long[np.ptp(kinds_at(_PROBES @ corners[long, :, 3:5]), axis=1) > 0]
+        if not len(to_split):
             break
         # Each face starts at its longest edge. Halving that one before any other keeps faces from turning to slivers.
-        corners = _turned(corners, lengths.argmax(axis=1))
+        corners = _rolled(corners, lengths.argmax(axis=1))
         edges = edge_ids(corners[..., :3].reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3))
         marked = np.zeros(edges.max() + 1, bool)
-        while len(due):
-            marked[edges[due, 0]] = True
-            due = np.flatnonzero(marked[edges].any(axis=1) & ~marked[edges[:, 0]])
-        corners = _halved(corners, marked[edges])
+        while len(to_split):
+            marked[edges[to_split, 0]] = True
+            to_split = np.flatnonzero(marked[edges].any(axis=1) & ~marked[edges[:, 0]])
+        corners = _bisected(corners, marked[edges])
     rows, faces = np.unique(corners.reshape(-1, corners.shape[2]), axis=0, return_inverse=True)
     columns = np.split(rows, np.cumsum([values.shape[1] for values in fields.values()])[:-1], axis=1)
     arrays: dict[str, Any] = dict(zip(fields, columns, strict=True))
     return replace(piece, faces=faces.reshape(-1, 3), **arrays)
 
 
-def _turned(values: np.ndarray, first: np.ndarray) -> np.ndarray:
+def _rolled(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     """(F, 3, ...) values, each face's starting at its corner `first`."""
     return values[np.arange(len(values))[:, None], (first[:, None] + np.arange(3)) % 3]
 
 
-def _halved(corners: np.ndarray, marks: np.ndarray) -> np.ndarray:
+def _bisected(corners: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """The (F, 3, K) faces with a new corner in the middle of each edge that the (F, 3) `marks` name."""
     split = marks.any(axis=1)
     if not split.any():
         return corners
     first = marks[split].argmax(axis=1)
-    (a, b, c), marks = _turned(corners[split], first).swapaxes(0, 1), _turned(marks[split], first)
+    (a, b, c), marks = _rolled(corners[split], first).swapaxes(0, 1), _rolled(marks[split], first)
     halves = np.concatenate([np.stack([a, (a + b) / 2, c], axis=1), np.stack([(a + b) / 2, b, c], axis=1)])
     left = np.concatenate([marks & (False, False, True), marks & (False, True, False)])
-    return np.concatenate([corners[~split], _halved(halves, left)])
+    return np.concatenate([corners[~split], _bisected(halves, left)])

@@ -10,8 +10,8 @@ from hoc_pipeline.geometry.pose import frame_with_z, normalized
 from hoc_pipeline.geometry.triangles import area_vectors, surface_samples
 
 STRAIGHTEN_DEG = 20  # the most that a way up is corrected by
-ROUND_MISS = 0.08  # the greatest miss (see `Shape.turning_axis`) at which the fitted axis beats a flat base
-TURNED_MISS = 0.3  # and the greatest at which a closed shape has an axis at all; a hexagonal one has about 0.2
+ROUND_RESIDUAL = 0.08  # the most (see `Shape.revolution_axis`) at which the fitted axis beats a flat base
+REVOLVED_RESIDUAL = 0.3  # and the greatest at which a closed shape has an axis at all; a hexagonal one has about 0.2
 _SAMPLES = 40_000
 _FIT_SAMPLES = 4_000
 _GRID = 32  # cells across a height map: coarse enough that samples leave no gap in a wall
@@ -23,7 +23,7 @@ def angle_deg(one: np.ndarray, other: np.ndarray) -> float:
     return float(np.degrees(np.arccos(np.clip(one @ other, -1, 1))))
 
 
-def along(axis: np.ndarray, direction: np.ndarray) -> np.ndarray:
+def pointing_towards(axis: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """`axis` or its opposite, whichever is nearer to `direction`."""
     return axis if axis @ direction > 0 else -axis
 
@@ -81,20 +81,20 @@ class Shape:
             level = drained
         return float((level - ground).sum() * cell.prod() / self.hull.volume)
 
-    def turning_axis(self, direction: np.ndarray, free: bool = False) -> tuple[np.ndarray, np.ndarray, float]:
-        """The line along `direction`, or near it if `free`, about which the shape is most nearly turned.
+    def revolution_axis(self, direction: np.ndarray, free: bool = False) -> tuple[np.ndarray, np.ndarray, float]:
+        """The line along `direction`, or near it if `free`, about which it is most nearly a surface of revolution.
 
-        Every normal of a turned surface meets its axis. Gives the direction, a point on the line, and how far
+        Every normal of such a surface meets its axis. Gives the direction, a point on the line, and how far
         normals miss it on average, as a share of the radius.
         """
         frame = frame_with_z(direction)
         points, normals = self.points[:_FIT_SAMPLES] @ frame, self.normals[:_FIT_SAMPLES] @ frame
         moments, radius = np.cross(points, normals), np.linalg.norm(points[:, :2].std(axis=0))
         terms = np.hstack([normals[:, :2], moments[:, :2] * free])
-        miss = np.zeros(len(points))
+        residual = np.zeros(len(points))
         for _ in range(12):
-            weights = 1 / np.hypot(1, miss / _OUTLIER)[:, None] ** 2
+            weights = 1 / np.hypot(1, residual / _OUTLIER)[:, None] ** 2
             solution = np.linalg.lstsq(terms * weights, -moments[:, 2] * weights[:, 0], rcond=1e-6)[0]
-            miss = np.abs(terms @ solution + moments[:, 2]) / radius
+            residual = np.abs(terms @ solution + moments[:, 2]) / radius
         point = np.array([-solution[1], solution[0], 0])
-        return frame @ normalized(np.r_[solution[2:], 1]), frame @ point, float(np.minimum(miss, 0.6).mean())
+        return frame @ normalized(np.r_[solution[2:], 1]), frame @ point, float(np.minimum(residual, 0.6).mean())

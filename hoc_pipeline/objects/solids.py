@@ -14,7 +14,7 @@ _COVERED = 0.75  # of each side of the tight box; a gabled roof covers a quarter
 _LIDDED = 0.6  # of a can's round end
 # The most that a can's radius differs from that as far from its other end, in each twentieth of its height from an
 # end to the middle, as a share of the widest. A drink can is drawn in further at the top than at the base.
-_UNLIKE = np.array([0.17, 0.17] + [0.04] * 8)
+_END_MISMATCH = np.array([0.17, 0.17] + [0.04] * 8)
 _SAMPLES = 6000
 
 
@@ -40,7 +40,7 @@ def solid_of(parts: Sequence[Part], size: np.ndarray, symmetry_deg: int) -> Soli
 def _ends_are_alike(vertices: np.ndarray, faces: np.ndarray, height_m: float) -> bool:
     picks, shares = surface_samples(vertices, faces, _SAMPLES, np.random.default_rng(0), evenly=True)
     points = np.einsum("nc,ncd->nd", shares, vertices[faces[picks]])
-    radii = np.zeros(2 * len(_UNLIKE))
+    radii = np.zeros(2 * len(_END_MISMATCH))
     rows = np.clip((points[:, 2] / height_m + 0.5) * len(radii), 0, len(radii) - 1).astype(int)
     np.maximum.at(radii, rows, np.linalg.norm(points[:, :2], axis=1))
-    return bool(np.all(np.abs(radii - radii[::-1])[: len(_UNLIKE)] < _UNLIKE * radii.max()))
+    return bool(np.all(np.abs(radii - radii[::-1])[: len(_END_MISMATCH)] < _END_MISMATCH * radii.max()))

@@ -5,7 +5,7 @@ from scipy.spatial import ConvexHull
 
 from hoc_pipeline.geometry.pose import frame_with_z
 from hoc_pipeline.objects.categories import Form
-from hoc_pipeline.objects.shape import ROUND_MISS, TURNED_MISS, Shape, along
+from hoc_pipeline.objects.shape import REVOLVED_RESIDUAL, ROUND_RESIDUAL, Shape, pointing_towards
 
 _OPEN, _OPEN_ON_STEM = 0.12, 0.04  # more capacity than a recessed base has
 _BULKIER = 0.05  # a smaller difference between the halves, as a share of the whole, says nothing
@@ -28,28 +28,28 @@ def open_end(shape: Shape, form: Form | None) -> np.ndarray | None:
 
 
 def roundest_axis(shape: Shape) -> tuple[np.ndarray, np.ndarray, float]:
-    """As `Shape.turning_axis`, for the best of the file's axes and the shape's flat sides."""
-    axis = min(_candidate_ups(shape), key=lambda direction: round(shape.turning_axis(direction)[2], 3))
-    return axis, *shape.turning_axis(axis)[1:]
+    """As `Shape.revolution_axis`, for the best of the file's axes and the shape's flat sides."""
+    axis = min(_candidate_ups(shape), key=lambda direction: round(shape.revolution_axis(direction)[2], 3))
+    return axis, *shape.revolution_axis(axis)[1:]
 
 
 def closed_top(shape: Shape, form: Form | None, hint: np.ndarray | None) -> np.ndarray:
     """For a closed or solid shape. `hint` is the way up that its file suggests."""
-    axis, point, miss = roundest_axis(shape)
-    if miss > (TURNED_MISS if form in ("cup", "stemmed", "bowl") else ROUND_MISS):
+    axis, point, residual = roundest_axis(shape)
+    if residual > (REVOLVED_RESIDUAL if form in ("cup", "stemmed", "bowl") else ROUND_RESIDUAL):
         if (longest := _long_axis(shape)) is not None:
             axis, point = longest, shape.points.mean(axis=0)
         elif hint is not None:
             return shape.resting_near(hint)
-        elif miss > TURNED_MISS:
+        elif residual > REVOLVED_RESIDUAL:
             raise AmbiguousError("it is neither open at one end, nor round, nor long")
     points = (shape.points - point) @ frame_with_z(axis)
-    lower, upper = (half.sum() for half in np.split(np.median(outline(points)[0], axis=1) ** 2, 2))
+    lower, upper = (half.sum() for half in np.split(np.median(radial_profile(points)[0], axis=1) ** 2, 2))
     bulk = np.sign(upper - lower) if abs(upper - lower) > _BULKIER * (upper + lower) else 0
     if bulk and form in ("stemmed", "bottle"):  # there is no mistaking these, whatever the file says
         return bulk * axis if form == "stemmed" else -bulk * axis
     if hint is not None and abs(axis @ hint) > _ALIGNED:
-        return along(axis, hint)
+        return pointing_towards(axis, hint)
 
     widths = _widths(points)
     necks = [sign for sign in (1, -1) if _has_neck(widths[::sign])]
@@ -59,7 +59,7 @@ def closed_top(shape: Shape, form: Form | None, hint: np.ndarray | None) -> np.n
     if bulk and (form is not None or (narrow < _TAPER * wide and widths.min() > 0.45 * widths.max())):
         return bulk * axis  # a lidded or a solid cup
     # Both ends of a can are its top.
-    return -bulk * axis if bulk else along(axis, np.array([0.01, 0.1, 1]))
+    return -bulk * axis if bulk else pointing_towards(axis, np.array([0.01, 0.1, 1]))
 
 
 def _candidate_ups(shape: Shape) -> np.ndarray:
@@ -75,7 +75,7 @@ def _long_axis(shape: Shape) -> np.ndarray | None:
     return next((side for side in shape.flat_sides(24) if abs(side @ axes[:, 2]) > 0.96), axes[:, 2])
 
 
-def outline(points: np.ndarray, slices: int = 16, sectors: int = 36) -> tuple[np.ndarray, np.ndarray]:
+def radial_profile(points: np.ndarray, slices: int = 16, sectors: int = 36) -> tuple[np.ndarray, np.ndarray]:
     """The (slices, sectors) greatest radius about z, 0 where there is nothing, and each point's slice."""
     rows = ((points[:, 2] - points[:, 2].min()) / np.ptp(points[:, 2]) * (slices - 1e-6)).astype(int)
     columns = np.floor(np.arctan2(points[:, 1], points[:, 0]) / (2 * np.pi) * sectors).astype(int) % sectors
@@ -86,7 +86,7 @@ def outline(points: np.ndarray, slices: int = 16, sectors: int = 36) -> tuple[np
 
 def _widths(points: np.ndarray) -> np.ndarray:
     """(_SLICES,) typical radii about z, from the lowest slice up."""
-    return np.median(outline(points, _SLICES, 12)[0], axis=1)
+    return np.median(radial_profile(points, _SLICES, 12)[0], axis=1)
 
 
 def _has_neck(widths: np.ndarray) -> bool:

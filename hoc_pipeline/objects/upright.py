@@ -16,8 +16,8 @@ from hoc_pipeline.geometry.symmetry import (
     default_symmetry_deg,
 )
 from hoc_pipeline.objects.categories import Form
-from hoc_pipeline.objects.shape import ROUND_MISS, STRAIGHTEN_DEG, Shape, along, angle_deg
-from hoc_pipeline.objects.topside import AmbiguousError, closed_top, open_end, outline, roundest_axis
+from hoc_pipeline.objects.shape import ROUND_RESIDUAL, STRAIGHTEN_DEG, Shape, angle_deg, pointing_towards
+from hoc_pipeline.objects.topside import AmbiguousError, closed_top, open_end, radial_profile, roundest_axis
 
 _SNAP_DEG = 0.75  # a smaller correction is the fit's own noise
 _BOXY = 0.55  # the share of a box's hull that faces along its axes; a cylinder has 0.33 of its wall so
@@ -26,33 +26,35 @@ _PROTRUDES = 1.2  # times the body's radius; the corners of a square cup stay un
 
 
 @dataclass(frozen=True, eq=False)
-class Stance:
+class Orientation:
     rotation: np.ndarray  # (3, 3), from the file's axes to the canonical ones
     symmetry_deg: int
     notes: tuple[str, ...] = ()
 
 
-def stand(shape: Shape, form: Form | None, given_up: np.ndarray | None, usual_up: np.ndarray | None) -> Stance:
+def find_orientation(
+    shape: Shape, form: Form | None, given_up: np.ndarray | None, usual_up: np.ndarray | None
+) -> Orientation:
     """`given_up` is the user's word and `usual_up` the file format's, which a clear shape overrules."""
     hint = _resting_axis(shape) if usual_up is None else usual_up
     opening = None if form == "box" or given_up is not None else open_end(shape, form)
     if form == "box" or (form is None and opening is None and _is_box(shape)):
-        return _stand_box(shape, given_up, hint)
+        return _orient_box(shape, given_up, hint)
     if given_up is not None:
         up = shape.resting_near(given_up)
     else:
         up = closed_top(shape, form, hint) if opening is None else opening
-    axis, _, miss = shape.turning_axis(up, free=True)
-    fitted = miss < ROUND_MISS and angle_deg(axis, up) < STRAIGHTEN_DEG
+    axis, _, residual = shape.revolution_axis(up, free=True)
+    fitted = residual < ROUND_RESIDUAL and angle_deg(axis, up) < STRAIGHTEN_DEG
     up = _snapped(axis if fitted else up)
-    turned = _turn_vessel(shape, up, form)
+    turned = _align_vessel(shape, up, form)
     notes = () if given_up is not None or hint is None else _tilt_note(up, hint)
-    return Stance(turned.rotation, turned.symmetry_deg, notes + turned.notes)
+    return Orientation(turned.rotation, turned.symmetry_deg, notes + turned.notes)
 
 
-def stand_as_given(shape: Shape, form: Form | None, up: np.ndarray) -> Stance:
+def given_orientation(shape: Shape, form: Form | None, up: np.ndarray) -> Orientation:
     """Exactly `up` becomes +z, and a box keeps the file's other two axes."""
-    return _turn_box(shape, np.eye(3), up) if form == "box" else _turn_vessel(shape, up, form)
+    return _align_box(shape, np.eye(3), up) if form == "box" else _align_vessel(shape, up, form)
 
 
 def axis_name(direction: np.ndarray) -> str:
@@ -79,14 +81,14 @@ def _resting_axis(shape: Shape) -> np.ndarray | None:
 def _is_box(shape: Shape) -> bool:
     """Whether it has four flat walls. A flat tin's two ends alone would pass for half of a box's sides."""
     axes = _box_axes(shape)
-    if axes is None or roundest_axis(shape)[2] < ROUND_MISS:
+    if axes is None or roundest_axis(shape)[2] < ROUND_RESIDUAL:
         return False
     extents = np.ptp(shape.vertices @ axes.T, axis=0)
     flat = [min(shape.flat_area(axis), shape.flat_area(-axis)) for axis in axes] * extents / extents.prod()
     return bool(np.median(flat) > _FLAT_WALL)
 
 
-def _stand_box(shape: Shape, given_up: np.ndarray | None, hint: np.ndarray | None) -> Stance:
+def _orient_box(shape: Shape, given_up: np.ndarray | None, hint: np.ndarray | None) -> Orientation:
     axes = _box_axes(shape)
     if axes is None:
         if given_up is None:
@@ -96,16 +98,16 @@ def _stand_box(shape: Shape, given_up: np.ndarray | None, hint: np.ndarray | Non
     if given_up is None:
         up, notes = _box_up(shape, axes, hint)
     else:
-        up = along(axes[np.abs(axes @ given_up).argmax()], given_up)
-    return replace(_turn_box(shape, axes, up), notes=notes)
+        up = pointing_towards(axes[np.abs(axes @ given_up).argmax()], given_up)
+    return replace(_align_box(shape, axes, up), notes=notes)
 
 
-def _turn_box(shape: Shape, axes: np.ndarray, up: np.ndarray) -> Stance:
+def _align_box(shape: Shape, axes: np.ndarray, up: np.ndarray) -> Orientation:
     """Of the two `axes` that are not `up`, the one along the wider side becomes x."""
     level = axes[np.abs(axes @ up) < 0.5]
     wider = level[np.ptp(shape.vertices @ level.T, axis=0).round(6).argmax()]
     rotation = np.stack([wider, np.cross(up, wider), up])
-    return Stance(rotation, default_symmetry_deg("box", np.ptp(shape.vertices @ rotation.T, axis=0)))
+    return Orientation(rotation, default_symmetry_deg("box", np.ptp(shape.vertices @ rotation.T, axis=0)))
 
 
 def _box_axes(shape: Shape) -> np.ndarray | None:
@@ -144,18 +146,18 @@ def _box_up(shape: Shape, axes: np.ndarray, hint: np.ndarray | None) -> tuple[np
     if hint is not None:
         standing = int(np.abs(axes @ hint).argmax())
         if standing in longest or extents[standing] > (1 + SQUARE_TOLERANCE) * extents.min():
-            return along(axes[standing], hint), ()
+            return pointing_towards(axes[standing], hint), ()
     # A plain box is the same solid on any face, so a tie may go either way. No program has x up.
     up = max(axes[longest], key=lambda axis: "xyz".index(axis_name(axis)[1]))
     note = f"stood on end, with about {axis_name(up)} up; if its print is the wrong way up, set `up` in object.yaml"
     return up, (note,)
 
 
-def _turn_vessel(shape: Shape, up: np.ndarray, form: Form | None) -> Stance:
+def _align_vessel(shape: Shape, up: np.ndarray, form: Form | None) -> Orientation:
     """Finds what breaks the symmetry about `up`, and turns that to +x."""
     frame = frame_with_z(up)
-    points = (shape.points - shape.turning_axis(up)[1]) @ frame
-    radii, rows = outline(points)
+    points = (shape.points - shape.revolution_axis(up)[1]) @ frame
+    radii, rows = radial_profile(points)
     body = np.percentile(radii, 75, axis=1)
     reach = np.linalg.norm(points[:, :2], axis=1)
     # A thin stem's radius is too uncertain to measure against, and a straw above the lip has no body around it.
@@ -180,5 +182,5 @@ def _turn_vessel(shape: Shape, up: np.ndarray, form: Form | None) -> Stance:
         elif cv2.contourArea(hull) > 0.9 * length * breadth:  # an octagon has 0.83
             symmetry_deg, found = QUARTER_TURN, "a square outline"
         else:
-            return Stance(frame.T, ANY_ANGLE)
-    return Stance(rotation_about(2, -turn) @ frame.T, symmetry_deg, (f"has {found}",))
+            return Orientation(frame.T, ANY_ANGLE)
+    return Orientation(rotation_about(2, -turn) @ frame.T, symmetry_deg, (f"has {found}",))

@@ -27,7 +27,7 @@ _RUN = re.compile(
     r"^(?:usemtl (?P<name>.*)\n|(?:f -?\d+/-?\d.*\n)++|(?P<bare>(?:f (?!-?\d+/-?\d).*\n)++))", re.MULTILINE
 )
 # trimesh fans out a polygon that may be concave, and counts a relative index from the end of the file.
-_INTRICATE = re.compile(r"^f(?:(?: \S+){5}|.*-)", re.MULTILINE)
+_NEEDS_BLENDER = re.compile(r"^f(?:(?: \S+){5}|.*-)", re.MULTILINE)
 
 
 def read_obj(path: Path, home: Path | None, convert: Convert, with_materials: bool = True) -> list[Piece]:
@@ -35,25 +35,25 @@ def read_obj(path: Path, home: Path | None, convert: Convert, with_materials: bo
     require_triangle_limit(path, written.count("\nf "))
     materials = Materials(material_libraries(written, path, home) if with_materials else [], home)
     text = re.sub(r"[ \t]{2,}|\t", " ", "\n".join([*_STATEMENT.findall(written.replace("\\\n", " ")), ""]))
-    text, groups = _numbered(text, materials.may_need_uv)
+    text, groups = _with_numbered_groups(text, materials.may_need_uv)
     if not groups:
         return []
     if not written.endswith("\n"):
         _require_whole(path, text, written.rpartition("\n")[2])
 
     shapes = (
-        _by_blender(path, text, len(groups), convert) if _INTRICATE.search(text) else _by_trimesh(text, len(groups))
+        _by_blender(path, text, len(groups), convert) if _NEEDS_BLENDER.search(text) else _by_trimesh(text, len(groups))
     )
     pieces, problems = [], Problems()
     for number, piece in shapes:
         name, bare = groups[number]
         with problems.collect():
-            pieces.append(materials.laid_on(replace(piece, uv=None) if bare else piece, name))
+            pieces.append(materials.applied_to(replace(piece, uv=None) if bare else piece, name))
     problems.raise_if_any()
     return pieces
 
 
-def _numbered(text: str, may_need_uv: Callable[[str | None], bool]) -> tuple[str, list[_Group]]:
+def _with_numbered_groups(text: str, may_need_uv: Callable[[str | None], bool]) -> tuple[str, list[_Group]]:
     """The text with `usemtl <number>` before each run of faces, and what the numbers stand for."""
     groups: dict[_Group, int] = {}
     material = None

@@ -67,23 +67,23 @@ def _topics(bag: Bag, images: dict[str, Any], choices: Choices) -> tuple[str, st
     roles = {topic: role_of(topic, message) for topic, message in images.items()}
     colors, greys, depths = ([topic for topic in roles if roles[topic] == role] for role in ("color", "grey", "depth"))
     colors = [topic for topic in colors if "to_depth" not in topic] or colors or greys
-    color = _chosen(bag, images, choices.color_topic, colors, "colour", "--color-topic")
+    color = _only_topic(bag, images, choices.color_topic, colors, "colour", "--color-topic")
     if (choices.depth_topic or "").lower() == NO_DEPTH or not (depths or choices.depth_topic):
         return color, None
     # The depth of the same camera, which shares the most of its name, and of that, what is registered already.
-    depths = _best(depths, [topic.split("/")[:2] == color.split("/")[:2] for topic in depths])
+    depths = _preferring(depths, [topic.split("/")[:2] == color.split("/")[:2] for topic in depths])
     frame = images[color].header.frame_id
-    depths = _best(
+    depths = _preferring(
         depths, [images[topic].header.frame_id == frame or bool(_REGISTERED.search(topic)) for topic in depths]
     )
-    return color, _chosen(bag, images, choices.depth_topic, depths, "depth", "--depth-topic")
+    return color, _only_topic(bag, images, choices.depth_topic, depths, "depth", "--depth-topic")
 
 
-def _best(topics: list[str], preferred: list[bool]) -> list[str]:
+def _preferring(topics: list[str], preferred: list[bool]) -> list[str]:
     return [topic for topic, is_preferred in zip(topics, preferred, strict=True) if is_preferred] or topics
 
 
-def _chosen(bag: Bag, images: dict[str, Any], asked: str | None, found: list[str], what: str, option: str) -> str:
+def _only_topic(bag: Bag, images: dict[str, Any], asked: str | None, found: list[str], what: str, option: str) -> str:
     if asked:
         found = [topic for topic in images if topic.strip("/") == asked.strip("/")]
     # image_transport offers the same pictures again under <topic>/compressed.

@@ -112,7 +112,7 @@ def _found_frames(folder: Path) -> list[_FrameFiles]:
     depths = {_DEPTH_WORD.sub("", name): path for name, path in depths.items()} | depths
     frames = [
         _FrameFiles(name, colors[name], depths.get(name) or depths.get(_COLOR_WORD.sub("", name)))
-        for name in sorted(colors, key=counting_order)
+        for name in sorted(colors, key=natural_sort_key)
     ]
     if depths and (missing := [files.name for files in frames if not files.depth]):
         raise HocError(
@@ -126,7 +126,7 @@ def _side_by_side(folder: Path, word: re.Pattern[str], suffixes: tuple[str, ...]
     return [path for path in visible_entries(folder) if path.suffix.lower() in suffixes and word.search(path.stem)]
 
 
-def counting_order(name: str) -> list[str | int]:
+def natural_sort_key(name: str) -> list[str | int]:
     """So that frame 2 comes before frame 10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
 

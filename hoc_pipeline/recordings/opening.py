@@ -12,9 +12,9 @@ from hoc_pipeline.storage.files import visible_entries
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 VIDEO_SUFFIXES = (".mkv", ".mp4", ".mov", ".m4v", ".avi", ".webm", ".mpg", ".mpeg", ".mts")
 # Depth is judged by two frames of three, since a quick movement can put any one out of register.
-_JUDGES, _MAJORITY = 3, 2
+_CHECKED_FRAMES, _MAJORITY = 3, 2
 _STREAM_STEP = 10
-_JUDGED_SIDE_PX = 640
+_CHECKED_SIDE_PX = 640
 _MAX_LISTED = 10
 
 
@@ -70,12 +70,12 @@ def _only_recording_in(folder: Path) -> Path:
 
 
 def _require_depth_agrees(recording: Recording) -> None:
-    step = _STREAM_STEP if recording.count is None else max(1, recording.count // _JUDGES)
+    step = _STREAM_STEP if recording.count is None else max(1, recording.count // _CHECKED_FRAMES)
     faults, passed = [], 0
-    for shot in islice(recording, 0, step * (_JUDGES - 1) + 1, step):
+    for shot in islice(recording, 0, step * (_CHECKED_FRAMES - 1) + 1, step):
         try:
             capture = shot.load()
-            frame = capture.rectified(_JUDGED_SIDE_PX)
+            frame = capture.rectified(_CHECKED_SIDE_PX)
         except HocError:  # whoever reads this shot is told
             continue
         try:

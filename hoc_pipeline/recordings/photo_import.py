@@ -13,11 +13,11 @@ from hoc_pipeline.backgrounds.rgbd import Rgbd, require_agreement
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.recordings.opening import open_recording
 from hoc_pipeline.recordings.recording import Recording, Shot
-from hoc_pipeline.storage.files import replacing
+from hoc_pipeline.storage.files import read_json, replacing, write_json
 
 _CANDIDATES = 12
 _STREAM_STEP = 10  # with that many candidates, four seconds at 30 Hz: long enough for the exposure to settle
-_JUDGED_SIDE_PX = 320
+_COMPARED_SIDE_PX = 320
 
 
 def import_photo(
@@ -35,7 +35,7 @@ def import_photo(
     recording = open_recording(source, camera, color_topic, depth_topic)
     if not recording.has_depth:
         raise HocError(f"{source}: has no depth, which a background needs. Record colour and depth together.")
-    capture = (_clearest(recording) if frame is None else _called(recording, frame)).load()
+    capture = (_clearest(recording) if frame is None else _shot_named(recording, frame)).load()
     photo = capture.rectified()
     assert photo.depth_m is not None
     require_coverage(source, photo.depth_m)
@@ -44,12 +44,15 @@ def import_photo(
         with replacing(folder) as partial:
             partial.mkdir()
             write_photo(photo.rgb, photo.depth_m, photo.camera, partial)
+            if capture.calibration.depth_is_registered:  # or the build would refuse what the user has vouched for
+                camera_file = partial / "camera.json"
+                write_json(camera_file, read_json(camera_file) | {"depth_is_registered": True})
     except OSError as error:
         raise HocError(f"{folder}: {error.strerror}.") from None
     return folder
 
 
-def _called(recording: Recording, frame: str) -> Shot:
+def _shot_named(recording: Recording, frame: str) -> Shot:
     first = last = ""
     for shot in recording:
         if shot.name == frame or (shot.name.isdecimal() and frame.isdecimal() and int(shot.name) == int(frame)):
@@ -60,7 +63,7 @@ def _called(recording: Recording, frame: str) -> Shot:
 
 def _clearest(recording: Recording) -> Shot:
     step = _STREAM_STEP if recording.count is None else max(1, recording.count // _CANDIDATES)
-    return max(islice(recording, 0, step * _CANDIDATES, step), key=lambda shot: _clarity(shot.read(_JUDGED_SIDE_PX)))
+    return max(islice(recording, 0, step * _CANDIDATES, step), key=lambda shot: _clarity(shot.read(_COMPARED_SIDE_PX)))
 
 
 def _clarity(frame: Rgbd) -> float:

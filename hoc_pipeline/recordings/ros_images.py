@@ -48,13 +48,13 @@ def role_of(topic: str, message: Any) -> Role:
         return "grey"
     if hasattr(message, "format") and says_depth and "jp" not in encoding and "rgb" not in topic.lower():
         return "depth" if pixels not in _COLORS else "color"
-    return "color" if pixels in _COLORS or _is_packed(message) else "other"
+    return "color" if pixels in _COLORS or _is_compressed(message) else "other"
 
 
 def color_of(message: Any, source: Path) -> np.ndarray:
     """(H, W, 3) uint8."""
     encoding = encoding_of(message)
-    if _is_packed(message):
+    if _is_compressed(message):
         with opened_image(source, io.BytesIO(message.data)) as image:
             return np.array(as_8_bit(image).convert("RGB"))
     if encoding not in _COLORS | _GREYS:
@@ -67,15 +67,15 @@ def color_of(message: Any, source: Path) -> np.ndarray:
 def depth_of(message: Any, source: Path) -> np.ndarray:
     """(H, W) as stored: whole units, or floats in metres."""
     encoding = encoding_of(message)
-    if _is_packed(message):
-        return _unpacked_depth(bytes(message.data), encoding, source)
+    if _is_compressed(message):
+        return _decompressed_depth(bytes(message.data), encoding, source)
     if encoding not in _DEPTHS:
         raise HocError(f"{source}: depth is encoded as {encoding!r}. hoc reads 16UC1, mono16 and 32FC1.")
     kind = np.dtype((">" if message.is_bigendian else "<") + _DEPTHS[encoding])
     return _rows(message, kind.itemsize, source).view(kind)
 
 
-def _is_packed(message: Any) -> bool:
+def _is_compressed(message: Any) -> bool:
     return hasattr(message, "format") or encoding_of(message) in ("mjpg", "mjpeg")
 
 
@@ -87,7 +87,7 @@ def _rows(message: Any, pixel_bytes: int, source: Path) -> np.ndarray:
     return message.data[: height * step].reshape(height, step)[:, :used].copy()
 
 
-def _unpacked_depth(data: bytes, encoding: str, source: Path) -> np.ndarray:
+def _decompressed_depth(data: bytes, encoding: str, source: Path) -> np.ndarray:
     if "rvl" in encoding or "jp" in encoding:
         raise HocError(f"{source}: depth is compressed as {encoding!r}. Record it raw, or as compressedDepth PNG.")
     start = _DEPTH_HEADER.size if "compresseddepth" in encoding and not data.startswith(b"\x89PNG") else 0

@@ -18,7 +18,7 @@ from hoc_pipeline.backgrounds.kinect_calibration import depth_mode, kinect_senso
 from hoc_pipeline.backgrounds.reprojection import DepthCamera
 from hoc_pipeline.backgrounds.rgbd import Capture
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.recordings.folders import counting_order
+from hoc_pipeline.recordings.folders import natural_sort_key
 from hoc_pipeline.recordings.recording import Choices, Recording, Shot
 from hoc_pipeline.recordings.streams import camera_beside, stream_shots
 from hoc_pipeline.storage.files import visible_entries
@@ -44,7 +44,7 @@ def open_video(source: Path, choices: Choices) -> Recording:
     calibration = read_camera(choices.camera) if choices.camera else camera_beside(source)
     # Phones' LiDAR apps save rgb.mp4, and in depth/ a picture for each of its frames.
     beside = visible_entries(source.parent / "depth") if source.stem.lower() in ("rgb", "color", "colour") else []
-    depths = sorted((p for p in beside if p.suffix.lower() in DEPTH_SUFFIXES), key=lambda p: counting_order(p.stem))
+    depths = sorted((p for p in beside if p.suffix.lower() in DEPTH_SUFFIXES), key=lambda p: natural_sort_key(p.stem))
 
     def capture(numbered: tuple[int, av.VideoFrame], _: None) -> Capture:
         number, frame = numbered

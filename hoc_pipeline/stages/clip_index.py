@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
-from hoc_pipeline.graph.previews import Preview, named_sheet, spread
+from hoc_pipeline.graph.previews import Preview, evenly_spaced, named_sheet
 from hoc_pipeline.graph.stage import Grain, Stage, Summary
 from hoc_pipeline.objects.categories import BUILT_IN
 from hoc_pipeline.stages.backgrounds import backgrounds
@@ -46,8 +46,8 @@ def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
 
     strips = {
         f"{clip.name.split('/')[0]} at {clip.times_s[index]:.2f} s": clip[index].rgb
-        for clip in spread(open_clips(workspace), _STRIPS)
-        for index in spread(range(len(clip)), _STRIP_FRAMES)
+        for clip in evenly_spaced(open_clips(workspace), _STRIPS)
+        for index in evenly_spaced(range(len(clip)), _STRIP_FRAMES)
     }
     return Preview("A row for each of some clips, by its number.", named_sheet(strips, _STRIP_FRAMES))
 

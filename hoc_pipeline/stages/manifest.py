@@ -24,10 +24,10 @@ from hoc_pipeline.storage.stamps import digest
 from hoc_pipeline.storage.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hoc_pipeline.dataset.counts import Implied
+    from hoc_pipeline.dataset.counts import ExpectedFrames
     from hoc_pipeline.dataset.manifest import BackdropFiles
 
-_Sources = tuple[list[Path], dict[str, "BackdropFiles"], "Implied"]
+_Sources = tuple[list[Path], dict[str, "BackdropFiles"], "ExpectedFrames"]
 
 
 def _find_imported(inventory: Inventory, name: str) -> Found:
@@ -84,7 +84,7 @@ def make_manifest(job: Job) -> Summary:
 
 def _rendered(job: Job) -> _Sources:
     """The expected counts are those of params.yaml, less the grasps that cannot hold an object."""
-    from hoc_pipeline.dataset.counts import Counts, Implied
+    from hoc_pipeline.dataset.counts import Counts, ExpectedFrames
 
     counts, held = job.params.poses, {name: job.summary(grasps, name)["grasps"] for name in job.names(grasps)}
     expected: Counts = {}
@@ -98,7 +98,7 @@ def _rendered(job: Job) -> _Sources:
         _require_room(job, used)
     scene, mains = job.params.scene, [job.summary(objects, name)["category"] for name in job.names(objects)]
     categories = (*mains, *companion_categories(job.params.objects.categories))
-    implied = Implied(expected, categories, scene.companions, scene.people == "body", may_lack_room=True)
+    implied = ExpectedFrames(expected, categories, scene.companions, scene.people == "body", may_lack_room=True)
     return [job.path(renders, shard) for shard in job.names(renders)], rendered_backdrops(job, used), implied
 
 
@@ -126,7 +126,7 @@ def rendered_backdrops(job: Job, names: Sequence[str]) -> dict[str, "BackdropFil
 
 
 def _imported(job: Job) -> _Sources:
-    from hoc_pipeline.dataset.counts import Implied
+    from hoc_pipeline.dataset.counts import ExpectedFrames
     from hoc_pipeline.dataset.manifest import BackdropFiles
 
     folder, shards = job.read(IMPORTED)
@@ -135,7 +135,7 @@ def _imported(job: Job) -> _Sources:
         for shard in shards
     }
     expected = {(s.background, s.object, way): count for s in shards for way, count in s.frames.items()}
-    implied = Implied(expected, tuple(shard.category for shard in shards))
+    implied = ExpectedFrames(expected, tuple(shard.category for shard in shards))
     return [imported.shard_path(folder, shard.background, shard.object) for shard in shards], backdrops, implied
 
 

@@ -10,7 +10,7 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
-from hoc_pipeline.graph.previews import SHOWN, Preview, spread
+from hoc_pipeline.graph.previews import SHOWN, Preview, evenly_spaced
 from hoc_pipeline.graph.stage import SHARD, Found, Source, Stage, Summary
 from hoc_pipeline.pictures.drawing import category_color, draw_pose
 from hoc_pipeline.sampling.pool import companion_categories
@@ -79,7 +79,7 @@ def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
 
     background = load_background(workspace.path("backgrounds", names[0].split("/")[0]))
     rgb = background.rgb.copy()
-    for index, name in enumerate(spread(names)):
+    for index, name in enumerate(evenly_spaced(names)):
         about = read_json(workspace.path("objects", name.split("/")[1]) / "object.json")
         if scenes := load_scenes(workspace.path("poses", name)):
             pose = scenes[index * len(scenes) // SHOWN].main.camera_from_object

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
-from hoc_pipeline.graph.previews import Preview, named_sheet, spread
+from hoc_pipeline.graph.previews import Preview, evenly_spaced, named_sheet
 from hoc_pipeline.graph.stage import Stage, Summary
 from hoc_pipeline.stages.model import model
 from hoc_pipeline.stages.splits import frames_of, splits
@@ -38,7 +38,7 @@ def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
         frame.id: close_up(
             frame.rgb, frame.camera, truths_of(frame)[0], [pose for pose in found if pose.frame == frame.id]
         )
-        for frame in map(dataset.__getitem__, spread(range(len(dataset))))
+        for frame in map(dataset.__getitem__, evenly_spaced(range(len(dataset))))
     }
     return Preview("White: the main container's true box. Coloured by category: what was found.", named_sheet(views))
 

@@ -9,7 +9,7 @@ from hoc_pipeline.evaluation.real.discovery import CCM
 from hoc_pipeline.evaluation.scores_folder import read_scores
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
-from hoc_pipeline.graph.previews import Preview, named_sheet, spread
+from hoc_pipeline.graph.previews import Preview, evenly_spaced, named_sheet
 from hoc_pipeline.graph.stage import Grain, Stage, Summary
 from hoc_pipeline.pictures.images import read_image
 from hoc_pipeline.stages.model import model
@@ -39,7 +39,7 @@ def sets_preview(folders: dict[str, Path]) -> Preview:
     table = textwrap.indent(closing_tables(None, folders), "    ")  # as code, in which names stay text
     return Preview(
         f"Each set's worst frames. White: the truth. Coloured: what was found.\n\n{table}",
-        named_sheet({name: read_image(folders[name] / "failures.jpg") for name in spread(scored, 4)}, 1),
+        named_sheet({name: read_image(folders[name] / "failures.jpg") for name in evenly_spaced(scored, 4)}, 1),
         {f"recall_{name}": float(recalls[name]) for name in scored},
     )
 

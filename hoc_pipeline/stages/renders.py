@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.job import Job
-from hoc_pipeline.graph.previews import Preview, named_sheet, some_frames, spread
+from hoc_pipeline.graph.previews import Preview, evenly_spaced, named_sheet, some_frames
 from hoc_pipeline.graph.stage import SHARD, Stage, Summary
 from hoc_pipeline.stages.backgrounds import backgrounds
 from hoc_pipeline.stages.grasps import grasps
@@ -69,7 +69,7 @@ def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
 
     background = names[0].split("/")[0]
     photo = BackdropFiles(workspace.path("backgrounds", background).relative_to(workspace.root).as_posix(), None)
-    shards = [workspace.path("renders", name) for name in spread(names)]
+    shards = [workspace.path("renders", name) for name in evenly_spaced(names)]
     return frames_preview(workspace, gather_manifest(workspace.root, shards, {background: photo}))
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from hoc_pipeline.core.vocabulary import ON_TABLE
 from hoc_pipeline.dataset import suites
-from hoc_pipeline.dataset.counts import Implied
+from hoc_pipeline.dataset.counts import ExpectedFrames
 from hoc_pipeline.dataset.labels import LABEL_DEFAULTS
 from hoc_pipeline.dataset.manifest import with_main_container
 from hoc_pipeline.dataset.shards import LABEL_COLUMNS
@@ -46,7 +46,7 @@ def rows():
     ]
 
 
-IMPLIED = Implied(
+IMPLIED = ExpectedFrames(
     Counter({(background, "jar", grasp or ON_TABLE): 2 for background in ("desk", "sink") for grasp in WAYS}),
     ("jar", "bowl"),
     most_companions=1,
@@ -148,7 +148,7 @@ def test_a_companion_of_another_split_is_named(rows):
 def test_a_suite_with_nothing_to_check_fails():
     empty = manifest_of([])
     no_grasps = pa.Table.from_pylist([GRASP]).slice(0, 0)
-    nothing = Implied({}, ("jar",), may_lack_room=True)
+    nothing = ExpectedFrames({}, ("jar",), may_lack_room=True)
     for results in (suites.check_manifest(empty, nothing), suites.check_splits(empty), suites.check_grasps(no_grasps)):
         assert results and not any(result["passed"] for result in results)
 

@@ -16,7 +16,7 @@ from hoc_pipeline.objects.categories import BUILT_IN
 from hoc_pipeline.objects.intake import read_grasp_mesh
 from hoc_pipeline.objects.shape import Shape
 from hoc_pipeline.objects.store import load_container, save_container
-from hoc_pipeline.objects.upright import axis_name, stand
+from hoc_pipeline.objects.upright import axis_name, find_orientation
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
 from hoc_pipeline.storage.files import read_json
 
@@ -57,7 +57,9 @@ def as_trimesh(container):
 def test_a_randomly_turned_container_is_stood_up_again(generated_mesh, name, seed):
     turn = Rotation.random(rng=np.random.default_rng(seed)).as_matrix()
     mesh = generated_mesh(name, turn)
-    stance = stand(Shape(np.array(mesh.vertices), np.array(mesh.faces)), BUILT_IN[name.split("_")[1]].form, None, None)
+    stance = find_orientation(
+        Shape(np.array(mesh.vertices), np.array(mesh.faces)), BUILT_IN[name.split("_")[1]].form, None, None
+    )
     net = stance.rotation @ turn
     assert np.linalg.det(net) == pytest.approx(1) and net[2, 2] > ONE_DEGREE
     assert (stance.symmetry_deg == 360) == (name == MUG)

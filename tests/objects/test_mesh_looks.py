@@ -14,9 +14,9 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.geometry.mesh import Material
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.triangles import area_vectors
-from hoc_pipeline.objects.laying import repeating, texels_at
 from hoc_pipeline.objects.mesh_files import read_model
 from hoc_pipeline.objects.pieces import Piece, merged_pieces
+from hoc_pipeline.objects.texture_mapping import texels_at, with_wraps_baked
 from hoc_pipeline.pictures.images import linear_from_srgb
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
 
@@ -169,7 +169,7 @@ def test_an_mtl_clamps_too(inputs):
 def test_a_redrawn_texture_shows_what_its_sampler_would(wraps, seed):
     rng = np.random.default_rng(seed)
     texture, uv = rng.integers(0, 256, (3, 5, 3), np.uint8), rng.uniform(-4, 4, 2) + rng.uniform(-3, 3, (8, 2))
-    piece = repeating(Piece(BOX.vertices, BOX.faces, Material(texture=texture), uv=uv), {"texture": wraps})
+    piece = with_wraps_baked(Piece(BOX.vertices, BOX.faces, Material(texture=texture), uv=uv), {"texture": wraps})
     shares = rng.dirichlet(np.ones(3), 50)
     places = shares @ uv[BOX.faces]
     for axis, wrap in enumerate(wraps):

@@ -7,7 +7,7 @@ import pytest
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.objects.mesh_files import read_model
-from hoc_pipeline.objects.references import referenced_files, require_whole_links
+from hoc_pipeline.objects.references import referenced_files, refuse_broken_links
 from hoc_pipeline.rendering.mesh_import import convert_with_blender
 from hoc_pipeline.storage.file_names import MAX_NAME_BYTES, require_short_name, require_writable_path
 
@@ -92,9 +92,9 @@ def test_a_link_to_nothing_is_an_error(inputs, tmp_path, link):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.symlink_to(tmp_path / "drive")
     with pytest.raises(HocError, match=f"{path}: a link to .*drive, which is not there"):
-        require_whole_links(inputs.root)
+        refuse_broken_links(inputs.root)
     (tmp_path / "drive").mkdir()
-    require_whole_links(inputs.root)
+    refuse_broken_links(inputs.root)
 
 
 def test_a_name_is_refused_just_when_its_outputs_could_not_be_stored(tmp_path):

@@ -21,6 +21,7 @@ from hoc_pipeline.pictures.images import encode_image, write_image
 from hoc_pipeline.recordings.opening import open_recording
 from hoc_pipeline.recordings.pairing import paired
 from hoc_pipeline.recordings.photo_import import import_photo
+from hoc_pipeline.storage.files import read_json, write_json
 from tests.recordings.made_recordings import (
     COLOR,
     COLOR_FROM_DEPTH,
@@ -282,6 +283,12 @@ def test_a_real_kinect_recording_is_registered_and_imports_as_a_photo(shared_dat
 def test_a_folder_whose_depth_does_not_belong_is_refused_at_once(tmp_path, scale, depths, message):
     with pytest.raises(HocError, match=message):
         open_recording(write_frames(tmp_path, scale=scale, depths=depths))
+
+
+def test_an_imported_photo_keeps_the_users_word_that_its_depth_is_registered(tmp_path):
+    source = write_frames(tmp_path / "desk", depths=RAW_DEPTHS)
+    write_json(source / "camera.json", read_json(source / "camera.json") | {"depth_is_registered": True})
+    assert read_photo(photo_in(import_photo(source, tmp_path / "backgrounds")), 640).camera == COLOR
 
 
 def test_one_frame_out_of_register_does_not_condemn_a_video(tmp_path):

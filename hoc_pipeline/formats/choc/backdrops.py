@@ -21,7 +21,7 @@ def photo_of(release: Release, background: str, frames: Sequence[ListedFrame]) -
     """The release's own if it is there. Otherwise it is pieced together from a few `frames`, and has no depth."""
     camera, synthetic = release.view(background)
     rgb_file, depth_file = (release.find(f"backgrounds/{kind}/{background}.png") for kind in ("rgb", "depth"))
-    rgb = read_rgb(rgb_file) if rgb_file else _pieced_together(frames, camera)
+    rgb = read_rgb(rgb_file) if rgb_file else _median_background(frames, camera)
     depth_m = read_depth(depth_file, None) if depth_file else np.zeros(camera.shape, np.float32)
     for path, image in ((rgb_file, rgb), (depth_file, depth_m)):
         if image.shape[:2] != camera.shape:
@@ -30,7 +30,7 @@ def photo_of(release: Release, background: str, frames: Sequence[ListedFrame]) -
     return Background(local_background_name(background), rgb, depth_m, camera, synthetic)
 
 
-def _pieced_together(frames: Sequence[ListedFrame], camera: Camera) -> np.ndarray:
+def _median_background(frames: Sequence[ListedFrame], camera: Camera) -> np.ndarray:
     """Each pixel's median over the frames that leave it bare. Training takes a photo to hold no container."""
     colours, bare = [], np.zeros(camera.shape, int)
     for frame in frames:

@@ -98,7 +98,7 @@ def _tasks(release: Release, frames: list[ListedFrame], folder: Path) -> list[Sh
     problems, photos = Problems(), {}
     for background, its_frames in tqdm(by_background.items(), "reading photos", disable=None, delay=1):
         with problems.collect():
-            photos[background] = photo_of(release, background, _a_few(its_frames))
+            photos[background] = photo_of(release, background, _sample(its_frames))
     problems.raise_if_any()
     extents = {
         object_id: _extents(release, release.objects[object_id], its_frames)
@@ -121,14 +121,14 @@ def _tasks(release: Release, frames: list[ListedFrame], folder: Path) -> list[Sh
 def _extents(release: Release, entry: ObjectEntry, frames: list[ListedFrame]) -> np.ndarray:
     """From frames on the table if there are any, since only a hand's turn is baked into the mesh."""
     readable = []
-    for frame in _a_few([frame for frame in frames if frame.annotation.grasp_id is None]) or _a_few(frames):
+    for frame in _sample([frame for frame in frames if frame.annotation.grasp_id is None]) or _sample(frames):
         camera, _ = release.view(frame.annotation.background)
         with suppress(HocError):  # the frame's own conversion reports it
             readable.append((frame.annotation, read_label_images(frame, entry, camera)))
     return extents_of(entry, readable)
 
 
-def _a_few(frames: list[ListedFrame]) -> list[ListedFrame]:
+def _sample(frames: list[ListedFrame]) -> list[ListedFrame]:
     """Spread over those whose images are there, as the release comes in several archives."""
     step = max(1, -(-len(frames) // _SAMPLE_FRAMES))
     stretches = (frames[start : start + step] for start in range(0, len(frames), step))

@@ -51,18 +51,22 @@ def check_labels(
     if np.count_nonzero(in_box) >= (1 - MAX_STRAY_SHARE) * np.count_nonzero(images.has_nocs):
         for verdict, turn in turns.items():
             surface = claimed @ (rotation @ rotation_about(2, turn)).T + centre_m
-            if agreed := _agreed(images, surface, in_box):
-                return CheckedLabels(verdict, median_m, turn, *agreed)
+            if confirmed := _confirmed_labels(images, surface, in_box):
+                return CheckedLabels(verdict, median_m, turn, *confirmed)
 
     if category == "box" and (box_turn := _turn_of_box(measured[images.object_mask], size)) is not None:
         surface, covered = _box_surface(images.rays, rotation @ rotation_about(2, box_turn), centre_m, size)
         unseen = covered & ~images.object_mask & ~images.hand_mask
-        if unseen.sum() <= _MAX_UNSEEN_SHARE * covered.sum() and (agreed := _agreed(images, surface, covered)):
-            return CheckedLabels("pose turned to its depth", median_m, box_turn, *agreed)
+        if unseen.sum() <= _MAX_UNSEEN_SHARE * covered.sum() and (
+            confirmed := _confirmed_labels(images, surface, covered)
+        ):
+            return CheckedLabels("pose turned to its depth", median_m, box_turn, *confirmed)
     return CheckedLabels("left out", median_m, 0.0, np.zeros_like(seen), np.zeros_like(images.depth_m))
 
 
-def _agreed(images: LabelImages, surface_m: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def _confirmed_labels(
+    images: LabelImages, surface_m: np.ndarray, covered: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The visible mask and whole depth, if (h, w, 3) camera-frame points, where `covered`, are what the frame shows."""
     visible = images.object_mask
     errors = np.linalg.norm(images.rays * images.depth_m[..., None] - surface_m, axis=-1)

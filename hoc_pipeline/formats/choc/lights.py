@@ -15,11 +15,11 @@ from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.storage.files import read_json, validated
 
 
-def _unlisted(value: Any) -> Any:
+def _unwrapped(value: Any) -> Any:
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
-_Amount = Annotated[float, BeforeValidator(_unlisted), Field(ge=0)]
+_Amount = Annotated[float, BeforeValidator(_unwrapped), Field(ge=0)]
 
 
 class _Lamp(Entry):
@@ -39,7 +39,7 @@ class _Lamp(Entry):
     energy: _Amount = Field(validation_alias=AliasChoices("energy", "power"))
     shadow_soft_size: _Amount = 0.25
     angle: _Amount = math.radians(0.526)
-    shape: Annotated[Literal["SQUARE", "RECTANGLE", "DISK", "ELLIPSE"], BeforeValidator(_unlisted)] = "SQUARE"
+    shape: Annotated[Literal["SQUARE", "RECTANGLE", "DISK", "ELLIPSE"], BeforeValidator(_unwrapped)] = "SQUARE"
     size: _Amount = 0.25
     size_y: _Amount = 0.25
     spread: _Amount = math.pi

@@ -1,4 +1,4 @@
-"""A photo made ready for plane finding."""
+"""A photo as an organised point cloud, with normals, for finding planes and lights."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _COLOR_BINS = (8, 48, 48)
 
 
 @dataclass(frozen=True, eq=False)
-class Relief:
+class PointMap:
     camera: Camera
     rays: np.ndarray  # (H, W, 3) with z = 1
     measured: np.ndarray  # (H, W) bool: the sensor gave a depth
@@ -31,7 +31,7 @@ class Relief:
         """A share of the long side in whole pixels, at least 1."""
         return max(1, round(share * max(self.camera.shape)))
 
-    def spread(self, image: np.ndarray) -> np.ndarray:
+    def fill_holes(self, image: np.ndarray) -> np.ndarray:
         """(H, W) `image` with each hole given its nearest measured pixel's value."""
         return image.ravel()[self.nearest]
 
@@ -48,7 +48,7 @@ class Relief:
         return self.rays[where] * self.depth_m[where][:, None]
 
 
-def relief_of(background: Background) -> Relief:
+def point_map_of(background: Background) -> PointMap:
     """The photo must have some depth."""
     depth_m, camera = background.depth_m, background.camera
     measured = depth_m > 0
@@ -58,7 +58,7 @@ def relief_of(background: Background) -> Relief:
     rays = camera.rays()
     lab = cv2.cvtColor(cv2.blur(background.rgb, (3, 3)), cv2.COLOR_RGB2Lab).astype(np.int32)
     color_bins = np.ravel_multi_index([lab[..., i] * bins // 256 for i, bins in enumerate(_COLOR_BINS)], _COLOR_BINS)
-    return Relief(camera, rays, measured, smooth_m, _normals(rays, smooth_m, measured), nearest, gap_px, color_bins)
+    return PointMap(camera, rays, measured, smooth_m, _normals(rays, smooth_m, measured), nearest, gap_px, color_bins)
 
 
 def _normals(rays: np.ndarray, depth_m: np.ndarray, measured: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How pictures lie on a piece. Ours always repeat, so the other ways of running past an edge are drawn into them."""
+"""Texture lookups and wrap modes. Our textures always repeat, so clamping and mirroring are baked into them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,8 +23,8 @@ _SAMPLES = 4096
 _BLACK = 0.02  # linear
 
 
-def repeating(piece: Piece, wraps: Wraps) -> Piece:
-    """The piece with pictures and uv that, when repeated, look as its own do under `wraps`."""
+def with_wraps_baked(piece: Piece, wraps: Wraps) -> Piece:
+    """The piece with new textures and uv, which look in repeat mode as its own do under `wraps`."""
     maps = {name: getattr(piece.material, name) for name in _MATERIAL_MAPS}
     maps |= {name: getattr(piece.see_through, name) for name in _SEE_THROUGH_MAPS}
     maps = {name: picture for name, picture in maps.items() if picture is not None}
@@ -37,11 +37,11 @@ def repeating(piece: Piece, wraps: Wraps) -> Piece:
             continue
         low, high = 0.0, 2.0  # a picture and its mirror image repeat
         if modes == {"clamp"}:
-            uv[:, axis] = _pulled_in(uv[:, axis], piece.faces)
+            uv[:, axis] = _clamped_uv(uv[:, axis], piece.faces)
         if "clamp" in modes:
             low, high = min(uv[piece.faces, axis].min(), 0), max(uv[piece.faces, axis].max(), 1)
             low, high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
-        maps = {name: _redrawn(picture, axis, wraps[name][axis], low, high) for name, picture in maps.items()}
+        maps = {name: _with_wrap_baked(picture, axis, wraps[name][axis], low, high) for name, picture in maps.items()}
         uv[:, axis] = (uv[:, axis] - low) / (high - low)
     material: dict[str, Any] = {name: maps.get(name) for name in _MATERIAL_MAPS}
     clear: dict[str, Any] = {name: maps.get(name) for name in _SEE_THROUGH_MAPS}
@@ -77,7 +77,7 @@ def is_black(color: Sequence[float], texture: np.ndarray | None) -> bool:
     return max(color) * (1 if texture is None else float(linear_from_srgb(texture.max(axis=(0, 1))).max())) < _BLACK
 
 
-def with_bare_faces_painted(pieces: list[Piece]) -> tuple[list[Piece], list[str]]:
+def with_unmapped_faces_colored(pieces: list[Piece]) -> tuple[list[Piece], list[str]]:
     """Faces with a texture but no uv, such as a scan's unseen base, take the mean colour of the faces that have it."""
     mapped = [piece for piece in pieces if piece.uv is not None]
     bare = [piece for piece in pieces if piece.uv is None and piece.material.texture is not None]
@@ -86,7 +86,7 @@ def with_bare_faces_painted(pieces: list[Piece]) -> tuple[list[Piece], list[str]
 
     def painted(piece: Piece) -> Piece:
         texture = piece.material.texture
-        model = next((other for other in mapped if _same(other.material.texture, texture)), piece)
+        model = next((other for other in mapped if _same_texture(other.material.texture, texture)), piece)
         color = mean_color(piece.material, uv_samples(model))
         return replace(piece, material=replace(piece.material, color=color, texture=None))
 
@@ -94,7 +94,7 @@ def with_bare_faces_painted(pieces: list[Piece]) -> tuple[list[Piece], list[str]
     return [painted(piece) if piece in bare else piece for piece in pieces], [note]
 
 
-def _pulled_in(values: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def _clamped_uv(values: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Faces that lie wholly past a clamped edge look the same right at it, and there they waste no texels."""
     corners = values[faces]
     crossing = faces[(corners.max(axis=1) > 0) & (corners.min(axis=1) < 1)]
@@ -103,7 +103,7 @@ def _pulled_in(values: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return pulled
 
 
-def _redrawn(picture: np.ndarray, axis: int, wrap: Wrap, low: float, high: float) -> np.ndarray:
+def _with_wrap_baked(picture: np.ndarray, axis: int, wrap: Wrap, low: float, high: float) -> np.ndarray:
     """What a sampler would show from `low` to `high` along u (axis 0) or v."""
     side = picture.shape[1 - axis]
     count = int(np.clip(round(side * (high - low)), MAX_TEXTURE_PX // 4, 4 * MAX_TEXTURE_PX))
@@ -115,5 +115,5 @@ def _redrawn(picture: np.ndarray, axis: int, wrap: Wrap, low: float, high: float
     return cv2.resize(np.ascontiguousarray(drawn), size, interpolation=cv2.INTER_AREA)
 
 
-def _same(one: np.ndarray | None, other: np.ndarray | None) -> bool:
+def _same_texture(one: np.ndarray | None, other: np.ndarray | None) -> bool:
     return one is other or (one is not None and other is not None and np.array_equal(one, other))
