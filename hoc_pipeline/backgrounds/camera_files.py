@@ -254,9 +254,8 @@ def _lens(fields: _Fields, skew: float, path: Path) -> Lens:
 def _says_fisheye(fields: _Fields) -> bool:
     """A fisheye's four coefficients would pass for Brown's. These keys may also hold a product's name."""
     names = " ".join(normalized_key(fields.get(key)) for key in _MODEL_KEYS)
-    return normalized_key(fields.get("fisheyemodel")) in ("1", "true") or bool(
-        re.search("fisheye|equidistant|kannala", names)
-    )
+    is_flagged = normalized_key(fields.get("fisheyemodel")) in ("1", "true")
+    return is_flagged or bool(re.search("fisheye|equidistant|kannala", names))
 
 
 def _unread(fields: _Fields) -> _Fields:

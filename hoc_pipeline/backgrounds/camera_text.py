@@ -15,9 +15,8 @@ from hoc_pipeline.storage.files import parse_yaml, read_json, read_text
 MAX_CAMERA_FILE_BYTES = 20_000_000  # a BOP scene's file repeats the camera for every frame
 MAX_TABLE_SIDE = 1000  # lines, and letters in a line
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_WITH_THOUSANDS = re.compile(
-    r"[-+]?\d{1,3}(?P<mark>[.,'\u00a0\u202f ])\d{3}(?!(?P=mark))[.,]\d+"
-)  # 1.380,42 or 1,380.42
+# 1.380,42 or 1,380.42
+_WITH_THOUSANDS = re.compile(r"[-+]?\d{1,3}(?P<mark>[.,'\u00a0\u202f ])\d{3}(?!(?P=mark))[.,]\d+")
 
 
 def normalized_key(key: Any) -> str:

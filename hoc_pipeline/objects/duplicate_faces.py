@@ -27,9 +27,8 @@ def without_duplicate_faces(pieces: Sequence[Piece]) -> list[Piece]:
     apart = Triangles((corners + _GAP * normals[:, None]).reshape(-1, 3), np.arange(faces.size).reshape(-1, 3))
     hits = apart.cast(centres, -normals)
     back_to_back = np.flatnonzero(hits["t_hit"] < 2 * _GAP)
-    back_to_back = back_to_back[
-        np.sum(normals[back_to_back] * normals[hits["primitive_ids"][back_to_back]], axis=1) < -0.999
-    ]
+    cosines = np.sum(normals[back_to_back] * normals[hits["primitive_ids"][back_to_back]], axis=1)
+    back_to_back = back_to_back[cosines < -0.999]
 
     hidden = np.zeros(len(faces), bool)
     if len(back_to_back):

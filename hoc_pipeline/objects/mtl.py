@@ -121,9 +121,8 @@ class _Entry:
             if key == "map_ka" and "map_kd" in self.statements:
                 continue
             name, options = split_map_statement(self.statements[key])
-            if path := (require_referenced if key in _REQUIRED_MAPS else find_referenced)(
-                name, self.library, self.home
-            ):
+            find = require_referenced if key in _REQUIRED_MAPS else find_referenced
+            if path := find(name, self.library, self.home):
                 try:
                     maps[key] = _Map(*decode_texture(read_bytes(path), path), options)
                 except HocError:

@@ -57,9 +57,8 @@ def check_labels(
     if category == "box" and (box_turn := _turn_of_box(measured[images.object_mask], size)) is not None:
         surface, covered = _box_surface(images.rays, rotation @ rotation_about(2, box_turn), centre_m, size)
         unseen = covered & ~images.object_mask & ~images.hand_mask
-        if unseen.sum() <= _MAX_UNSEEN_SHARE * covered.sum() and (
-            confirmed := _confirmed_labels(images, surface, covered)
-        ):
+        confirmed = _confirmed_labels(images, surface, covered)
+        if confirmed and unseen.sum() <= _MAX_UNSEEN_SHARE * covered.sum():
             return CheckedLabels("pose turned to its depth", median_m, box_turn, *confirmed)
     return CheckedLabels("left out", median_m, 0.0, np.zeros_like(seen), np.zeros_like(images.depth_m))
 
