@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import dagster as dg
 
 from assets_defs.partitions import background_of, per_background
-from assets_defs.records import Record, expectations_of, is_partitioned, source_assets, upstream_of, version_of
+from assets_defs.records import History, Record, expectations_of, is_partitioned, source_assets, upstream_of, version_of
 from assets_defs.report_server import page_url
 from hoc_pipeline.building.session import publish_metrics
 from hoc_pipeline.core.errors import HocError
@@ -80,6 +80,7 @@ def _materialize(
         raise HocError(f"There is no background {gone[0]!r} to make any more.")
     units = [unit for background in backgrounds for unit in plan.of_asset(asset, background)]
     runs.make_upstream(units)
+    history = History(context.instance)
 
     ended = build.make(sorted(units, key=lambda unit: ASSETS[asset].index(unit.stage)))
     for background in backgrounds:
@@ -89,10 +90,10 @@ def _materialize(
         if all(unit in build.stamps for unit in own):
             record = Record(plan, build.stamps, asset, background)
             if len(backgrounds) > 1:  # one result would give every partition the same version
-                context.log_event(record.materialization(context.instance, build))
+                context.log_event(record.materialization(history, build))
             else:
                 publish_metrics(build)
-                yield record.result(context.instance, build)
+                yield record.result(history, build)
     for _ in ended:
         pass
     if context.selected_asset_check_keys and all(unit in build.stamps for unit in units):

@@ -9,7 +9,7 @@ from typing import Any
 
 import dagster as dg
 
-from assets_defs.partitions import partition_key
+from assets_defs.partitions import background_of, partition_key
 from assets_defs.report_server import page_url
 from hoc_pipeline.building.build import Build
 from hoc_pipeline.pictures.images import encode_image
@@ -65,6 +65,31 @@ def latest(instance: dg.DagsterInstance, asset: str, background: str | None = No
     return next(iter(instance.fetch_materializations(wanted, limit=1).records), None)
 
 
+class History:
+    """Dagster's records, each fetched once, as a query takes several milliseconds. It sees only its own writes."""
+
+    def __init__(self, instance: dg.DagsterInstance) -> None:
+        self.instance = instance
+        keys = [dg.AssetKey.from_user_string(asset) for asset in (*source_assets(), *ASSETS)]
+        entries = {record.asset_entry.asset_key: record.asset_entry for record in instance.get_asset_records(keys)}
+        self.last_run_ids = {key.to_user_string(): entry.last_run_id for key, entry in entries.items()}
+        self._latest: dict[tuple[str, str | None], dg.EventLogRecord | None] = {
+            (key.to_user_string(), None): entries[key].last_materialization_record if key in entries else None
+            for key in keys
+        }
+
+    def latest(self, asset: str, background: str | None = None) -> dg.EventLogRecord | None:
+        if (asset, background) not in self._latest:
+            self._latest[asset, background] = latest(self.instance, asset, background)
+        return self._latest[asset, background]
+
+    def record(self, event: dg.AssetMaterialization) -> None:
+        """Outside any run."""
+        self.instance.report_runless_asset_event(event)
+        for background in (None, event.partition and background_of(event.partition)):
+            self._latest.pop((event.asset_key.to_user_string(), background), None)
+
+
 def tags_of(record: dg.EventLogRecord | None) -> Mapping[str, str]:
     return (record and record.asset_materialization and record.asset_materialization.tags) or {}
 
@@ -87,23 +112,23 @@ class Record:
         contents = [self.stamps[unit].content for unit in self.units]
         return contents[0] if len(contents) == 1 else digest(contents)
 
-    def tags(self, instance: dg.DagsterInstance) -> dict[str, str]:
+    def tags(self, history: History) -> dict[str, str]:
         """Dagster's provenance. It would take that as a step begins, but a step may first have its upstream made."""
         tags = {DATA_VERSION: self.data_version, "dagster/code_version": version_of(self.asset)}
         for other in upstream_of(self.asset):
-            seen = latest(instance, other, self.background if is_partitioned(other) else None)
+            seen = history.latest(other, self.background if is_partitioned(other) else None)
             tags[f"dagster/input_data_version/{other}"] = tags_of(seen).get(DATA_VERSION, "INITIAL")
             tags[f"dagster/input_event_pointer/{other}"] = str(seen.storage_id) if seen else "NULL"
         return tags | {"dagster/data_version_is_user_provided": "true"}
 
-    def result(self, instance: dg.DagsterInstance, build: Build) -> dg.MaterializeResult:
+    def result(self, history: History, build: Build) -> dg.MaterializeResult:
         version = dg.DataVersion(self.data_version)
-        return dg.MaterializeResult(metadata=self._metadata(build), data_version=version, tags=self.tags(instance))
+        return dg.MaterializeResult(metadata=self._metadata(build), data_version=version, tags=self.tags(history))
 
-    def materialization(self, instance: dg.DagsterInstance, build: Build | None) -> dg.AssetMaterialization:
+    def materialization(self, history: History, build: Build | None) -> dg.AssetMaterialization:
         metadata = self._metadata(build)
         partition = self.background and partition_key(self.background)
-        return dg.AssetMaterialization(self.asset, metadata["work"], metadata, partition, self.tags(instance))
+        return dg.AssetMaterialization(self.asset, metadata["work"], metadata, partition, self.tags(history))
 
     def _metadata(self, build: Build | None) -> dict[str, Any]:
         workspace, stamps = self.plan.workspace, {unit: self.stamps[unit] for unit in self.units}

@@ -9,9 +9,9 @@ import dagster as dg
 from assets_defs.partitions import partition_key, per_background, sync_partitions
 from assets_defs.records import (
     DATA_VERSION,
+    History,
     Record,
     is_partitioned,
-    latest,
     source_assets,
     tags_of,
     upstream_of,
@@ -50,8 +50,8 @@ def show_workspace(
         plan = plan_workspace(workspace)
         return show_plan(instance, plan, check_plan(plan), only, seconds)
     except HocError as error:
-        for asset in ASSETS:
-            _report_check(instance, asset, dg.AssetCheckResult(passed=False, description=str(error)))
+        failure = dg.AssetCheckResult(passed=False, description=str(error))
+        _report_checks(History(instance), dict.fromkeys(ASSETS, failure))
         return True
 
 
@@ -66,13 +66,12 @@ def show_plan(
     deadline, backgrounds = time.monotonic() + seconds, [name for name in plan.backgrounds if only in (None, name)]
     current = {unit: verdict.stamp for unit, verdict in verdicts.items() if verdict.stamp and not verdict.reason}
     sync_partitions(instance, plan)
-    checks = {asset: _check(plan, verdicts, asset) for asset in ASSETS}
-    for asset, check in checks.items():  # first, as the records may take more than one tick
-        _report_check(instance, asset, check)
-    with _Compared(instance, plan.workspace) as compared:
-        _record_sources(instance, plan, backgrounds, compared)
+    history, checks = History(instance), {asset: _check(plan, verdicts, asset) for asset in ASSETS}
+    _report_checks(history, checks)  # first, as the records may take more than one tick
+    with _Compared(history, plan.workspace) as compared:
+        _record_sources(history, plan, backgrounds, compared)
         for asset in ASSETS:
-            failed, recorded = _failed(instance, asset, backgrounds), False
+            failed, recorded = _failed(history, asset, backgrounds), False
             for background in backgrounds if is_partitioned(asset) else [None]:
                 record = Record(plan, current, asset, background)
                 if time.monotonic() > deadline:
@@ -81,23 +80,23 @@ def show_plan(
                 state = [background in failed, reasons or record.data_version, version_of(asset)]
                 if not compared.has_changed(asset, background, state, upstream_of(asset)):
                     continue
-                is_current = not reasons and (record.units or latest(instance, asset))
-                if is_current and (background in failed or _record_is_outdated(instance, record)):
-                    instance.report_runless_asset_event(record.materialization(instance, None))
+                is_current = not reasons and (record.units or history.latest(asset))
+                if is_current and (background in failed or _record_is_outdated(history, record)):
+                    history.record(record.materialization(history, None))
                     recorded = True
                 if background is not None:
-                    _report_partition(instance, asset, background, reasons)
+                    _report_partition(history, asset, background, reasons)
             if recorded:
                 compared.forget_events(asset)
-                _report_check(instance, asset, checks[asset])
+                _report_checks(history, {asset: checks[asset]})
     return True
 
 
 class _Compared:
     """Each partition's state when it was last compared with Dagster's records, which takes a dozen queries."""
 
-    def __init__(self, instance: dg.DagsterInstance, workspace: Workspace) -> None:
-        self._instance, self._path = instance, workspace.state / "shown.json"
+    def __init__(self, history: History, workspace: Workspace) -> None:
+        self._history, self._path = history, workspace.state / "shown.json"
         self._shown: dict[str, str] = read_json(self._path) if self._path.exists() else {}
         self._events: dict[str, Mapping[str, int]] = {}
 
@@ -105,7 +104,7 @@ class _Compared:
         if background is None:
             return True
         key, partition = f"{asset}/{background}", partition_key(background)
-        events = [self._last_events(name).get(partition if is_partitioned(name) else "") for name in (asset, *upstream)]
+        events = [self._last_event(name, partition) for name in (asset, *upstream)]
         before, self._shown[key] = self._shown.get(key), digest([state, events])
         return before != self._shown[key]
 
@@ -119,16 +118,16 @@ class _Compared:
         if failure is None:
             write_json(self._path, self._shown)
 
-    def _last_events(self, asset: str) -> Mapping[str, int]:
-        if asset not in self._events and is_partitioned(asset):
+    def _last_event(self, asset: str, partition: str) -> int | None:
+        if not is_partitioned(asset):
+            return last.storage_id if (last := self._history.latest(asset)) else None
+        if asset not in self._events:
             key, kind = dg.AssetKey.from_user_string(asset), dg.DagsterEventType.ASSET_MATERIALIZATION
-            self._events[asset] = self._instance.get_latest_storage_id_by_partition(key, kind)
-        elif asset not in self._events:
-            self._events[asset] = {"": last.storage_id} if (last := latest(self._instance, asset)) else {}
-        return self._events[asset]
+            self._events[asset] = self._history.instance.get_latest_storage_id_by_partition(key, kind)
+        return self._events[asset].get(partition)
 
 
-def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[str], compared: _Compared) -> None:
+def _record_sources(history: History, plan: Plan, backgrounds: list[str], compared: _Compared) -> None:
     """A source's version covers what the stages take from it, so that Dagster marks its readers as unsynced."""
     taken: dict[tuple[str, str | None], set[tuple[str, str]]] = {}
     for unit in plan.units.values():
@@ -138,7 +137,7 @@ def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[
         for background in backgrounds if is_partitioned(source) else [None]:
             labels = sorted(taken.get((source, background), ()))
             has_changed = compared.has_changed(source, background, labels)
-            if has_changed and tags_of(latest(instance, source, background)).get(DATA_VERSION) != digest(labels):
+            if has_changed and tags_of(history.latest(source, background)).get(DATA_VERSION) != digest(labels):
                 event = dg.AssetMaterialization(
                     dg.AssetKey.from_user_string(source),
                     "Seen in the workspace.",
@@ -146,32 +145,33 @@ def _record_sources(instance: dg.DagsterInstance, plan: Plan, backgrounds: list[
                     background and partition_key(background),
                     {DATA_VERSION: digest(labels)},
                 )
-                instance.report_runless_asset_event(event)
+                history.record(event)
         compared.forget_events(source)
 
 
-def _record_is_outdated(instance: dg.DagsterInstance, record: Record) -> bool:
+def _record_is_outdated(history: History, record: Record) -> bool:
     """Whether Dagster's last record is of other bytes, or would have it call this current output unsynced."""
-    if (last := latest(instance, record.asset, record.background)) is None:
+    if (last := history.latest(record.asset, record.background)) is None:
         return True
     tags = tags_of(last)
     # To Dagster, a whole asset depends on every partition. If one of those has other bytes, this has too, or is stale.
     whole = [f"/{other}" for other in upstream_of(record.asset) if record.background is None and is_partitioned(other)]
-    wanted = record.tags(instance).items()
+    wanted = record.tags(history).items()
     return any(tags.get(k) != value for k, value in wanted if "event_pointer" not in k and not k.endswith(tuple(whole)))
 
 
-def _failed(instance: dg.DagsterInstance, asset: str, backgrounds: list[str]) -> set[str | None]:
+def _failed(history: History, asset: str, backgrounds: list[str]) -> set[str | None]:
     """What Dagster shows as failed. Undoing the edit makes it current again with no run."""
-    key = dg.AssetKey(asset)
+    instance, key = history.instance, dg.AssetKey(asset)
     if is_partitioned(asset):
         keys = {partition_key(name): name for name in backgrounds}
         statuses = instance.get_status_by_partition(key, list(keys), per_background) or {}
         return {keys[partition] for partition, status in statuses.items() if status and status.name == "FAILED"}
-    entries, last = [record.asset_entry for record in instance.get_asset_records([key])], latest(instance, asset)
-    run = instance.get_run_record_by_id(entries[0].last_run_id) if entries and entries[0].last_run_id else None
-    failed = run and run.dagster_run.is_failure and last and last.run_id != run.dagster_run.run_id
-    return {None} if failed and run and last and last.timestamp < (run.end_time or 0) else set()
+    last, run_id = history.latest(asset), history.last_run_ids.get(asset)
+    if not last or not run_id or last.run_id == run_id:
+        return set()
+    run = instance.get_run_record_by_id(run_id)
+    return {None} if run and run.dagster_run.is_failure and last.timestamp < (run.end_time or 0) else set()
 
 
 def _reasons(verdicts: Mapping[Unit, Verdict], units: list[Unit]) -> dict[str, str]:
@@ -195,22 +195,25 @@ def _check(plan: Plan, verdicts: Mapping[Unit, Verdict], asset: str) -> dg.Asset
     )
 
 
-def _report_check(instance: dg.DagsterInstance, asset: str, result: dg.AssetCheckResult) -> None:
-    """Unless Dagster shows just that already. It forgets a check's result at each materialization."""
-    key, made = dg.AssetKey(asset), latest(instance, asset)
-    last = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, UP_TO_DATE))
-    shown = last.evaluation if last and last.status.name != "PLANNED" else None
-    same = shown and (shown.description, shown.metadata) == (result.description, result.metadata)
-    if not (last and same and (made is None or last.create_timestamp > made.timestamp)):
-        fields = {name: getattr(result, name) for name in ("passed", "metadata", "severity", "description")}
-        instance.report_runless_asset_event(dg.AssetCheckEvaluation(key, UP_TO_DATE, **fields))
+def _report_checks(history: History, results: Mapping[str, dg.AssetCheckResult]) -> None:
+    """By asset, unless Dagster shows just that already. It forgets a check's result at each materialization."""
+    keys = {asset: dg.AssetCheckKey(dg.AssetKey(asset), UP_TO_DATE) for asset in results}
+    executions = history.instance.event_log_storage.get_latest_asset_check_execution_by_key(list(keys.values()))
+    for asset, result in results.items():
+        last, made = executions.get(keys[asset]), history.latest(asset)
+        shown = last.evaluation if last and last.status.name != "PLANNED" else None
+        same = shown and (shown.description, shown.metadata) == (result.description, result.metadata)
+        if not (last and same and (made is None or last.create_timestamp > made.timestamp)):
+            fields = {name: getattr(result, name) for name in ("passed", "metadata", "severity", "description")}
+            event = dg.AssetCheckEvaluation(keys[asset].asset_key, UP_TO_DATE, **fields)
+            history.instance.report_runless_asset_event(event)
 
 
-def _report_partition(instance: dg.DagsterInstance, asset: str, background: str, reasons: Mapping[str, str]) -> None:
+def _report_partition(history: History, asset: str, background: str, reasons: Mapping[str, str]) -> None:
     """Says on a partition's own page why it is out of date, and takes that back when it is no longer."""
-    if (made := latest(instance, asset, background)) is None:
+    if (made := history.latest(asset, background)) is None:
         return
-    partition = partition_key(background)
+    instance, partition = history.instance, partition_key(background)
     since = dg.AssetRecordsFilter(dg.AssetKey(asset), asset_partitions=[partition], after_storage_id=made.storage_id)
     said = [record.asset_observation for record in instance.fetch_observations(since, limit=1).records]
     status = f"Out of date: {'; '.join(dict.fromkeys(reasons.values()))}"[:1000] if reasons else _CURRENT

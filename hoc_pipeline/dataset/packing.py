@@ -41,7 +41,7 @@ def from_planes(planes: np.ndarray, order: int) -> np.ndarray:
     """(N,) int32 from (bytes, N) zigzag codes, lowest byte first."""
     if not planes.size:
         return np.zeros(0, np.int32)
-    values = cv2.LUT(planes[0], _FROM_ZIGZAG).ravel()
+    values: np.ndarray = cv2.LUT(planes[0], _FROM_ZIGZAG).ravel()
     for place in range(1, len(planes)):  # a negative number's higher bits are all set so far, and these clear them
         values ^= np.left_shift(planes[place], 8 * place - 1, dtype=np.int32)
     for _ in range(order):
