@@ -135,7 +135,7 @@ class Record:
         metadata: dict[str, Any] = {"work": self._work(build)}
         if not self.units:
             return metadata
-        paths = (unit.output(workspace) / name for unit, stamp in stamps.items() for name in stamp.files)
+        paths = (unit.output / name for unit, stamp in stamps.items() for name in stamp.files)
         metadata["made_at"] = dg.MetadataValue.timestamp(max((path.stat().st_mtime for path in paths), default=0.0))
         for stage in ASSETS[self.asset]:
             if stage.page:
@@ -146,7 +146,7 @@ class Record:
                 image = f"![preview](data:image/jpeg;base64,{picture.decode()})\n\n" if picture else ""
                 metadata |= {"preview": dg.MetadataValue.md(image + preview.legend), **preview.figures}
         if len(self.units) == 1:
-            metadata["path"] = dg.MetadataValue.path(self.units[0].output(workspace))
+            metadata["path"] = dg.MetadataValue.path(self.units[0].output)
         seconds = [build.made[unit] for unit in self.units if build and unit in build.made]
         counts = {"outputs": len(self.units), "made_now": len(seconds), "seconds": round(sum(seconds, 0.0), 2)}
         return metadata | _facts(stamps) | counts

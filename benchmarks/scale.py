@@ -1,12 +1,13 @@
 """How builds, commands and the reader behave as a workspace grows. See `python -m benchmarks.scale --help`."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,16 +15,21 @@ import cv2
 import numpy as np
 import psutil
 
-from hoc_pipeline.dataset.manifest import SPLITS_FORMAT_VERSION, read_manifest, write_manifest
+from benchmarks.stand_in import PHOTO, fill_in, init_stand_in
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
+from hoc_pipeline.formats.names import EXPORT_FORMATS
 from hoc_pipeline.settings.params_file import update_params_file
 from hoc_pipeline.setup.init import init_workspace
-from hoc_pipeline.storage.files import link_tree, remove
-from hoc_pipeline.storage.stamps import describe_files, read_stamp, write_stamp
-from hoc_pipeline.storage.tables import read_table, write_table
+from hoc_pipeline.stages.graph import STAGES
+from hoc_pipeline.storage.files import remove
+from hoc_pipeline.storage.stamps import read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 
-PAPER_FRAMES = 138_240
+_COMMANDS = ("--help", "status", "build dataset", "verify", *(f"export {name} DIR" for name in EXPORT_FORMATS))
+_CALLS = {
+    "open_dataset": "open_dataset(root, 'train')[0].rgb",
+    "by_id, subset, containers": "d = open_dataset(root); d.by_id(d[-1].id); d.subset([0]); d.containers",
+}
 _WORKSPACE = click.argument("workspace", type=Workspace.at)
 
 
@@ -74,34 +80,57 @@ def workers(seed: int, per_grasp: int) -> None:
             values = {"seed": seed, "objects.generated_per_category": 2, "poses.per_grasp": per_grasp}
             workspace = init_workspace(Path(folder), "quick", values)
             update_params_file(workspace.params_file, {"cluster.workers": count})
-            seconds.append(_timed(workspace, "build", "dataset"))
+            started = time.perf_counter()
+            subprocess.run(_hoc(workspace, "build", "dataset"), check=True, capture_output=True)
+            seconds.append(time.perf_counter() - started)
             print(f"{count} worker(s): {len(open_dataset(workspace))} frames in {seconds[-1]:.0f} s", flush=True)
     print(f"two workers are {seconds[0] / seconds[1]:.2f} times one, start-up included")
 
 
 @main.command()
-def paper() -> None:
-    """Plans the `paper` preset's frames, timing the sampling apart from the scenes and grasps that it needs."""
-    with tempfile.TemporaryDirectory() as folder:
-        workspace = init_workspace(Path(folder), "paper")
-        for target in ("grasp_sets", "plane_normals", "sampled_poses"):
-            print(f"hoc build {target}: {_timed(workspace, 'build', target, quiet=False):.0f} s", flush=True)
-        print(f"hoc status: {_timed(workspace, 'status'):.2f} s")
+@_WORKSPACE
+@click.argument("folder", type=click.Path(path_type=Path))
+def paper(workspace: Workspace, folder: Path) -> None:
+    """Status, and a build after one photo's lights change, in a stand-in of the paper's size (see `stand_in.py`).
+
+    WORKSPACE is a built `quick` one. The stand-in is made in FOLDER, unless it is there from an earlier run.
+    """
+    large = Workspace.at(folder) if folder.exists() else init_stand_in(folder, workspace)
+    remove(lights := large.inputs / "backgrounds" / PHOTO / "lights.yaml")
+    pixels = [stage.name for stage in STAGES.values() if stage.per.parts] + ["grasp_quality"]
+    fill_in(large, workspace, pixels)
+    _cpu_seconds(_hoc(large, "build", "dataset"))
+    fill_in(large, workspace, STAGES)
+    print(f"{len(open_dataset(large)):,} frames")
+    for command in ("status", "build"):
+        print(f"hoc {command}: {min(_cpu_seconds(_hoc(large, command)) for _ in range(3)):.2f} CPU s", flush=True)
+    print(f"open_dataset to a first frame: {_cpu_seconds(_python(large, _CALLS['open_dataset'])):.2f} CPU s")
+    lights.write_text(f"ambient: {np.random.default_rng().uniform(0.2, 0.8)}\n")
+    fill_in(large, workspace, pixels)
+    print(f"after an edit, less the rendering: {_cpu_seconds(_hoc(large, 'build', 'dataset')):.1f} CPU s")
 
 
 @main.command()
-@_WORKSPACE
-def commands(workspace: Workspace) -> None:
-    """The median of five runs of the commands that should answer at once, on a workspace that is up to date."""
-    for command in ("--help", "status", "build"):
-        print(f"hoc {command}: {np.median([_timed(workspace, command) for _ in range(5)]):.2f} s")
+@click.argument("workspaces", nargs=-1, type=Workspace.at)
+@click.option("--only", default="", help="Only the rows whose names match this regular expression.")
+def commands(workspaces: Sequence[Workspace], only: str) -> None:
+    """CPU seconds of every command and call that takes a dataset, on workspaces where that is up to date."""
+    print(f"{'frames':28}" + "".join(f"{len(open_dataset(workspace)):10,}" for workspace in workspaces))
+    for name in (name for name in (*_COMMANDS, *_CALLS) if re.search(only, name)):
+        print(f"{name:28}", end="")
+        for workspace in workspaces:
+            with tempfile.TemporaryDirectory() as folder:
+                words = [folder if word == "DIR" else word for word in name.split()]
+                command = _python(workspace, _CALLS[name]) if name in _CALLS else _hoc(workspace, *words)
+                print(f"{_cpu_seconds(command):10.2f}", end="", flush=True)
+        print()
 
 
 @main.command()
 @_WORKSPACE
 @click.option("--frames", default=2000)
 def reader(workspace: Workspace, frames: int) -> None:
-    """Stored size, whole frames per CPU second on one thread, and the time to open a manifest of the paper's size."""
+    """Stored size, and whole frames per CPU second on one thread."""
     cv2.setNumThreads(1)
     count = len(open_dataset(workspace))
     stored = sum(path.stat().st_size for path in workspace.data.rglob("*") if path.is_file())
@@ -109,13 +138,6 @@ def reader(workspace: Workspace, frames: int) -> None:
     print(f"{count} frames: {shards / count / 1000:.1f} KB each, {stored / count / 1000:.1f} with all of data/")
     for order, indices in (("in order", np.arange(count)), ("at random", np.random.default_rng(0).permutation(count))):
         print(f"{order}: {_frames_per_second(open_dataset(workspace), indices[:frames]):.0f} frames a CPU second")
-
-    with tempfile.TemporaryDirectory(dir=workspace.state) as folder:
-        large = _repeated_to_paper_size(workspace, Workspace(Path(folder)))
-        program = f"import hoc_pipeline; hoc_pipeline.open_dataset({str(large.root)!r}, 'train')[0].rgb"
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-c", program], check=True)
-        print(f"{PAPER_FRAMES} rows: {time.perf_counter() - started:.2f} s from starting Python to the first frame")
 
 
 def _frames_per_second(dataset: Dataset, indices: np.ndarray) -> float:
@@ -125,31 +147,19 @@ def _frames_per_second(dataset: Dataset, indices: np.ndarray) -> float:
     return len(indices) / (time.process_time() - started)
 
 
-def _repeated_to_paper_size(workspace: Workspace, copy: Workspace) -> Workspace:
-    """The same shards, listed again and again under new ids."""
-    link_tree(workspace.data, copy.data)
-    manifest = read_manifest(copy.path("manifest"))
-    splits = read_table(copy.path("splits"), SPLITS_FORMAT_VERSION)[0]
-    rows = np.arange(PAPER_FRAMES) % len(splits)
-    ids = [[f"{frame_id}-{row}" for row, frame_id in enumerate(manifest.table["id"].take(rows).to_pylist())]]
-    remove(copy.path("manifest"))
-    remove(copy.path("splits"))
-    write_manifest(replace(manifest, table=manifest.table.take(rows).set_column(0, "id", ids)), copy.path("manifest"))
-    write_table(copy.path("splits"), splits.take(rows).set_column(0, "id", ids), SPLITS_FORMAT_VERSION)
-    for output in (copy.path("manifest"), copy.path("splits")):
-        if stamp := read_stamp(output):
-            write_stamp(output, replace(stamp, files=describe_files(output)))
-    return copy
-
-
 def _hoc(workspace: Workspace, *args: str) -> list[str]:
     return [sys.executable, "-m", "hoc_pipeline", "-C", str(workspace.root), *args]
 
 
-def _timed(workspace: Workspace, *args: str, quiet: bool = True) -> float:
-    started = time.perf_counter()
-    subprocess.run(_hoc(workspace, *args), check=True, capture_output=quiet)
-    return time.perf_counter() - started
+def _python(workspace: Workspace, program: str) -> list[str]:
+    return [sys.executable, "-c", f"from hoc_pipeline import open_dataset; root = {str(workspace.root)!r}; {program}"]
+
+
+def _cpu_seconds(command: list[str]) -> float:
+    """Of it and all its processes."""
+    before = sum(os.times()[2:4])
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return sum(os.times()[2:4]) - before
 
 
 if __name__ == "__main__":

@@ -52,9 +52,7 @@ class Build:
         """
         if wanted := self.plan.with_downstream(units):
             self._forced_ns = self.kept.note_force(digest(sorted(unit.key for unit in wanted)))
-            self.forced = {
-                unit for unit in wanted if self._predates_force(stamp_path(unit.output(self.plan.workspace)))
-            }
+            self.forced = {unit for unit in wanted if self._predates_force(stamp_path(unit.output))}
 
     @property
     def verdicts(self) -> dict[Unit, Verdict]:
@@ -144,7 +142,7 @@ class Build:
     def _accept(self, unit: Unit, stamp: Stamp) -> None:
         self.stamps[unit] = stamp
         try:
-            require_passed(unit.output(self.plan.workspace), stamp)
+            require_passed(unit.output, stamp)
             self._passed[unit] = stamp
         except HocError as error:
             self.errors[unit] = str(error)
@@ -153,7 +151,7 @@ class Build:
         verdict = self._check(unit)
         if not verdict.kept or not verdict.stamp or damaged_files(verdict.kept, verdict.stamp.files, by_content=True):
             return False
-        restore(self.plan.workspace, unit.output(self.plan.workspace), verdict.kept, verdict.stamp)
+        restore(self.plan.workspace, unit.output, verdict.kept, verdict.stamp)
         self.restored.add(unit)
         self._replaced(unit, verdict.stamp)
         return True

@@ -43,7 +43,7 @@ def task_for(plan: Plan, kept: KeptWork, unit: Unit, upstream: Mapping[Unit, Sta
     }
     job = Job(
         name=unit.name,
-        out=unit.output(plan.workspace),
+        out=unit.output,
         workspace=DeclaredWorkspace(plan.workspace.root, readable),
         fingerprint=digest([fingerprint, stage.version]),
         scratch=kept.scratch(unit, fingerprint),

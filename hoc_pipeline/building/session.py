@@ -61,7 +61,7 @@ def publish_metrics(build: Build) -> None:
     workspace = build.plan.workspace
     for unit in build.stamps:
         if unit.stage.metrics:
-            scores = read_text(unit.output(workspace) / unit.stage.metrics)
+            scores = read_text(unit.output / unit.stage.metrics)
             headline = json.dumps(headline_of(workspace, [need.key for need in unit.upstream]), indent=1) + "\n"
             for path, text in ((workspace.metrics_file, scores), (workspace.headline_file, headline)):
                 if not path.exists() or path.read_bytes() != text.encode():

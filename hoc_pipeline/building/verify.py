@@ -1,8 +1,8 @@
 """`hoc verify`: stored outputs against their checksums, and labels against geometry."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain, repeat
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.dataset import imported
 from hoc_pipeline.dataset.clips import open_clips
 from hoc_pipeline.dataset.geometry_check import label_faults
-from hoc_pipeline.dataset.reader import open_dataset
+from hoc_pipeline.dataset.reader import Dataset, open_dataset
+from hoc_pipeline.machine.tasks import running, worker_count
 from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.sampling.cast import Cast
@@ -33,9 +34,9 @@ def verify(workspace: Workspace) -> Verified:
     with locked(workspace):
         plan = plan_workspace(workspace)
         faults: dict[Path, str] = {}
-        files = 0
+        files = frames = 0
         for unit in tqdm(plan.units.values(), "Checksums", unit="output", disable=None):
-            output = unit.output(workspace)
+            output = unit.output
             if stamp := read_stamp(output):
                 files += len(stamp.files)
                 for path in damaged_files(output, stamp.files, by_content=True):
@@ -44,9 +45,8 @@ def verify(workspace: Workspace) -> Verified:
                 faults[output] = f"{output}: unfinished or damaged."
         if plan.params.source == "imported":
             files += _verify_imported(workspace)
-        frames = (
-            0 if faults or plan.params.source == "imported" else _verify_labels(workspace, plan.params.seed, faults)
-        )
+        elif not faults:
+            frames = _verify_labels(workspace, plan.params.seed, faults)
         for output in faults:
             stamp_path(output).unlink(missing_ok=True)
     if faults:
@@ -55,18 +55,31 @@ def verify(workspace: Workspace) -> Verified:
 
 
 def _verify_labels(workspace: Workspace, seed: int, faults: dict[Path, str]) -> int:
-    dataset, clips = open_dataset(workspace), open_clips(workspace) if workspace.path("clip_index").exists() else []
-    frames = chain(zip(repeat("renders"), dataset), zip(repeat("clips"), chain(*clips)))
-    count = len(dataset) + sum(map(len, clips))
-    cast_of = lru_cache(1)(lambda name: Cast(load_container(workspace.path("objects", name)), {}, seed))
-    up_of = lru_cache(1)(lambda name: np.asarray(load_surface(workspace.path("surfaces", name)).normal))
-    for stage, frame in tqdm(frames, "Labels", count, unit="frame", disable=None):
-        for fault in label_faults(frame, cast_of(frame.object), up_of(frame.background)):
-            shard = workspace.path(
-                stage, frame.id.rpartition("/")[0] if stage == "clips" else f"{frame.background}/{frame.object}"
-            )
-            faults[shard] = f"{shard}: frame {frame.id}: {fault}."
+    clips = open_clips(workspace) if workspace.path("clip_index").exists() else []
+    datasets = [open_dataset(workspace), *(clip.frames for clip in clips)]
+    count, shards = sum(map(len, datasets)), []
+    for number, dataset in enumerate(datasets):
+        starts = np.flatnonzero(dataset.manifest["row"].to_numpy() == 0).tolist()
+        shards += [(number, range(*ends)) for ends in pairwise([*starts, len(dataset)])]
+    with (
+        tqdm(desc="Labels", total=count, unit="frame", disable=None) as bar,
+        running(partial(_shard_faults, datasets, seed), shards, worker_count(None, count)) as results,
+    ):
+        for frames, found in results:
+            faults |= found
+            bar.update(frames)
     return count
+
+
+def _shard_faults(datasets: list[Dataset], seed: int, shard: tuple[int, range]) -> tuple[int, dict[Path, str]]:
+    """Its number of frames, and its first fault by its path. `shard` is a dataset's number and indices into that."""
+    dataset, indices = datasets[shard[0]], shard[1]
+    workspace, (first,) = dataset.workspace, dataset.manifest.slice(indices[0], 1).to_pylist()
+    cast = Cast(load_container(workspace.path("objects", first["object"])), {}, seed)
+    up, path = load_surface(workspace.path("surfaces", first["background"])).normal, workspace.root / first["shard"]
+    frames = map(dataset.__getitem__, indices)
+    faults = [f"{path}: frame {frame.id}: {fault}." for frame in frames for fault in label_faults(frame, cast, up)]
+    return len(indices), {path: faults[0]} if faults else {}
 
 
 def _verify_imported(workspace: Workspace) -> int:

@@ -22,7 +22,7 @@ class KeptWork:
 
     def find(self, unit: Unit, fingerprint: str) -> tuple[Path, Stamp] | None:
         """Here, or in a kept generation."""
-        for path in (self.folder / fingerprint / "output", *map(unit.output, self._generations)):
+        for path in (self.folder / fingerprint / "output", *(each.path(*unit.key) for each in self._generations)):
             stamp = read_stamp(path)
             same = stamp is not None and stamp.fingerprint == fingerprint and unit.stage.accepts(stamp.version)
             if stamp and same and not damaged_files(path, stamp.files):

@@ -27,6 +27,7 @@ class Unit:
 
     stage: Stage
     name: str
+    output: Path
     values: dict[str, Any]  # of the params that it reads, by dotted key
     found: dict[Source, Found]
     by_source: dict[str, dict[str, str]]  # `inputs`, by the source asset that they come from
@@ -54,9 +55,6 @@ class Unit:
 
     def used(self, stamps: Mapping["Unit", Stamp]) -> dict[str, str]:
         return used_content({stage: [stamps[need] for need in needs] for stage, needs in self.needs.items()})
-
-    def output(self, workspace: Workspace) -> Path:
-        return workspace.path(*self.key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +138,7 @@ def plan_from_stored_dataset(workspace: Workspace) -> Plan:
     for stage in (stage for stage in stored if stage.per.names(inventory)):
         path = workspace.path(stage.name)
         problems = () if read_stamp(path) else (f"{path}: not built yet. Run `hoc build dataset`, or `dvc pull`.",)
-        units[stage.name, ""] = Unit(stage, "", {}, {}, {}, {}, [], problems, 1)
+        units[stage.name, ""] = Unit(stage, "", path, {}, {}, {}, {}, [], problems, 1)
     return _plan_stages(inventory, stages, units)
 
 
@@ -175,10 +173,10 @@ def outputs_needed(stage: Stage, name: str, need: Stage, by_name: Mapping[str, T
 
 def outputs_on_disk(workspace: Workspace, stage: Stage) -> dict[str, Path]:
     """By name, whether or not they are planned."""
-    pattern = workspace.path(stage.name, "/".join("*" * len(stage.per.parts))).relative_to(workspace.data)
-    paths = sorted(path for path in workspace.data.glob(str(pattern)) if path.is_dir() != is_table(stage.name))
-    places = {(path.with_suffix("") if path.is_file() else path).relative_to(workspace.data): path for path in paths}
-    return {"/".join(place.parts[1:]): path for place, path in places.items()}
+    depth, suffix = len(stage.per.parts), ".parquet" if is_table(stage.name) else ""
+    paths = workspace.data.glob(f"{stage.name}{'/*' * depth}{suffix}")
+    found = {"/".join(path.parts[len(path.parts) - depth :]).removesuffix(suffix): path for path in paths}
+    return {name: path for name, path in sorted(found.items()) if path.is_dir() != is_table(stage.name)}
 
 
 def param_values(params: Params, keys: Iterable[str]) -> dict[str, Any]:
@@ -228,4 +226,5 @@ def _unit(
         if (units := outputs_needed(stage, name, need, earlier.get(need.name, {})))
     }
     after = [unit for other in stage.after for unit in outputs_needed(stage, name, other, earlier.get(other.name, {}))]
-    return Unit(stage, name, values, found, by_source, needs, after, tuple(problems), stage.work(inventory, name))
+    output, work = inventory.workspace.path(stage.name, name), stage.work(inventory, name)
+    return Unit(stage, name, output, values, found, by_source, needs, after, tuple(problems), work)

@@ -46,16 +46,16 @@ def check_unit(plan: Plan, kept: KeptWork, unit: Unit, stored: Stamp | None, ups
         return Verdict(" ".join(unit.problems))
     if unit.stage.target == "dataset" and not plan.makes_dataset:
         return Verdict(None, stored)
-    output = unit.output(plan.workspace)
-    missing = "unfinished or damaged" if stored is None and output.exists() else "not built yet"
+    missing = "unfinished or damaged" if stored is None and unit.output.exists() else "not built yet"
     if unknown := [need for needs in unit.needs.values() for need in needs if need not in upstream]:
         own = _changes(plan, stored, unit, stored.used) if stored else missing
         return Verdict(own or f"follows {unknown[-1].stage.asset}")
     used = unit.used(upstream)
     fingerprint = fingerprint_of(unit.key, unit.inputs, used)
-    reason = _changes(plan, stored, unit, used) if stored else missing
+    is_same = stored and stored.fingerprint == fingerprint and unit.stage.accepts(stored.version)
+    reason = None if is_same else _changes(plan, stored, unit, used) if stored else missing
     if stored and not reason:
-        if not (damaged := damaged_files(output, stored.files)):
+        if not (damaged := damaged_files(unit.output, stored.files)):
             return Verdict(None, stored, fingerprint=fingerprint)
         reason = f"{damaged[0].name} is missing or damaged"
     path, stamp = kept.find(unit, fingerprint) or (None, None)
@@ -112,9 +112,7 @@ def orphans(plan: Plan) -> list[tuple[Stage, Path]]:
 
     Rendered data is left alone while the workspace uses imported frames.
     """
-    wanted = {
-        str(output).casefold(): output for output in (unit.output(plan.workspace) for unit in plan.units.values())
-    }
+    wanted = {str(unit.output).casefold(): unit.output for unit in plan.units.values()}
 
     def is_wanted(output: Path) -> bool:
         # Where the disk ignores letter case, a renamed photo's new outputs lie under its old spelling.

@@ -27,7 +27,7 @@ _TRAIN = f"{PARAM}train."
 
 def stored_stamps(plan: Plan, save: bool = False) -> dict[Unit, Stamp]:
     """Of the outputs that have one. Saving must come before any output is replaced, which would break the trail."""
-    stamps = {unit: stamp for unit in plan.units.values() if (stamp := read_stamp(unit.output(plan.workspace)))}
+    stamps = {unit: stamp for unit in plan.units.values() if (stamp := read_stamp(unit.output))}
     if all(stamp.format == FORMAT_VERSION for stamp in stamps.values()):
         return stamps
     on_disk: dict[str, dict[str, Stamp]] = {}

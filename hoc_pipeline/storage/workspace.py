@@ -1,6 +1,7 @@
 """A workspace is a folder. This is where everything lies in it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from hoc_pipeline.core.errors import HocError
@@ -37,7 +38,7 @@ class Workspace:
         is_generation = self.root.parent == Workspace(self.root.parent.parent).generations and self.inputs.is_symlink()
         return (self.root.parent.parent if is_generation else self.root) / Path(typed).expanduser()
 
-    @property
+    @cached_property
     def data(self) -> Path:
         return self.root / "data"
 

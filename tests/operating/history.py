@@ -33,7 +33,7 @@ def made_since(instance, storage_id):
 def written(workspace):
     """When each output was written, with its asset and background."""
     units = plan_workspace(workspace).units.values()
-    outputs = ((unit, unit.output(workspace)) for unit in units)
+    outputs = ((unit, unit.output) for unit in units)
     return {(unit.stage.asset, unit.background, path.stat().st_mtime_ns) for unit, path in outputs if path.exists()}
 
 
@@ -45,7 +45,7 @@ def assert_versions_match_the_disk(instance, workspace):
     plan = plan_workspace(workspace)
     for asset in ASSETS:
         for background in plan.backgrounds if is_partitioned(asset) else [None]:
-            if contents := [read_stamp(unit.output(workspace)).content for unit in plan.of_asset(asset, background)]:
+            if contents := [read_stamp(unit.output).content for unit in plan.of_asset(asset, background)]:
                 recorded = tags_of(latest(instance, asset, background))[DATA_VERSION]
                 assert recorded == (contents[0] if len(contents) == 1 else digest(contents)), (asset, background)
 

@@ -80,7 +80,7 @@ def test_twenty_kills_at_random_moments(built, workspace, spawn):
     rng, kills, units = random.Random(0), 0, plan_workspace(workspace).for_target("dataset")
 
     def stamps():
-        paths = (stamp_path(unit.output(workspace)) for unit in units)
+        paths = (stamp_path(unit.output) for unit in units)
         return {path: path.stat().st_mtime_ns for path in paths if path.exists()}
 
     while kills < 20:

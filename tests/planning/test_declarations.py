@@ -59,8 +59,8 @@ def test_dvc_watches_all_that_the_plan_reads_and_holds_all_that_it_makes(workspa
     for unit in plan_workspace(workspace).units.values():
         dvc = stages[unit.stage.target]
         outs = [path for out in dvc["outs"] for path in out]
-        assert covered(unit.output(workspace), outs)
-        assert all(covered(other.output(workspace), outs + dvc["deps"]) for other in unit.upstream)
+        assert covered(unit.output, outs)
+        assert all(covered(other.output, outs + dvc["deps"]) for other in unit.upstream)
         assert all(covered(path, dvc["deps"]) for found in unit.found.values() for path in found.files.values())
         assert {label.removeprefix("param:") for label in unit.inputs if label.startswith("param:")} <= {*dvc["params"]}
     assert all((workspace.root / path).exists() for stage in stages.values() for out in stage["outs"] for path in out)
