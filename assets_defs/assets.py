@@ -1,5 +1,6 @@
 """The asset graph, from the stages' declarations."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from assets_defs.runs import Runs
 
 EXPECTATIONS = "expectations"
+warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)  # nothing that a user can act on
 
 
 @contextmanager

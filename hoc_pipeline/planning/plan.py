@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.stage import Found, Source, Stage
-from hoc_pipeline.settings.params import Params, fingerprinted, flattened, read_params
+from hoc_pipeline.settings.params import Params, affects_outputs, fingerprinted, flattened, read_params
 from hoc_pipeline.stages.graph import STAGES, TARGETS
 from hoc_pipeline.storage.files import visible_entries
 from hoc_pipeline.storage.stamps import Stamp, digest, read_stamp
@@ -207,9 +207,9 @@ def _unit(
     values = stage.narrow(inventory, name, values) if stage.narrow else values
     found = {source: source.find(inventory, name) for source in stage.reads}
     problems = [*stage.problems(inventory), *(problem for each in found.values() for problem in each.problems)]
-    by_source: dict[str, dict[str, str]] = {}
+    by_source: dict[str, dict[str, str]] = {params_source(key): {} for key in filter(affects_outputs, values)}
     for key, value in fingerprinted(values).items():
-        by_source.setdefault(params_source(key), {})[PARAM + key] = json.dumps(value)
+        by_source[params_source(key)][PARAM + key] = json.dumps(value)
     for source, each in found.items():
         labels = by_source[source.asset] = dict(each.facts)
         for label, path in each.files.items():
