@@ -36,5 +36,6 @@ def _tensor(values: np.ndarray) -> o3d.core.Tensor:
 
 def _rays(origins: np.ndarray, directions: np.ndarray) -> o3d.core.Tensor:
     rays = np.empty((*np.broadcast_shapes(np.shape(origins), np.shape(directions))[:-1], 6), np.float32)
-    rays[..., :3], rays[..., 3:] = origins, directions
+    for axis in range(3):  # several times quicker than copying rows of three
+        rays[..., axis], rays[..., 3 + axis] = origins[..., axis], directions[..., axis]
     return o3d.core.Tensor.from_numpy(rays)

@@ -38,8 +38,8 @@ def read_image(path: Path) -> np.ndarray:
 
 def linear_from_srgb(srgb: np.ndarray) -> np.ndarray:
     """uint8, or floats in 0..1, to float32 linear light."""
-    if srgb.dtype == np.uint8:
-        return _LINEAR_OF_BYTE[srgb]
+    if srgb.dtype == np.uint8 and srgb.size:  # OpenCV takes no empty array
+        return cv2.LUT(srgb.reshape(1, -1), _LINEAR_OF_BYTE).reshape(srgb.shape)
     return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4).astype(np.float32)
 
 

@@ -16,24 +16,28 @@ from hoc_pipeline.rendering.subject import Crowd, Subject
 CONTACT_TOLERANCE_M = 0.001
 # The standard deviation of Cycles' default pixel filter, Blackman-Harris of width 1.5.
 PIXEL_FILTER_SIGMA_PX = 0.417
-# With shortcuts, Cycles draws a holding arm this far from its container's box, and hands it over between the two.
-_TRACED_REACH_M = (0.06, 0.09)
+# With shortcuts, Cycles draws a holding arm this far from its container's box, and fades it out between the two.
+_TRACED_REACH_M = (0.17, 0.22)
 _EDGE_FILTER = np.array([0.1875, 0.625, 0.1875], np.float32)
-_NEAREST_M = 1e-3
-_SCOUT_PX = 4
+NEAREST_M = 1e-3
+_COARSE_STRIDE_PX = 4
 _BODY_OUTLINE_RAYS = 6  # in each pixel of an outline that Cycles has no part in
 _CAMERA_CENTRE = np.zeros(3, np.float32)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
-class CrowdHits:
-    """Where each pixel's ray meets people, whatever stands in front of them."""
+class Hits:
+    """Where each pixel's ray meets one shape, whatever stands in front of it."""
 
+    window: Window  # of the labels' window
     depth_m: np.ndarray  # (h, w) float32, inf for a miss
-    faces: np.ndarray  # (h, w) int32, 0 for a miss
+    faces: np.ndarray  # (h, w) int32
     weights: np.ndarray  # (h, w, 2) float32: those of the face's second and third corners
-    unhidden: np.ndarray  # (h, w) bool: met in front of the photo
+
+    def at(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (N,) faces and (2, N) weights at flat indices of pixels."""
+        return self.faces.take(index), np.ascontiguousarray(self.weights.reshape(-1, 2).take(index, axis=0).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +51,10 @@ class Labels:
     amodal: tuple[DepthPatch, ...]
     glass_mask: np.ndarray  # pixels whose nearest surface is clear
     opaque_depth_m: np.ndarray  # the nearest surface that is not clear, unless the photo hides it
-    crowd: CrowdHits | None
-    showing: np.ndarray  # float32 0..1: the share of each pixel that the photo's own things leave open
+    bodies: tuple[Hits, ...]  # one for each of the subject's
+    crowd: Hits | None
+    crowd_shown: np.ndarray  # where people are in front of the photo, whatever else hides them
+    unoccluded: np.ndarray  # float32 0..1: the share of each pixel that the photo's own things leave open
     alpha: np.ndarray  # float32 0..1: the share of each pixel's filter that meets the subject in front of the photo
     traced_alpha: np.ndarray  # the part of it that Cycles draws
 
@@ -66,25 +72,29 @@ def cast_labels(
     bounds = np.array([pixel_bounds(points, camera) for points in points_m])
     window = window_between(bounds[:, 0].min(axis=0) - margin_px, bounds[:, 1].max(axis=0) + margin_px, camera)
     view, bounds = camera.cropped(window), bounds - (window.left, window.top)
-    rays = view.rays()
 
     front, opaque = np.full((2, *window.shape), np.inf, np.float32)
     instances, holders = np.zeros((2, *window.shape), np.uint8)
     traced, hits = np.zeros(window.shape, np.float32), None
     limit_m = scene_depth_m[window.slices] + np.float32(CONTACT_TOLERANCE_M)
     if crowd:
-        hits = _cast_at_crowd(crowd, view, limit_m)
+        hits = _cast_at_crowd(crowd, view)
         front[:] = opaque[:] = hits.depth_m
         met = np.isfinite(front)
         faces = hits.faces[met]
         instances[met], holders[met] = crowd.numbers[faces], crowd.holders[faces]
         arms = holders > 0 if has_matt(subject, quality) else met
-        traced[arms] = _traced_share(subject, rays[arms] * front[arms, None], holders[arms], quality)
+        traced[arms] = _traced_share(
+            subject, rays_through(view, *np.nonzero(arms)) * front[arms, None], holders[arms], quality
+        )
 
-    amodal = np.full((subject.containers, *window.shape), np.inf, np.float32)
+    amodal, on_bodies = np.full((subject.containers, *window.shape), np.inf, np.float32), []
     for body, (low, high) in zip(subject.bodies, bounds, strict=False):
-        within = window_between(low, high, view).slices
-        depth_m = body.distances(_CAMERA_CENTRE, rays[within])
+        around = window_between(low, high, view)
+        within = around.slices
+        found = body.cast(_CAMERA_CENTRE, rays_through(view, *np.ogrid[within]))
+        depth_m = found["t_hit"]
+        on_bodies.append(Hits(around, depth_m, found["primitive_ids"].view(np.int32), found["primitive_uvs"]))
         nearer = np.isfinite(depth_m) & (depth_m <= front[within])
         for image, value in ((front, depth_m), (instances, body.number), (holders, 0), (traced, 1)):
             np.copyto(image[within], value, where=nearer)
@@ -95,33 +105,35 @@ def cast_labels(
 
     hit, visible = np.isfinite(front), front <= limit_m
     # A pixel on the outline whose centre misses goes with its neighbours.
-    unhidden = visible | ~hit & (grown(visible) | ~grown(hit))
-    alpha, fine = hit.astype(np.float32), grown(traced > 0)
-    outline = (_outline(hit) | _outline(traced > 0)) & grown(unhidden)
+    unhidden = visible | ~hit & (dilated(visible) | ~dilated(hit))
+    alpha, fine = hit.astype(np.float32), dilated(traced > 0)
+    outline = (_boundary(hit) | _boundary(traced > 0)) & dilated(unhidden)
     for pixels, count in ((outline & fine, quality.outline_rays), (outline & ~fine, _BODY_OUTLINE_RAYS)):
         rows, columns = np.divmod(np.flatnonzero(pixels), view.width)
-        by_people = grown(np.isfinite(hits.depth_m))[rows, columns] if hits else np.zeros(len(rows), bool)
-        offsets_px = _filter_offsets_px(count)
+        by_people = dilated(np.isfinite(hits.depth_m))[rows, columns] if hits else np.zeros(len(rows), bool)
+        offsets_px = filter_offsets_px(count)
         rays = rays_through(view, rows[:, None] + offsets_px[:, 1], columns[:, None] + offsets_px[:, 0])
         by_bodies = ((columns, rows) > bounds[:, 0, :, None] - 2) & ((columns, rows) < bounds[:, 1, :, None] + 2)
         alpha[rows, columns], traced[rows, columns] = _coverage(
             subject, rays, by_bodies.all(axis=1), by_people, quality
         )
     # The photo's depth has an edge only to the nearest pixel.
-    showing = cv2.sepFilter2D(unhidden.view(np.uint8), cv2.CV_32F, _EDGE_FILTER, _EDGE_FILTER)
-    showing = showing * (unhidden | grown(visible))
+    unoccluded = cv2.sepFilter2D(unhidden.view(np.uint8), cv2.CV_32F, _EDGE_FILTER, _EDGE_FILTER)
+    unoccluded = unoccluded * (unhidden | dilated(visible))
     return Labels(
         window=window,
         instances=instances * visible,
         holders=holders * visible,
-        depth_m=_on_grid(front, visible),
+        depth_m=_quantized(front, visible),
         amodal=tuple(_patch(window, depth_m) for depth_m in amodal),
         glass_mask=visible & (front < opaque),
-        opaque_depth_m=_on_grid(opaque, opaque <= limit_m),
+        opaque_depth_m=_quantized(opaque, opaque <= limit_m),
+        bodies=tuple(on_bodies),
         crowd=hits,
-        showing=showing,
-        alpha=alpha * showing,
-        traced_alpha=traced * showing,
+        crowd_shown=hits.depth_m <= limit_m if hits else np.zeros(window.shape, bool),
+        unoccluded=unoccluded,
+        alpha=alpha * unoccluded,
+        traced_alpha=traced * unoccluded,
     )
 
 
@@ -130,24 +142,26 @@ def has_matt(subject: Subject, quality: Quality) -> bool:
     return quality.shortcuts and subject.crowd is not None and bool(subject.crowd.rest)
 
 
-def grown(mask: np.ndarray) -> np.ndarray:
+def dilated(mask: np.ndarray) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), _NEIGHBOURS).view(bool)
 
 
-def _outline(mask: np.ndarray) -> np.ndarray:
-    return grown(mask) & grown(~mask)
+def _boundary(mask: np.ndarray) -> np.ndarray:
+    return dilated(mask) & dilated(~mask)
 
 
-def _cast_at_crowd(crowd: Crowd, view: Camera, limit_m: np.ndarray) -> CrowdHits:
+def _cast_at_crowd(crowd: Crowd, view: Camera) -> Hits:
     """People leave most of their rectangle empty, so rays go only near their vertices and a coarse grid's hits."""
-    rows, columns = np.indices([-(-side // _SCOUT_PX) for side in view.shape])
+    rows, columns = np.indices([-(-side // _COARSE_STRIDE_PX) for side in view.shape])
     near = crowd.triangles.blocked(
-        _CAMERA_CENTRE, rays_through(view, (rows + 0.5) * _SCOUT_PX, (columns + 0.5) * _SCOUT_PX)
+        _CAMERA_CENTRE, rays_through(view, (rows + 0.5) * _COARSE_STRIDE_PX, (columns + 0.5) * _COARSE_STRIDE_PX)
     )
-    x, y, z = crowd.points_m[:, crowd.points_m[2] > _NEAREST_M]
-    cells = np.stack([y / z * view.fy + view.cy, x / z * view.fx + view.cx]) // _SCOUT_PX
+    x, y, z = crowd.points_m[:, crowd.points_m[2] > NEAREST_M]
+    cells = np.stack([y / z * view.fy + view.cy, x / z * view.fx + view.cx]) // _COARSE_STRIDE_PX
     near[tuple(cells[:, ((cells >= 0) & (cells < np.array(near.shape)[:, None])).all(axis=0)].astype(int))] = True
-    near = grown(near).repeat(_SCOUT_PX, axis=0).repeat(_SCOUT_PX, axis=1)[: view.height, : view.width]
+    near = (
+        dilated(near).repeat(_COARSE_STRIDE_PX, axis=0).repeat(_COARSE_STRIDE_PX, axis=1)[: view.height, : view.width]
+    )
 
     index = np.flatnonzero(near)
     depth_m, faces = np.full(view.shape, np.inf, np.float32), np.zeros(view.shape, np.int32)
@@ -157,12 +171,12 @@ def _cast_at_crowd(crowd: Crowd, view: Camera, limit_m: np.ndarray) -> CrowdHits
         depth_m.put(index, found["t_hit"])
         faces.put(index, np.maximum(found["primitive_ids"].view(np.int32), 0))
         weights.view(np.uint64).put(index, found["primitive_uvs"].view(np.uint64))
-    return CrowdHits(depth_m, faces, weights, depth_m <= limit_m)
+    return Hits(Window(0, 0, view.width, view.height), depth_m, faces, weights)
 
 
 def rays_through(view: Camera, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(..., 3) float32 with z = 1, as `Camera.rays` gives them."""
-    rays = np.ones((*rows.shape, 3), np.float32)
+    rays = np.ones((*np.broadcast_shapes(rows.shape, columns.shape), 3), np.float32)
     rays[..., 0], rays[..., 1] = (columns - view.cx) / view.fx, (rows - view.cy) / view.fy
     return rays
 
@@ -183,7 +197,7 @@ def _traced_share(subject: Subject, points_m: np.ndarray, holders: np.ndarray, q
 
 def pixel_bounds(points_m: np.ndarray, camera: Camera) -> np.ndarray:
     """(2, 2): the lowest and highest (u, v) of (3, V) vertices."""
-    if points_m[2].min() < _NEAREST_M:
+    if points_m[2].min() < NEAREST_M:
         return np.array([(0, 0), (camera.width, camera.height)])
     slopes = points_m[:2] / points_m[2]
     return np.array([slopes.min(axis=1), slopes.max(axis=1)]) * (camera.fx, camera.fy) + (camera.cx, camera.cy)
@@ -196,17 +210,17 @@ def window_between(low: np.ndarray, high: np.ndarray, camera: Camera) -> Window:
     return Window(left, top, right + 1, bottom + 1)
 
 
-def _on_grid(depth_m: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _quantized(depth_m: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.rint(np.where(mask, depth_m, 0) * np.float32(1 / LABEL_DEPTH_UNIT_M)) * np.float32(LABEL_DEPTH_UNIT_M)
 
 
 def _patch(window: Window, depth_m: np.ndarray) -> DepthPatch:
     tight = DepthPatch.trimmed(window, np.where(np.isfinite(depth_m), depth_m, 0))
-    return DepthPatch(tight.window, _on_grid(tight.depth_m, tight.depth_m > 0))
+    return DepthPatch(tight.window, _quantized(tight.depth_m, tight.depth_m > 0))
 
 
 @cache
-def _filter_offsets_px(count: int) -> np.ndarray:
+def filter_offsets_px(count: int) -> np.ndarray:
     """(N, 2) points on a golden spiral, spread as the pixel filter is, with their mean at the pixel's centre."""
     index = np.arange(count)
     radius = np.sqrt(-2 * np.log(1 - (index + 0.5) / count))
@@ -226,7 +240,7 @@ def _coverage(
     front = np.full(rays.shape[:2], np.inf, np.float32)
     for body, near in zip(subject.bodies, by_bodies, strict=False):
         if near.any():
-            depth_m = body.distances(_CAMERA_CENTRE, rays[near].reshape(-1, 3)).reshape(-1, rays.shape[1])
+            depth_m = body.cast(_CAMERA_CENTRE, rays[near])["t_hit"]
             front[near] = np.minimum(front[near], depth_m)
     covered = np.isfinite(front)
     traced = covered.astype(np.float32)

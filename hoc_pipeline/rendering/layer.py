@@ -5,15 +5,14 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.pictures.images import srgb_from_linear, to_bytes
+from hoc_pipeline.rendering.albedo import crowd_albedo, remodulate
 from hoc_pipeline.rendering.blender.stage import Stage
 from hoc_pipeline.rendering.labels import Labels, has_matt
 from hoc_pipeline.rendering.matt import MattShader
-from hoc_pipeline.rendering.stand_in import stand_in_for
+from hoc_pipeline.rendering.proxy import proxy_for
 from hoc_pipeline.rendering.subject import Subject
-from hoc_pipeline.rendering.tracing import traced_colors
+from hoc_pipeline.rendering.tracing import PIXEL_GRID_FILTER, traced_colors
 
-# The pixel filter, for colours that have one ray a pixel. It also carries them to the outline's outer pixels.
-_MATT_FILTER = np.array([0.09, 0.82, 0.09], np.float32)
 _FILL_PX = 41  # wider than a hand
 _PICTURE_STRIDE_PX = 3  # only glass shows the picture sharply
 
@@ -22,29 +21,33 @@ def render_layer(
     stage: Stage, matt: MattShader, camera: Camera, subject: Subject, labels: Labels, backdrop: np.ndarray, seed: int
 ) -> np.ndarray:
     """(h, w, 4) float32 over the labels' window. `backdrop` is the (H, W, 3) uint8 photo with the subject's shadows."""
-    picture, alpha = backdrop.copy(), labels.traced_alpha
-    color: np.ndarray = np.zeros((*alpha.shape, 3), np.float32)
-    stand_in = None
+    picture, alpha, view = backdrop.copy(), labels.traced_alpha, camera.cropped(labels.window)
+    color, blurred_albedo = np.zeros((2, *alpha.shape, 3), np.float32)
+    albedo, proxy = crowd_albedo(subject, view, labels), None
     if has_matt(subject, stage.quality) and subject.crowd and labels.crowd:
-        stand_in = stand_in_for(subject.crowd, subject.bodies[0], camera, matt)
-        shown = labels.crowd.unhidden
-        radiance = matt.shade(subject, camera.cropped(labels.window), labels.crowd)
+        proxy = proxy_for(subject.crowd, subject.bodies[0], camera, matt)
+        shown, radiance = labels.crowd_shown, matt.shade(subject, view, labels, albedo, backdrop)
         arms = shown & (subject.crowd.holders.take(labels.crowd.faces) > 0)
         _draw_bodies(picture[labels.window.slices], radiance, shown & ~arms, arms)
 
-        color, weight = (
-            cv2.sepFilter2D(it, cv2.CV_32F, _MATT_FILTER, _MATT_FILTER) for it in (radiance, shown.view(np.uint8))
+        color, blurred_albedo, weight = (
+            cv2.sepFilter2D(it, cv2.CV_32F, PIXEL_GRID_FILTER, PIXEL_GRID_FILTER)
+            for it in (radiance, albedo, shown.view(np.uint8))
         )
         matt_alpha = (labels.alpha - alpha) * (weight > 0)
-        color = cv2.multiply(color, cv2.merge([matt_alpha / np.maximum(weight, np.float32(1e-6))] * 3))
+        gain = cv2.merge([matt_alpha / np.maximum(weight, np.float32(1e-6))] * 3)
+        color *= gain
+        blurred_albedo *= gain
         alpha = alpha + matt_alpha
     if not labels.glass_mask.any():
         picture = cv2.resize(
             picture, None, fx=1 / _PICTURE_STRIDE_PX, fy=1 / _PICTURE_STRIDE_PX, interpolation=cv2.INTER_AREA
         )
-    stage.show(subject, camera, picture, stand_in)
-    for window, traced in traced_colors(stage, camera, labels, seed):
+    stage.show(subject, camera, picture, proxy)
+    for window, traced, traced_albedo in traced_colors(stage, camera, labels, seed):
         color[window.slices] += traced
+        blurred_albedo[window.slices] += traced_albedo
+    remodulate(color, blurred_albedo, albedo, subject, view, labels)
     return cv2.merge([color, alpha])
 
 

@@ -15,21 +15,21 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.pictures.images import linear_from_srgb
+from hoc_pipeline.rendering.albedo import interpolated
 from hoc_pipeline.rendering.interleaving import Lattice
-from hoc_pipeline.rendering.labels import CrowdHits, rays_through
+from hoc_pipeline.rendering.labels import Hits, Labels, rays_through
 from hoc_pipeline.rendering.silhouettes import GLASS_OPACITY
 from hoc_pipeline.rendering.subject import Crowd, Subject
 from hoc_pipeline.rendering.surroundings import HORIZON_STEEPNESS, Surroundings, angular_radius_rad
-from hoc_pipeline.rendering.textures import shrink_steps, shrunk, uv_per_metre
+from hoc_pipeline.rendering.textures import sample_bilinear
 
 _LATTICE_POINTS = 16_000  # at most about this many cast rays
 _SAME_SURFACE_M = 0.03
 _LIFT_M = 0.0015  # rays start this far off the surface, whose facets are not where its normals say
 _SHADOWED_LIGHTS = 3  # the strongest; any others are dimmed as the sky is
 # A point that a ray from another meets is in a fold or between limbs, and gets this share of an open one's light.
-_SHELTERED_SHARE = 0.55
-_TEXEL_PX = 0.9  # textures are averaged down until a texel spans this much of a pixel
-_MAP_WIDTH = 1024  # OpenCV looks points up as an image of them
+_SHELTERED_SHARE = 0.4
+_BOUNCE_CELL_PX = 4  # of the photo, averaged for each ray that meets it
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,20 +58,23 @@ class MattShader:
             np.array(vector, np.float32) for vector in (surroundings.up, surroundings.ambient, surroundings.ground)
         )
         self._shell = Triangles(surroundings.vertices, surroundings.faces)
-        photo = linear_from_srgb(cv2.blur(surroundings.rgb, (9, 9)))
-        u, v = surroundings.uv[surroundings.faces].mean(axis=1).T
-        self._shell_radiance = photo[((1 - v) * photo.shape[0]).astype(int), (u * photo.shape[1]).astype(int)]
+        self._shell_uv = surroundings.uv[surroundings.faces].mean(axis=1).T
 
-    def shade(self, subject: Subject, view: Camera, hits: CrowdHits) -> np.ndarray:
-        """(h, w, 3) float32 linear light wherever the photo does not hide people, and 0 elsewhere."""
-        wanted = hits.unhidden
-        radiance, index = np.zeros((wanted.size, 3), np.float32), np.flatnonzero(wanted)
-        if subject.crowd is None or not index.size:
-            return radiance.reshape(*wanted.shape, 3)
-        rows, columns = np.divmod(index.astype(np.int32), view.width)
-        points = _points(subject.crowd, view, hits, index, rows, columns)
+    def shade(
+        self, subject: Subject, view: Camera, labels: Labels, albedo: np.ndarray, backdrop: np.ndarray
+    ) -> np.ndarray:
+        """(h, w, 3) float32 linear light wherever the photo does not hide people, and 0 elsewhere.
+
+        `albedo` is (h, w, 3). `backdrop` is the (H, W, 3) uint8 photo with their shadows, which bounces light at them.
+        """
+        assert subject.crowd is not None and labels.crowd is not None
+        radiance, index = np.zeros((view.height * view.width, 3), np.float32), np.flatnonzero(labels.crowd_shown)
+        if not index.size:
+            return radiance.reshape(albedo.shape)
+        rows, columns = np.divmod(index, view.width)
+        points = _points(subject.crowd, view, labels.crowd, index, albedo)
         lamps = [_lamp(light, points.positions_m) for light in self._surroundings.lights]
-        shares = self._shares(subject, points, lamps, rows, columns)
+        shares = self._shares(subject, points, lamps, rows, columns, backdrop)
         sky_share, lamp_shares = shares[:3], shares[3:]
 
         facing = np.maximum(_dot(points.normals, points.to_eye), np.float32(0.02))
@@ -85,7 +88,7 @@ class MattShader:
             diffuse += light * (cosine / np.float32(np.pi))
             glossy += light * (cosine * _highlight(points, lamp, facing, cosine))
         radiance[index] = (points.albedo * diffuse * (1 - sheen) + glossy).T
-        return radiance.reshape(*wanted.shape, 3)
+        return radiance.reshape(albedo.shape)
 
     def open_light(self, normals: np.ndarray, near_m: np.ndarray) -> np.ndarray:
         """(3, N): the radiance of white cards with these normals, near a (3,) point, with nothing to shade them."""
@@ -99,7 +102,13 @@ class MattShader:
         return self._ground[:, None] + (self._ambient - self._ground)[:, None] * (np.clip(upward, -1, 1) + 1) / 2
 
     def _shares(
-        self, subject: Subject, points: _Points, lamps: list[_Lamp], rows: np.ndarray, columns: np.ndarray
+        self,
+        subject: Subject,
+        points: _Points,
+        lamps: list[_Lamp],
+        rows: np.ndarray,
+        columns: np.ndarray,
+        backdrop: np.ndarray,
     ) -> np.ndarray:
         """(3 + lamps, N): how much of the open sky's red, green and blue, and of each strong lamp, a point gets."""
         stride = int(np.ceil(np.sqrt(len(rows) / _LATTICE_POINTS)))
@@ -110,7 +119,7 @@ class MattShader:
         normals = points.normals[:, chosen]
         starts_m = points.positions_m[:, chosen] + np.float32(_LIFT_M) * normals
         lattice = Lattice(rows[chosen] // stride, columns[chosen] // stride, starts_m[2], _SAME_SURFACE_M)
-        found, unhindered = self._sky_rays(subject, starts_m, lattice.towards_sky(normals))
+        found, unhindered = self._sky_rays(subject, starts_m, lattice.towards_sky(normals), backdrop)
         for lamp in lamps:
             towards = lamp.towards[:, chosen] if lamp.towards.shape[1] > 1 else lamp.towards
             rays = lattice.towards_light(towards, lamp.radius_rad)
@@ -120,13 +129,18 @@ class MattShader:
         sums = lattice.pooled(np.vstack([found, unhindered])) + np.float32(1e-4)
         return _spread(sums[: len(found)] / sums[len(found) :], lattice, rows / stride, columns / stride)
 
-    def _sky_rays(self, subject: Subject, starts_m: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _sky_rays(
+        self, subject: Subject, starts_m: np.ndarray, rays: np.ndarray, backdrop: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """(3, N) twice: the radiance that each ray finds, and what it would find with nothing but the sky around."""
         assert subject.crowd is not None
         unhindered = self._open_sky(self._up @ rays * np.float32(2 * HORIZON_STEEPNESS))
         crowd, shell = (target.cast(starts_m.T, rays.T) for target in (subject.crowd.triangles, self._shell))
         found, on_shell, on_crowd = unhindered.copy(), shell["t_hit"] < crowd["t_hit"], crowd["t_hit"] < shell["t_hit"]
-        found[:, on_shell] = self._shell_radiance[shell["primitive_ids"][on_shell]].T
+        photo = cv2.resize(backdrop, None, fx=1 / _BOUNCE_CELL_PX, fy=1 / _BOUNCE_CELL_PX, interpolation=cv2.INTER_AREA)
+        u, v = self._shell_uv[:, shell["primitive_ids"][on_shell]]
+        pixels = ((1 - v) * photo.shape[0]).astype(int), (u * photo.shape[1]).astype(int)
+        found[:, on_shell] = linear_from_srgb(photo)[pixels].T
 
         normals = crowd["primitive_normals"][on_crowd].T
         normals = normals * -np.sign(_dot(normals, rays[:, on_crowd]))
@@ -144,40 +158,20 @@ def mean_albedo(part: Part) -> np.ndarray:
     return np.multiply(part.material.color, pattern) * (1 if part.colors is None else part.colors[::7].mean(axis=0))
 
 
-def _points(
-    crowd: Crowd, view: Camera, hits: CrowdHits, index: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> _Points:
-    faces, (second, third) = hits.faces.take(index), hits.weights.reshape(-1, 2).take(index, axis=0).T
-    corners = np.concatenate([_corner_values(part) for part in crowd.parts]).take(crowd.faces.take(faces, 0), axis=0)
-    weights = np.stack([1 - second - third, second, third], axis=1)
-    values = np.ascontiguousarray(np.einsum("nc,ncv->nv", weights, corners).T)
-    normals, albedo, (u, v) = _unit(values[:3]), values[3:6], values[6:]
-
-    rays = np.ascontiguousarray(rays_through(view, rows, columns).T)
+def _points(crowd: Crowd, view: Camera, hits: Hits, index: np.ndarray, albedo: np.ndarray) -> _Points:
+    faces, weights = hits.at(index)
+    corners = np.ascontiguousarray(crowd.faces.take(faces, axis=0).T, np.intp)
+    normals = _unit(interpolated(np.concatenate([part.normals for part in crowd.parts]), corners, weights))
+    rays = np.ascontiguousarray(rays_through(view, *np.divmod(index, view.width)).T)
     depth_m, to_eye = hits.depth_m.take(index), _unit(-rays)
     # The inside of a sleeve or a hat is lit as its own side is. At an outline, normals turn away only a little.
     normals *= np.where(_dot(normals, to_eye) < -0.25, np.float32(-1), np.float32(1))
-
-    parts = crowd.face_parts.take(faces)
-    for number, part in enumerate(crowd.parts):
-        if part.material.texture is not None and (on := np.flatnonzero(parts == number)).size:
-            texel_uv = _TEXEL_PX * float(depth_m[on].mean()) / view.fx * uv_per_metre(part)
-            texture = shrunk(part.material.texture, shrink_steps(part.material.texture, texel_uv), is_color=True)
-            x, y = u[on] % 1 * texture.shape[1] - 0.5, (1 - v[on] % 1) * texture.shape[0] - 0.5
-            albedo[:, on] *= linear_from_srgb(_looked_up(texture, x, y, cv2.BORDER_WRAP))
     finishes = [
         (part.material.roughness, ((part.material.ior - 1) / (part.material.ior + 1)) ** 2) for part in crowd.parts
     ]
-    roughness, reflectance = np.array(finishes, np.float32).T.take(parts, axis=1)
+    roughness, reflectance = np.array(finishes, np.float32).T.take(crowd.face_parts.take(faces), axis=1)
+    albedo = np.ascontiguousarray(albedo.reshape(-1, 3).take(index, axis=0).T)
     return _Points(rays * depth_m, normals, to_eye, albedo, roughness, reflectance)
-
-
-def _corner_values(part: Part) -> np.ndarray:
-    """(V, 8) float32: normal, colour and uv."""
-    values = np.zeros((len(part.vertices), 8), np.float32)
-    values[:, :3], values[:, 6:] = part.normals, 0 if part.uv is None else part.uv
-    values[:, 3:6] = np.multiply(part.material.color, 1 if part.colors is None else part.colors)
-    return values
 
 
 def _lamp(light: Light, positions_m: np.ndarray) -> _Lamp:
@@ -209,17 +203,9 @@ def _spread(values: np.ndarray, lattice: Lattice, rows: np.ndarray, columns: np.
     grid = np.zeros((lattice.rows.max() + 1, lattice.columns.max() + 1, len(values) + 1), np.float32)
     grid[lattice.rows, lattice.columns] = np.vstack([values, np.ones_like(values[:1])]).T
     # Pooling leaves steps from one ray to the next, which this rounds off.
-    found = _looked_up(cv2.GaussianBlur(grid, (3, 3), 0), columns, rows, cv2.BORDER_REPLICATE) + np.float32(1e-5)
+    found = sample_bilinear(cv2.GaussianBlur(grid, (3, 3), 0), columns, rows, cv2.BORDER_REPLICATE)
+    found = np.ascontiguousarray(found.T) + np.float32(1e-5)
     return found[:-1] / found[-1]
-
-
-def _looked_up(image: np.ndarray, x: np.ndarray, y: np.ndarray, border: int) -> np.ndarray:
-    """(C, N): an (h, w, C) image, interpolated at N places."""
-    places = np.zeros((2, len(x) + -len(x) % _MAP_WIDTH), np.float32)
-    places[0, : len(x)], places[1, : len(y)] = x, y
-    across, down = places.reshape(2, -1, _MAP_WIDTH)
-    found = cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=border)
-    return np.ascontiguousarray(found.reshape(-1, image.shape[2])[: len(x)].T)
 
 
 def _lit_cosine(cosine: np.ndarray, radius_rad: float) -> np.ndarray:

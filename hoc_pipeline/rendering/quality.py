@@ -41,6 +41,6 @@ QUALITIES = {
         1.75, 2, samples=1, glass_samples=1, outline_rays=12, denoiser="fast", glass_bounces=12, shortcuts=True
     ),
     "high": Quality(
-        3, 3, samples=6, glass_samples=16, outline_rays=128, denoiser="balanced", glass_bounces=32, shortcuts=False
+        3, 3, samples=3, glass_samples=6, outline_rays=64, denoiser="balanced", glass_bounces=32, shortcuts=False
     ),
 }

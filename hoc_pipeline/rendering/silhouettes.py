@@ -61,7 +61,7 @@ class Silhouette:
             bodies, ((bounds[..., :2] - low[:2]) / self._cell_m).astype(int), strict=True
         ):
             within = np.s_[top : bottom + 1, left : right + 1]
-            distance_m = body.distances(starts_m[within], to_light[within])
+            distance_m = body.cast(starts_m[within], to_light[within])["t_hit"]
             passing[within][np.isfinite(distance_m)] *= 1 - GLASS_OPACITY if body.shape.clear else 0
             np.minimum(nearest_m[within], distance_m, out=nearest_m[within])
         nearest_m[np.isinf(nearest_m)] = 0

@@ -33,6 +33,11 @@ class Shape:
         return np.abs(self.vertices).max(axis=0)
 
     @cached_property
+    def face_parts(self) -> np.ndarray:
+        """(F,): the index of each face's part."""
+        return np.repeat(np.arange(len(self.parts), dtype=np.int16), [len(part.faces) for part in self.parts])
+
+    @cached_property
     def triangles(self) -> Triangles:
         return Triangles(self.vertices, self.faces)
 
@@ -46,6 +51,7 @@ class Body:
     number: int  # its value in `Foreground.instances`
     lasting: bool = False  # other frames may show the same shape
     with_glass: bool = False  # it is, fills or holds something clear
+    against_glass: bool = False  # it fills or holds something clear
 
     @cached_property
     def points_m(self) -> np.ndarray:
@@ -61,9 +67,9 @@ class Body:
     def mean_depth_m(self) -> float:
         return max(float(self.points_m[2].mean()), 0.0)
 
-    def distances(self, origins_m: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """How many lengths of its direction each (..., 3) camera-frame ray runs before it hits; inf for a miss."""
-        return self.shape.triangles.cast(*self._local(origins_m, directions))["t_hit"]
+    def cast(self, origins_m: np.ndarray, directions: np.ndarray) -> dict[str, np.ndarray]:
+        """As `Triangles.cast`, for (..., 3) camera-frame rays."""
+        return self.shape.triangles.cast(*self._local(origins_m, directions))
 
     def blocks(self, origins_m: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return self.shape.triangles.blocked(*self._local(origins_m, directions))
@@ -92,8 +98,7 @@ class Crowd(Shape):
         ]
         parts, numbers, holders = zip(*roles, strict=True)
         super().__init__(parts)
-        # By face: its part, its value in `Foreground.instances`, and its value in `Foreground.holders`.
-        self.face_parts = np.repeat(np.arange(len(parts), dtype=np.uint8), [len(part.faces) for part in parts])
+        # By face: its values in `Foreground.instances` and `Foreground.holders`.
         self.numbers, self.holders = (np.array(values, np.uint8)[self.face_parts] for values in (numbers, holders))
         self.arms = tuple(part for part, _, holder in roles if holder)
         self.rest = tuple(part for part, _, holder in roles if not holder)
@@ -143,6 +148,13 @@ class Poser:
             groups.setdefault((part in shown.parts, part.material.transmission > 0), []).append(part)
         with_glass = any(clear for _, clear in groups)
         return tuple(
-            Body(self._shape(tuple(parts)), placed.camera_from_object, number, own or not clear, with_glass)
+            Body(
+                self._shape(tuple(parts)),
+                placed.camera_from_object,
+                number,
+                own or not clear,
+                with_glass,
+                with_glass and not own,
+            )
             for (own, clear), parts in groups.items()
         )

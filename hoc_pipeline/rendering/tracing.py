@@ -13,16 +13,18 @@ import numpy as np
 from hoc_pipeline.core.seeds import derive_seed
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.rendering.blender.denoiser import denoise
+from hoc_pipeline.rendering.blender.materials import BASE_COLOR_PASS
 from hoc_pipeline.rendering.blender.stage import Stage
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER, PHOTO, THING, shifted
-from hoc_pipeline.rendering.labels import PIXEL_FILTER_SIGMA_PX, Labels, grown
+from hoc_pipeline.rendering.labels import PIXEL_FILTER_SIGMA_PX, Labels, dilated
 from hoc_pipeline.rendering.quality import Quality
-from hoc_pipeline.rendering.regions import plan_regions
+from hoc_pipeline.rendering.regions import DENOISING, plan_regions
 
 _PASSES = (
     [f"Combined.{name}" for name in "RGBA"],
     [f"Denoising Albedo.{name}" for name in "RGB"],
     [f"Denoising Normal.{name}" for name in "XYZ"],
+    [f"{BASE_COLOR_PASS}.{name}" for name in "RGB"],
 )
 # Pieces in neighbouring cells are traced and denoised together, since each call has a cost.
 _CLUSTER_CELL_PX = 8
@@ -30,11 +32,12 @@ _CLUSTER_CELL_PX = 8
 _MAIN_DETAIL, _COMPANION_DETAIL = 1.0, 0.6
 # The denoiser expects each pixel's noise to be its own, so this much of the pixel filter waits until after it.
 _LATE_FILTER = np.array([0.02, 0.96, 0.02], np.float32)
-_PIXEL_GRID_FILTER = np.array([0.14, 0.72, 0.14], np.float32)  # all of it, and enough to hide a staircase
+PIXEL_GRID_FILTER = np.array([0.14, 0.72, 0.14], np.float32)  # all of it, and enough to hide a staircase
 _BILINEAR_VARIANCE = 1 / 6
 # Colours are carried a little past the outline, so that the denoiser sees no edge there to smear.
-_BLEED_PX, _BLEED_WEIGHT = 5, 0.05
-_DARKEST_ALBEDO = 0.05  # added before dividing by albedo, since even black paint has a sheen
+_PADDING_PX, _PADDING_WEIGHT = 5, 0.05
+_DARKEST_ALBEDO = 0.05  # added before dividing by albedo, which would magnify the noise on black
+_DENOISER_MARGIN_PX = 6  # of context around each rectangle, so that no seam shows
 _MID_GREY = 0.5
 _BRIGHTEST = 4.0  # times white
 
@@ -73,8 +76,10 @@ class _Grid:
         return width, height
 
 
-def traced_colors(stage: Stage, camera: Camera, labels: Labels, seed: int) -> Iterator[tuple[Window, np.ndarray]]:
-    """Rectangles of the labels' window, with (h, w, 3) float32 linear light premultiplied by the traced alpha.
+def traced_colors(
+    stage: Stage, camera: Camera, labels: Labels, seed: int
+) -> Iterator[tuple[Window, np.ndarray, np.ndarray]]:
+    """Rectangles of the labels' window, with (h, w, 3) float32 linear light and base colour times the traced alpha.
 
     They may overlap, but a pixel is in one cluster only, so they add up to the whole.
     """
@@ -92,14 +97,17 @@ def traced_colors(stage: Stage, camera: Camera, labels: Labels, seed: int) -> It
 
         stage.aim(grid.camera(camera), derive_seed(seed, "cycles"), bool(glass.any()))
         samples = np.where(glass, np.uint8(quality.glass_samples), within * np.uint8(quality.samples))
-        rgba, albedo, normal = (_bled(grid.reduced(points)) for points in _trace(stage, grid.enlarged(samples)))
+        rgba, albedo, normal, base = (_padded(grid.reduced(points)) for points in _trace(stage, grid.enlarged(samples)))
         weight = cv2.merge([1 / np.maximum(rgba[..., 3], np.float32(1e-5))] * 3)
         color = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB) * weight
-        color = _denoised(color, albedo * weight, normal * weight, glass, quality)
+        color = _denoised(color, albedo * weight, normal * weight, within, glass, quality)
         # A highlight far above white would spread into a halo.
-        late = _LATE_FILTER if scale > 1 else _PIXEL_GRID_FILTER
-        color = cv2.sepFilter2D(np.minimum(color, _BRIGHTEST), -1, late, late)
-        yield window, color * cv2.merge([labels.traced_alpha[window.slices] * within] * 3)
+        late = _LATE_FILTER if scale > 1 else PIXEL_GRID_FILTER
+        alpha = cv2.merge([labels.traced_alpha[window.slices] * within] * 3)
+        color, base = (
+            cv2.sepFilter2D(it, -1, late, late) * alpha for it in (np.minimum(color, _BRIGHTEST), base * weight)
+        )
+        yield window, color, base
 
 
 def _clusters(mask: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
@@ -120,27 +128,33 @@ def _clusters(mask: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
 
 
 def _trace(stage: Stage, samples: np.ndarray) -> list[np.ndarray]:
-    """Colour and alpha, albedo and normal, all premultiplied, wherever the (h, w) number of samples is above 0."""
-    rgba, albedo, normal = images = [np.zeros((*samples.shape, len(names)), np.float32) for names in _PASSES]
+    """Colour and alpha, albedo, normal and base colour, premultiplied, where the (h, w) samples are above 0."""
+    rgba, albedo, normal, base = images = [np.zeros((*samples.shape, len(names)), np.float32) for names in _PASSES]
     for region in plan_regions(samples):
         channels = stage.render(region.window, region.samples)
         for image, names in zip(images, _PASSES, strict=True):
             image[region.window.slices] = cv2.merge([channels[name] for name in names])
     # Where a path meets nothing, Cycles gives the world's colour as its albedo.
-    return [rgba, albedo * cv2.merge([rgba[..., 3]] * 3), normal]
+    return [rgba, albedo * cv2.merge([rgba[..., 3]] * 3), normal, base]
 
 
-def _bled(premultiplied: np.ndarray) -> np.ndarray:
-    return cv2.scaleAdd(cv2.blur(premultiplied, (_BLEED_PX, _BLEED_PX)), _BLEED_WEIGHT, premultiplied)
+def _padded(premultiplied: np.ndarray) -> np.ndarray:
+    return cv2.scaleAdd(cv2.blur(premultiplied, (_PADDING_PX, _PADDING_PX)), _PADDING_WEIGHT, premultiplied)
 
 
 def _denoised(
-    color: np.ndarray, albedo: np.ndarray, normal: np.ndarray, glass: np.ndarray, quality: Quality
+    color: np.ndarray, albedo: np.ndarray, normal: np.ndarray, within: np.ndarray, glass: np.ndarray, quality: Quality
 ) -> np.ndarray:
     """Print is divided out first and put back after, so it loses nothing. The guides are noisy on glass."""
     pattern = (albedo + np.float32(_DARKEST_ALBEDO)) / np.float32(_MID_GREY)
     if glass.any():
-        speckled = grown(glass)
+        speckled = dilated(glass)
         pattern[speckled] = 1
         albedo, normal = (np.where(speckled[..., None], cv2.medianBlur(guide, 3), guide) for guide in (albedo, normal))
-    return denoise(color / pattern, albedo / pattern, normal, quality.denoiser) * pattern
+    images, result = (color / pattern, albedo / pattern, normal), color / pattern
+    for region in plan_regions(dilated(within).view(np.uint8), DENOISING):
+        own, margin = region.window, _DENOISER_MARGIN_PX
+        left, top = max(own.left - margin, 0), max(own.top - margin, 0)
+        color, albedo, normal = (image[top : own.bottom + margin, left : own.right + margin] for image in images)
+        result[own.slices] = denoise(color, albedo, normal, quality.denoiser)[shifted(own, -left, -top).slices]
+    return result * pattern

@@ -10,7 +10,7 @@ from hoc_pipeline.rendering.labels import cast_labels
 from hoc_pipeline.rendering.quality import QUALITIES
 from hoc_pipeline.rendering.subject import Poser
 from hoc_pipeline.rendering.surroundings import surroundings_of
-from hoc_pipeline.rendering.textures import shrink_steps, shrunk, uv_per_metre
+from hoc_pipeline.rendering.textures import mip_level, mipmap, uv_per_metre
 from hoc_pipeline.sampling.cast import Cast
 
 MATT = {"roughness": 1.0, "ior": 1.0}
@@ -83,10 +83,10 @@ def test_textures_shrink_to_the_view_and_keep_their_light():
     stripes = np.zeros((256, 256, 3), np.uint8)
     stripes[::2] = 255
     texel_uv = 0.2 / 32 * uv_per_metre(card(Material()))
-    small = shrunk(stripes, shrink_steps(stripes, texel_uv), is_color=True)
+    small = mipmap(stripes, mip_level(stripes, texel_uv), is_color=True)
     assert small.shape == (32, 32, 3) and linear_from_srgb(small).mean() == pytest.approx(0.5, abs=0.01)
-    assert shrink_steps(stripes, 1 / 1000) == 0
-    assert shrunk(np.full((3000, 5, 3), 90, np.uint8), 12, is_color=False).shape == (188, 1, 3)
+    assert mip_level(stripes, 1 / 1000) == 0
+    assert mipmap(np.full((3000, 5, 3), 90, np.uint8), 12, is_color=False).shape == (188, 1, 3)
 
 
 @pytest.mark.parametrize(

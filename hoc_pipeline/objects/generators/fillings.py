@@ -70,13 +70,15 @@ def _scattered(rng: np.random.Generator, color: Rgb, length: float, width: float
     centres, angles = rng.uniform(0, _TILE_PX, (count, 2)), rng.uniform(0, np.pi, count)
     halves = np.stack([np.cos(angles), np.sin(angles)], axis=1) * (length - width) * px / 2
     shades = np.linspace(0.8, 1, count) * rng.uniform(0.94, 1, count)
-    for centre, half, shade in zip(centres, halves, shades, strict=True):
-        wrap_x, wrap_y = np.where(centre < _TILE_PX / 2, _TILE_PX, -_TILE_PX)
-        for shift in ((0, 0), (wrap_x, 0), (0, wrap_y), (wrap_x, wrap_y)):
-            start, end = np.rint([centre + shift - half, centre + shift + half]).astype(int).tolist()
-            for girth, tone in ((1, 0.86), (0.65, 1)):
-                ink = [channel * shade * tone for channel in color]
-                cv2.line(image, start, end, ink, round(width * px * girth), cv2.LINE_AA)
+    wraps = np.where(centres < _TILE_PX / 2, _TILE_PX, -_TILE_PX)[:, None] * [(0, 0), (1, 0), (0, 1), (1, 1)]
+    places = centres[:, None] + wraps
+    starts, ends = (np.rint(places + side * halves[:, None]).astype(int) for side in (-1, 1))
+    pieces, copies = np.nonzero((np.abs(places - _TILE_PX / 2) < _TILE_PX / 2 + length * px + 2).all(axis=-1))
+    lines = starts[pieces, copies].tolist(), ends[pieces, copies].tolist(), shades[pieces].tolist()
+    for start, end, shade in zip(*lines, strict=True):
+        for girth, tone in ((1, 0.86), (0.65, 1)):
+            ink = [channel * shade * tone for channel in color]
+            cv2.line(image, start, end, ink, round(width * px * girth), cv2.LINE_AA)
     return Material(texture=image, roughness=0.65)
 
 

@@ -57,12 +57,19 @@ def _smooth_glass(
     radiance = shader.node("VectorMath", {0: lamps, 1: lamps_seen, 2: radiance}, operation="MULTIPLY_ADD")[0]
 
     # A wall's two faces reflect nearly the same thing, so the face that a ray enters by stands for both.
+    # The second face's share has crossed the wall twice.
+    terms: dict[str | int, Any] = {0: 1 - 1 / _BOTH_FACES, 1: (1.0, 1.0, 1.0, 1.0), 2: shader.inputs["Base Color"]}
+    radiance = shader.product(radiance, shader.node("MixRGB", terms)[0])
     fresnel = shader.node("Fresnel", {"IOR": ior})[0]
     faces = shader.math("MULTIPLY_ADD", shader.node("NewGeometry")["Backfacing"], -_BOTH_FACES, _BOTH_FACES)
     reflected = shader.math("MULTIPLY", fresnel, faces)
     refraction = shader.node("BsdfRefraction", {"Color": tint, "Roughness": 0.0, "IOR": ior})[0]
     facing = shader.mix(reflected, refraction, shader.node("Emission", {"Color": radiance})[0])
-    grazing = shader.node("BsdfGlass", {"Roughness": 0.0, "IOR": ior}, distribution="GGX")[0]
+    # Total reflection passes no face, and takes no tint.
+    terms = {0: shader.math("LESS_THAN", fresnel, 1), 1: (1.0, 1.0, 1.0, 1.0), 2: tint}
+    grazing = shader.node(
+        "BsdfGlass", {"Color": shader.node("MixRGB", terms)[0], "Roughness": 0.0, "IOR": ior}, distribution="GGX"
+    )[0]
     return shader.mix(shader.math("GREATER_THAN", fresnel, _GRAZING_REFLECTANCE), facing, grazing)
 
 

@@ -3,15 +3,15 @@
 from typing import Any
 
 import bpy
+import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.rendering.textures import shrink_steps, shrunk
+from hoc_pipeline.rendering.textures import mip_level, mipmap
 
 COLOR_ATTRIBUTE = "tint"  # not "color", which Cycles keeps for volumes and reads as black
-# A surface seen at a slant packs more texels into a pixel. Between these slants (1 - the cosine) it fades to a
-# texture that is this much coarser.
-_SLANT_RANGE, _SLANT_COARSENESS = (0.55, 0.88), 3.0
+BASE_COLOR_PASS = "base"
+_UNIT_OF_BYTE = np.linspace(0, 1, 256, dtype=np.float32)
 
 
 class Shader:
@@ -64,8 +64,7 @@ def add_image(rgb: np.ndarray, is_color: bool = True) -> bpy.types.Image:
     """An (H, W, 3) uint8 array, row 0 on top, as sRGB colour or as plain data."""
     height, width = rgb.shape[:2]
     image = bpy.data.images.new("image", width, height, is_data=not is_color)
-    pixels = np.ones((height, width, 4), np.float32)
-    np.multiply(rgb[::-1], np.float32(1 / 255), out=pixels[..., :3])
+    pixels = cv2.LUT(cv2.cvtColor(cv2.flip(rgb, 0), cv2.COLOR_RGB2RGBA), _UNIT_OF_BYTE)
     image.pixels.foreach_set(pixels.ravel())
     return image
 
@@ -80,32 +79,27 @@ class Images:
     def __init__(self) -> None:
         self._copies: dict[tuple[int, int, bool], tuple[bpy.types.Image, np.ndarray]] = {}
 
-    def get(self, texture: np.ndarray, steps: int, is_color: bool) -> bpy.types.Image:
-        key = id(texture), steps, is_color
+    def get(self, texture: np.ndarray, level: int, is_color: bool) -> bpy.types.Image:
+        key = id(texture), level, is_color
         if key not in self._copies:
             # Holding the array keeps its id from being used again.
-            self._copies[key] = add_image(shrunk(texture, steps, is_color), is_color), texture
+            self._copies[key] = add_image(mipmap(texture, level, is_color), is_color), texture
         return self._copies[key][0]
 
 
 class PartShader(Shader):
     """The nodes that give a `Material` its colour, roughness and bumps. `inputs` are named as the Principled BSDF's."""
 
-    def __init__(self, material: Material, vertex_colors: bool, slant_blur: bool = False) -> None:
+    def __init__(self, material: Material, vertex_colors: bool) -> None:
         super().__init__()
-        self._textures: list[tuple[bpy.types.Node, np.ndarray, bool, float]] = []
+        self._textures: list[tuple[bpy.types.Node, np.ndarray, bool]] = []
         color: Any = self.node("RGB")[0]
         color.default_value = (*material.color, 1.0)
         if material.texture is not None:
-            pattern = self._texture(material.texture, is_color=True)
-            if slant_blur:
-                start, end = _SLANT_RANGE
-                share = self.math("MULTIPLY_ADD", self.slant(), 1 / (end - start), -start / (end - start))
-                coarse = self._texture(material.texture, is_color=True, coarseness=_SLANT_COARSENESS)
-                pattern = self.node("MixRGB", {0: share, 1: pattern, 2: coarse})[0]
-            color = self.product(color, pattern)
+            color = self.product(color, self._texture(material.texture, is_color=True))
         if vertex_colors:
             color = self.product(color, self.node("VertexColor", layer_name=COLOR_ATTRIBUTE)["Color"])
+        self.node("OutputAOV", {"Color": color}, aov_name=BASE_COLOR_PASS)
         self.inputs: dict[str | int, Any] = {
             "Base Color": color,
             "Roughness": material.roughness,
@@ -126,14 +120,14 @@ class PartShader(Shader):
 
     def load_textures(self, images: Images, texel_uv: float = 0.0) -> None:
         """Gives each texture its image, with texels that span at least `texel_uv` of its side."""
-        for node, texture, is_color, coarseness in self._textures:
-            image = images.get(texture, shrink_steps(texture, texel_uv * coarseness), is_color)
+        for node, texture, is_color in self._textures:
+            image = images.get(texture, mip_level(texture, texel_uv), is_color)
             if node.image != image:  # setting it, even to itself, recompiles the shader
                 node.image = image
 
-    def _texture(self, texture: np.ndarray, is_color: bool, coarseness: float = 1.0) -> bpy.types.NodeSocket:
+    def _texture(self, texture: np.ndarray, is_color: bool) -> bpy.types.NodeSocket:
         color = self.node("TexImage")["Color"]
-        self._textures.append((color.node, texture, is_color, coarseness))
+        self._textures.append((color.node, texture, is_color))
         return color
 
 

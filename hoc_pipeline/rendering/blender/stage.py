@@ -9,12 +9,12 @@ from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.environment import Picture, add_surroundings
 from hoc_pipeline.rendering.blender.glass import dim_against_glass, lustrous, never_black, thin_glass
 from hoc_pipeline.rendering.blender.lamps import add_light
-from hoc_pipeline.rendering.blender.materials import Images, PartShader
+from hoc_pipeline.rendering.blender.materials import BASE_COLOR_PASS, Images, PartShader
 from hoc_pipeline.rendering.blender.meshes import keep_bvh, part_mesh
 from hoc_pipeline.rendering.blender.session import add_object, place, render_channels, reset_scene
 from hoc_pipeline.rendering.foreground import FIRST_PERSON
+from hoc_pipeline.rendering.proxy import Proxy
 from hoc_pipeline.rendering.quality import Quality
-from hoc_pipeline.rendering.stand_in import StandIn
 from hoc_pipeline.rendering.subject import Body, Shape, Subject
 from hoc_pipeline.rendering.surroundings import Surroundings
 from hoc_pipeline.rendering.textures import uv_per_metre
@@ -27,7 +27,7 @@ _TRANSPARENT_BOUNCES = 32
 _AMBIENT_AFTER_BOUNCES, _AMBIENT_SHARE = 3, 0.7
 # With shortcuts, the most light that a bounce brings. A lamp mirrored twice in a steel bowl is a spark, at one path.
 _OPAQUE_CLAMP, _GLASS_CLAMP = 2.0, 10.0
-_TEXEL_POINTS = 0.7  # with shortcuts, the least that a texel spans of the grid's spacing
+_TEXEL_POINTS = 0.9  # with shortcuts, the least that a texel spans of the grid's spacing
 # One path starts exactly at its grid point. Several spread over the cell around it.
 _POINT_FILTER_WIDTH, _CELL_FILTER_WIDTH = 0.01, 1.0
 
@@ -43,6 +43,7 @@ class Stage:
         render.use_persistent_data = render.film_transparent = render.use_border = render.use_crop_to_border = True
         cycles.use_adaptive_sampling = cycles.use_light_tree = cycles.use_denoising = False
         self._scene.view_layers[0].cycles.denoising_store_passes = True
+        self._scene.view_layers[0].aovs.add().name = BASE_COLOR_PASS
         cycles.diffuse_bounces, cycles.min_light_bounces = DIFFUSE_BOUNCES, _SURE_BOUNCES
         cycles.max_bounces = cycles.transmission_bounces = cycles.glossy_bounces = quality.glass_bounces
         cycles.transparent_max_bounces = _TRANSPARENT_BOUNCES
@@ -51,13 +52,13 @@ class Stage:
         for light in surroundings.lights:
             add_light(light)
         self._picture = Picture()
-        self._stand_in: bpy.types.Object | None = None
+        self._proxy: bpy.types.Object | None = None
         add_surroundings(surroundings, self._picture)
         cycles.ao_bounces_render = _AMBIENT_AFTER_BOUNCES
         ambient = self._scene.world.light_settings
         ambient.ao_factor, ambient.distance = _AMBIENT_SHARE, 1e-4  # nothing is this near, and 0 would mean no limit
 
-    def show(self, subject: Subject, camera: Camera, picture: np.ndarray, stand_in: StandIn | None = None) -> None:
+    def show(self, subject: Subject, camera: Camera, picture: np.ndarray, proxy: Proxy | None = None) -> None:
         """Makes the subject the only one on the stage, among an (H, W, 3) uint8 picture of the camera's view."""
         self._picture.show(picture)
         shown = {}
@@ -77,9 +78,9 @@ class Stage:
             prop.leave()
             if prop.lasting:
                 self._waiting[part] = prop
-        if self._stand_in is not None:
-            bpy.data.batch_remove([self._stand_in, self._stand_in.data])
-        self._props, self._stand_in = shown, None if stand_in is None else self._picture.add_mesh(**vars(stand_in))
+        if self._proxy is not None:
+            bpy.data.batch_remove([self._proxy, self._proxy.data])
+        self._props, self._proxy = shown, None if proxy is None else self._picture.add_mesh(**vars(proxy))
 
     def aim(self, camera: Camera, seed: int, at_glass: bool) -> None:
         """Each of the camera's pixels is one grid point."""
@@ -103,11 +104,11 @@ class Stage:
     def _traced_people(self, subject: Subject) -> list[Body]:
         crowd = subject.crowd
         parts = () if crowd is None else crowd.arms if self.quality.shortcuts else crowd.parts
-        return [Body(Shape(parts), np.eye(4), FIRST_PERSON, with_glass=subject.bodies[0].with_glass)] if parts else []
+        glass = subject.bodies[0].with_glass
+        return [Body(Shape(parts), np.eye(4), FIRST_PERSON, with_glass=glass, against_glass=glass)] if parts else []
 
     def _shader(self, part: Part, body: Body) -> PartShader:
-        shortcuts, printed = self.quality.shortcuts, body.lasting and part.material.transmission == 0
-        shader = PartShader(part.material, part.colors is not None, slant_blur=shortcuts and printed)
+        shortcuts, shader = self.quality.shortcuts, PartShader(part.material, part.colors is not None)
         if part.material.transmission > 0:
             glass = (
                 thin_glass(shader, part.material, self._surroundings)
@@ -116,7 +117,7 @@ class Stage:
             )
             shader.finish(never_black(shader, glass, self.quality.glass_bounces, self._surroundings))
             return shader
-        if shortcuts and body.with_glass:
+        if shortcuts and body.against_glass:
             dim_against_glass(shader)
         shader.finish(shader.principled())
         return shader

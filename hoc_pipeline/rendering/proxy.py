@@ -16,14 +16,14 @@ _OPEN_SHARE = 0.8  # of the light, that a body does not keep from itself
 
 
 @dataclass(frozen=True, eq=False)
-class StandIn:
+class Proxy:
     vertices: np.ndarray  # (V, 3) in the camera frame
     faces: np.ndarray  # (F, 3)
     uv: np.ndarray  # (V, 2): where the camera sees each vertex
     radiance: np.ndarray  # (V, 3)
 
 
-def stand_in_for(crowd: Crowd, main: Body, camera: Camera, matt: MattShader) -> StandIn:
+def proxy_for(crowd: Crowd, main: Body, camera: Camera, matt: MattShader) -> Proxy:
     """All of the people but the arms that hold containers."""
     vertices, faces = merged_triangles(crowd.rest)
     main_m = main.points_m
@@ -40,4 +40,4 @@ def stand_in_for(crowd: Crowd, main: Body, camera: Camera, matt: MattShader) -> 
     faces = merged[faces]
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
     u, v = (camera.project(np.maximum(vertices, (-np.inf, -np.inf, _NEAREST_M))) + 0.5).T
-    return StandIn(vertices, faces, np.stack([u / camera.width, 1 - v / camera.height], axis=1), radiance)
+    return Proxy(vertices, faces, np.stack([u / camera.width, 1 - v / camera.height], axis=1), radiance)
