@@ -60,9 +60,9 @@ def _scaled_to_preset(workspace: Workspace, preset: str, readings: np.ndarray, c
 
     What is spent between two stamps goes to the second. Only what is before the first and after the last is not scaled.
     """
-    finished = {unit: stamp_path(unit.output).stat().st_mtime for unit in _dataset_units(workspace)}
-    units = sorted(finished, key=finished.__getitem__)
-    steps_s = np.diff(np.interp([finished[unit] for unit in units], *readings.T))
+    composite_layer = {unit: stamp_path(unit.output).stat().st_mtime for unit in _dataset_units(workspace)}
+    units = sorted(composite_layer, key=composite_layer.__getitem__)
+    steps_s = np.diff(np.interp([composite_layer[unit] for unit in units], *readings.T))
     spent_s: dict[str, float] = defaultdict(float)
     for unit, step_s in zip(units[1:], steps_s, strict=True):
         spent_s[unit.stage.name] += step_s

@@ -23,7 +23,7 @@ from hoc_pipeline.hands.store import load_grasps
 from hoc_pipeline.objects.store import load_container
 from hoc_pipeline.rendering.albedo import crowd_albedo, remodulate
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.compositing import finished
+from hoc_pipeline.rendering.compositing import composite_layer
 from hoc_pipeline.rendering.frames import render_frames
 from hoc_pipeline.rendering.labels import cast_labels
 from hoc_pipeline.rendering.matt import MattShader
@@ -49,7 +49,7 @@ _STEPS: dict[str, Any] = {
     "shadows": ShadowCaster.shade,
     "people and companions' meshes": Poser.pose,
     "sensor depth": sense,
-    "blur and grain": finished,
+    "blur and grain": composite_layer,
     "checking labels": labelled_frame,
     "encoding": encode_foreground,
 }
@@ -131,8 +131,8 @@ def _errors(
             default, high = recipes.ours(shot, QUALITIES["default"])[0], recipes.ours(shot, QUALITIES["high"], tiles)[0]
             references = recipes.our_references(shot, tiles, reference_samples)
             bop = recipes.bop_preset(shot, tiles, reference_samples)
-            for tile, reference, *bop_pair in zip(tiles, references, *bop, strict=True):
-                pairs = {"default": (default, reference), "high": (high, reference), "bop": tuple(bop_pair)}
+            for tile, reference, bop_pair in zip(tiles, references, zip(*bop, strict=True), strict=True):
+                pairs = {"default": (default, reference), "high": (high, reference), "bop": bop_pair}
                 yield {"region": tile.region} | {name: shot.squared_error(*it, tile.mask) for name, it in pairs.items()}
                 wanted[tile.region] -= 1
                 bar.update()

@@ -100,7 +100,7 @@ class Shot:
         """The mean in the mask, of two (h, w, 4) premultiplied layers, each laid on the photo and developed to sRGB."""
         response = self.surroundings.response
         photo = response.light(self.backdrop[self.labels.window.slices][mask])
-        a, b = (response.developed(rgba[:, :3] + (1 - rgba[:, 3:]) * photo) for rgba in (layer[mask], reference[mask]))
+        a, b = (response.to_srgb(rgba[:, :3] + (1 - rgba[:, 3:]) * photo) for rgba in (layer[mask], reference[mask]))
         return float(np.mean((a - b) ** 2))
 
 
@@ -118,7 +118,7 @@ class Tile:
 def ours(shot: Shot, quality: Quality, tiles: Sequence[Tile] = ()) -> tuple[np.ndarray, float]:
     """The (h, w, 4) layer that a build makes, before blur and grain, and its CPU time. Tiles limit its tracing."""
     stage, matt, subject = Stage(shot.surroundings, quality), MattShader(shot.surroundings), shot.subject
-    picture = shot.surroundings.response.undone(shot.backdrop)
+    picture = shot.surroundings.response.without_curve(shot.backdrop)
     start_s = time.process_time()
     labels = shot.labels_for(quality)
     if tiles:
@@ -131,7 +131,7 @@ def ours(shot: Shot, quality: Quality, tiles: Sequence[Tile] = ()) -> tuple[np.n
 def our_references(shot: Shot, tiles: Sequence[Tile], samples: int) -> list[np.ndarray]:
     """Our scene as plain Cycles draws it: bodies, solid glass, whole textures, its own filter and denoiser."""
     stage = Stage(shot.surroundings, replace(QUALITIES["high"], glass_bounces=32, shortcuts=False))
-    stage.show(shot.subject, shot.background.camera, shot.surroundings.response.undone(shot.backdrop))
+    stage.show(shot.subject, shot.background.camera, shot.surroundings.response.without_curve(shot.backdrop))
     bpy.context.scene.render.use_border = False
     return [layer * shot.labels.unoccluded[..., None] for layer in _references(shot, tiles, samples)]
 

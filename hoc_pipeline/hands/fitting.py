@@ -13,7 +13,7 @@ from hoc_pipeline.hands.skeleton import HIGHEST_RAD, HINGES, LOWEST_RAD
 
 # (hardness, most steps): overlap costs more and more.
 SCHEDULE = ((0.12, 10), (0.4, 10), (1.2, 10), (3.0, 10))
-SETTLED = 0.003  # a step that gains less than this share of the cost ends its stage
+CONVERGED = 0.003  # a step that gains less than this share of the cost ends its stage
 # Damping per radian and per metre, which makes a step cost about the millimetres that it moves the skin.
 _STEP_SCALES = np.square([60.0] * 3 + [1000.0] * 3 + [40.0] * len(HINGES))
 
@@ -40,7 +40,7 @@ def fit(
                 damping *= 5
                 continue
             pose, angles, (residuals, jacobian), damping = next_pose, next_angles, rows, damping / 3
-            if gain < SETTLED:
+            if gain < CONVERGED:
                 break
     return PosedArm(arm_index, bone_poses(arm, pose, angles))
 

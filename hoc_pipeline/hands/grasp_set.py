@@ -111,7 +111,7 @@ class _Search:
             hollow_field = self.field(side, True) if approach.in_hollow else None
             posed = fit(arm_index, approach, self.field(side, False), nudge_rad, hollow_field)
             posed = posed if side == "right" else posed.moved(_MIRROR_Y)
-            measures, found = self.examined(posed, approach)
+            measures, found = self.check_grasp(posed, approach)
             found += _misplaced(posed, approach, kind, -float(self.container.size[2]) / 2)
             if not found:
                 return _Hold(posed, measures, approach)
@@ -123,12 +123,12 @@ class _Search:
     def mirrored(self, hold: _Hold) -> _Hold | None:
         for mirror in (_MIRROR_Y, _MIRROR_X):
             posed = hold.posed.moved(mirror)
-            measures, found = self.examined(posed, hold.approach)
+            measures, found = self.check_grasp(posed, hold.approach)
             if not found:
                 return _Hold(posed, measures, hold.approach)
         return None
 
-    def examined(self, posed: PosedArm, approach: Approach) -> tuple[Measures, list[str]]:
+    def check_grasp(self, posed: PosedArm, approach: Approach) -> tuple[Measures, list[str]]:
         solid = self.solid("right", bool(approach.in_hollow))
         measures = measure(posed, solid)
         return measures, faults(measures) + ["a sleeve would touch the container"] * sleeve_touches(posed, solid)
@@ -156,7 +156,7 @@ class _Search:
         posed = hold.posed
 
         def holds(turn_deg: float) -> bool:
-            return not self.examined(posed.moved(rotation_about(2, np.radians(turn_deg))), hold.approach)[1]
+            return not self.check_grasp(posed.moved(rotation_about(2, np.radians(turn_deg))), hold.approach)[1]
 
         free_turn: FreeTurn = "none"
         turns_deg = self.trial_turns_deg(hold)

@@ -51,7 +51,7 @@ class FreeHand:
     hand_from_thing: np.ndarray | None  # (4, 4)
 
 
-def _closed_on(arm: Arm, closed: np.ndarray, distance_m: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def _close_until_contact(arm: Arm, closed: np.ndarray, distance_m: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Hinge angles that close from `_OPEN`. Each hinge stops once a bone that it moves has met the thing."""
     angles, bones = _OPEN.copy(), arm.ball_weights.argmax(axis=1)
     on_digits = np.isin(bones, hand.DIGIT_BONES.ravel()[1:])  # the ball of the thumb gives way
@@ -68,7 +68,9 @@ def free_hand(arm_index: int, shape: str) -> FreeHand:
     palm_m = arm.joints[9, 1]  # from the wrist to the middle knuckle
     if shape == "fruit":
         centre = np.array([-0.004, 0.92 * palm_m, -0.019 - _FRUIT_RADIUS_M])
-        angles = _closed_on(arm, angles, lambda points: np.linalg.norm(points - centre, axis=1) - _FRUIT_RADIUS_M)
+        angles = _close_until_contact(
+            arm, angles, lambda points: np.linalg.norm(points - centre, axis=1) - _FRUIT_RADIUS_M
+        )
         thing = pose_matrix(np.eye(3), centre)
     elif shape == "phone":
         phone = thing = pose_matrix(
@@ -79,7 +81,7 @@ def free_hand(arm_index: int, shape: str) -> FreeHand:
             beyond_m = np.abs(transform_points(invert_pose(phone), points)) - HANDHELD_SIZES_M["phone"] / 2
             return np.linalg.norm(np.maximum(beyond_m, 0), axis=1)
 
-        angles = _closed_on(arm, angles, from_phone)
+        angles = _close_until_contact(arm, angles, from_phone)
     poses = bone_poses(arm, np.eye(4), angles)
     if shape == "pen":
         pinch = skinned(poses, arm.pads, np.eye(len(hand.BONES))[hand.DIGIT_BONES[:, 2]])[:2].mean(axis=0)

@@ -11,7 +11,6 @@ from hoc_pipeline.geometry.pose import normalized, transform_points
 from hoc_pipeline.geometry.triangles import grid_faces, vertex_normals
 
 _grid_faces = cache(grid_faces)
-_LEAST_AREA_M2 = 1e-10
 
 
 def rings_part(rings: np.ndarray, colors: np.ndarray, material: Material, uv: np.ndarray | None = None) -> Part:

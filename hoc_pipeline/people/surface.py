@@ -71,7 +71,7 @@ def _images() -> tuple[np.ndarray, np.ndarray]:
     return sided, np.where(sided, len(sided) + np.cumsum(sided) - 1, np.arange(len(sided)))
 
 
-def _whole(right: np.ndarray) -> np.ndarray:
+def _mirrored_to_full(right: np.ndarray) -> np.ndarray:
     """(..., half, 3) to (..., V, 3)."""
     return np.concatenate([right, right[..., _images()[0], :] * MIRROR], axis=-2).astype(np.float32)
 
@@ -85,7 +85,7 @@ def _faces() -> np.ndarray:
 @cache
 def load_form(build: int) -> Form:
     stored = {name: baked_arrays()[name][build] for name in ("layers", "bind", "eye", "skull", "shoe")}
-    skin, close, loose = _whole(stored["layers"] * STORED_UNIT_M)
+    skin, close, loose = _mirrored_to_full(stored["layers"] * STORED_UNIT_M)
     bare, clothed = (vertex_normals(layer, _faces()).astype(np.float32) for layer in (skin, skin + (close + loose) / 2))
     eye, bind = stored["eye"], stored["bind"].astype(float)
     return Form(skin, close, loose, bare, clothed, bind, eye[:3], float(eye[3]), stored["skull"], stored["shoe"])
@@ -110,7 +110,7 @@ def _arm_coordinates(points: np.ndarray, on_arm: np.ndarray, bind: np.ndarray) -
 @cache
 def load_atlas() -> Atlas:
     stored, (sided, images) = baked_arrays(), _images()
-    skin, _, loose = _whole(stored["layers"].mean(axis=0) * STORED_UNIT_M)
+    skin, _, loose = _mirrored_to_full(stored["layers"].mean(axis=0) * STORED_UNIT_M)
     bind, of_arm = stored["bind"].mean(axis=0), stored["of_arm"].astype(int)
     weights = np.vstack([stored["weights"], stored["weights"][sided][:, OPPOSITES]]).astype(np.float32)
     weights /= weights.sum(axis=1, keepdims=True)

@@ -19,7 +19,7 @@ def blur_reach_px(rig: LightRig) -> int:
     return 1 + int(np.ceil(_BLUR_REACH_SIGMAS * rig.blur_px))
 
 
-def finished(
+def composite_layer(
     layer: np.ndarray, backdrop: np.ndarray, rig: LightRig, response: Response, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """(h, w, 3) uint8 pixels of the layer over its (h, w, 3) uint8 backdrop, and an (h, w) mask of those it colours."""
@@ -32,7 +32,7 @@ def finished(
     if not index.size:
         return rgb, painted
     alpha = front[:, 3:]
-    srgb = response.developed(front[:, :3] + (1 - alpha) * response.light(rgb.reshape(-1, 3).take(index, axis=0)))
+    srgb = response.to_srgb(front[:, :3] + (1 - alpha) * response.light(rgb.reshape(-1, 3).take(index, axis=0)))
     if rig.sharpening > 0:
         rgb.reshape(-1, 3)[index] = to_bytes(srgb)
         soft = cv2.GaussianBlur(rgb, (5, 5), _SHARPENING_SIGMA_PX).reshape(-1, 3).take(index, axis=0)

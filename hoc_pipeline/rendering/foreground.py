@@ -104,11 +104,6 @@ class Foreground:
     def person_mask(self) -> np.ndarray:
         return self.instances >= FIRST_PERSON
 
-    @property
-    def container_mask(self) -> np.ndarray:
-        """What shows of all the containers."""
-        return (self.instances >= FIRST_CONTAINER) & (self.instances < THING)
-
     @cached_property
     def object_depth_m(self) -> np.ndarray:
         """The main container with nothing in front of it, 0 elsewhere."""

@@ -11,7 +11,7 @@ from hoc_pipeline.backgrounds.surface import Surface
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.rendering.blender.devices import use_device
 from hoc_pipeline.rendering.blender.stage import Stage
-from hoc_pipeline.rendering.compositing import blur_reach_px, finished
+from hoc_pipeline.rendering.compositing import blur_reach_px, composite_layer
 from hoc_pipeline.rendering.foreground import Foreground, shaded
 from hoc_pipeline.rendering.gpus import usable_devices
 from hoc_pipeline.rendering.labels import Labels, cast_labels
@@ -57,10 +57,10 @@ def render_frames(
         labels = cast_labels(subject, camera, surface.scene_depth_m, margin_px, quality)
         shade = shadows.shade(subject)
         backdrop = shaded(background.rgb, shade)
-        layer = render_layer(stage, matt, camera, subject, labels, response.undone(backdrop), seed)
+        layer = render_layer(stage, matt, camera, subject, labels, response.without_curve(backdrop), seed)
         if scene.earlier is not None:
             layer = motion_blurred(layer, streaks_px(subject, poser.pose(scene.earlier), labels, camera))
-        rgb, painted = finished(layer, backdrop[labels.window.slices], rig, response, derive_rng(seed, "grain"))
+        rgb, painted = composite_layer(layer, backdrop[labels.window.slices], rig, response, derive_rng(seed, "grain"))
         yield Foreground(
             window=labels.window,
             rgb=rgb,

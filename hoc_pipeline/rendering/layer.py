@@ -36,8 +36,7 @@ def render_layer(
         )
         matt_alpha = (labels.alpha - alpha) * (weight > 0)
         gain = cv2.merge([matt_alpha / np.maximum(weight, np.float32(1e-6))] * 3)
-        color *= gain
-        blurred_albedo *= gain
+        color, blurred_albedo = cv2.multiply(color, gain), cv2.multiply(blurred_albedo, gain)
         alpha = alpha + matt_alpha
     if not labels.glass_mask.any():
         picture = cv2.resize(

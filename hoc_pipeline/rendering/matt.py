@@ -74,7 +74,7 @@ class MattShader:
         rows, columns = np.divmod(index, view.width)
         points = _points(subject.crowd, view, labels.crowd, index, albedo)
         lamps = [_lamp(light, points.positions_m) for light in self._surroundings.lights]
-        shares = self._shares(subject, points, lamps, rows, columns, backdrop)
+        shares = self._visibility(subject, points, lamps, rows, columns, backdrop)
         sky_share, lamp_shares = shares[:3], shares[3:]
 
         facing = np.maximum(_dot(points.normals, points.to_eye), np.float32(0.02))
@@ -90,7 +90,7 @@ class MattShader:
         radiance[index] = (points.albedo * diffuse * (1 - sheen) + glossy).T
         return radiance.reshape(albedo.shape)
 
-    def open_light(self, normals: np.ndarray, near_m: np.ndarray) -> np.ndarray:
+    def unshadowed_radiance(self, normals: np.ndarray, near_m: np.ndarray) -> np.ndarray:
         """(3, N): the radiance of white cards with these normals, near a (3,) point, with nothing to shade them."""
         light = self._open_sky(self._up @ normals)
         for lamp in (_lamp(light, near_m[:, None]) for light in self._surroundings.lights):
@@ -101,7 +101,7 @@ class MattShader:
         """(3, N): the mean radiance over the hemispheres about directions that rise by these sines."""
         return self._ground[:, None] + (self._ambient - self._ground)[:, None] * (np.clip(upward, -1, 1) + 1) / 2
 
-    def _shares(
+    def _visibility(
         self,
         subject: Subject,
         points: _Points,
@@ -124,10 +124,10 @@ class MattShader:
             towards = lamp.towards[:, chosen] if lamp.towards.shape[1] > 1 else lamp.towards
             rays = lattice.towards_light(towards, lamp.radius_rad)
             weights = np.maximum(_dot(normals, rays), 0)
-            found = np.vstack([found, weights * _passing(subject, starts_m, rays, np.flatnonzero(weights))])
+            found = np.vstack([found, weights * _transmittance(subject, starts_m, rays, np.flatnonzero(weights))])
             unhindered = np.vstack([unhindered, weights])
         sums = lattice.pooled(np.vstack([found, unhindered])) + np.float32(1e-4)
-        return _spread(sums[: len(found)] / sums[len(found) :], lattice, rows / stride, columns / stride)
+        return _upsample(sums[: len(found)] / sums[len(found) :], lattice, rows / stride, columns / stride)
 
     def _sky_rays(
         self, subject: Subject, starts_m: np.ndarray, rays: np.ndarray, backdrop: np.ndarray
@@ -144,7 +144,7 @@ class MattShader:
 
         normals = crowd["primitive_normals"][on_crowd].T
         normals = normals * -np.sign(_dot(normals, rays[:, on_crowd]))
-        light = self.open_light(normals, starts_m.mean(axis=1))
+        light = self.unshadowed_radiance(normals, starts_m.mean(axis=1))
         albedos = np.array([mean_albedo(part) for part in subject.crowd.parts], np.float32)
         albedo = albedos[subject.crowd.face_parts[crowd["primitive_ids"][on_crowd]]].T
         found[:, on_crowd] = _SHELTERED_SHARE * albedo * light
@@ -181,7 +181,7 @@ def _lamp(light: Light, positions_m: np.ndarray) -> _Lamp:
     return _Lamp(np.reshape(towards, (-1, 3)).T.astype(np.float32), colored, radius_rad)
 
 
-def _passing(subject: Subject, starts_m: np.ndarray, rays: np.ndarray, lit: np.ndarray) -> np.ndarray:
+def _transmittance(subject: Subject, starts_m: np.ndarray, rays: np.ndarray, lit: np.ndarray) -> np.ndarray:
     """(N,): the share of light that comes down each (3, N) ray. Only those at the indices `lit` are cast."""
     assert subject.crowd is not None
     passing = np.zeros(rays.shape[1], np.float32)
@@ -198,7 +198,7 @@ def _passing(subject: Subject, starts_m: np.ndarray, rays: np.ndarray, lit: np.n
     return passing
 
 
-def _spread(values: np.ndarray, lattice: Lattice, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _upsample(values: np.ndarray, lattice: Lattice, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(C, n) values at the lattice's points, interpolated at N places among them; 1 far from all."""
     grid = np.zeros((lattice.rows.max() + 1, lattice.columns.max() + 1, len(values) + 1), np.float32)
     grid[lattice.rows, lattice.columns] = np.vstack([values, np.ones_like(values[:1])]).T

@@ -36,7 +36,7 @@ def proxy_for(crowd: Crowd, main: Body, camera: Camera, matt: MattShader) -> Pro
         np.stack([np.bincount(merged, column) for column in values.T], axis=1) / counts[:, None]
         for values in (vertices, np.concatenate([part.normals for part in parts]), albedo)
     )
-    radiance = _OPEN_SHARE * albedo * matt.open_light(normals.T, vertices.mean(axis=0)).T
+    radiance = _OPEN_SHARE * albedo * matt.unshadowed_radiance(normals.T, vertices.mean(axis=0)).T
     faces = merged[faces]
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
     u, v = (camera.project(np.maximum(vertices, (-np.inf, -np.inf, _NEAREST_M))) + 0.5).T

@@ -34,7 +34,7 @@ class Response:
         """(3,): the light of a white card on the surface."""
         return self.pivot / CONTRAST_PIVOT
 
-    def developed(self, light: np.ndarray) -> np.ndarray:
+    def to_srgb(self, light: np.ndarray) -> np.ndarray:
         """(N, 3) linear light as sRGB in 0..1."""
         gains = np.diag(self.pivot ** np.float32(1 - self.contrast))
         return srgb_from_linear(cv2.pow(np.maximum(light, 0), self.contrast) @ gains)
@@ -43,7 +43,7 @@ class Response:
         """The float32 linear light that gave (..., 3) uint8 pixels."""
         return cv2.LUT(rgb.reshape(-1, 1, 3), self._light_of_byte).reshape(rgb.shape)
 
-    def undone(self, rgb: np.ndarray) -> np.ndarray:
+    def without_curve(self, rgb: np.ndarray) -> np.ndarray:
         """An (H, W, 3) uint8 picture as a camera without the curve would have taken it."""
         return cv2.LUT(rgb, to_bytes(srgb_from_linear(self._light_of_byte)))
 

@@ -56,10 +56,10 @@ def sense(
     front = front_m > 0
 
     sigma_at_1m = np.float32(NOISE_AT_1M_M * rng.lognormal(0, NOISE_SPREAD))
-    noisy_m = front_m + sigma_at_1m * front_m * front_m * _blotches(camera, PATCH_RAD, rng)
+    noisy_m = front_m + sigma_at_1m * front_m * front_m * _smooth_noise(camera, PATCH_RAD, rng)
     sensed_m = np.where(front, noisy_m, behind_m)
 
-    luck = _blotches(camera, PATCH_RAD, rng)
+    luck = _smooth_noise(camera, PATCH_RAD, rng)
     lost = _edge_holes(front_m, np.where(front, front_m, behind_m), luck, camera)
     lost |= front & (luck > ndtri(1 - DROPOUT_SHARE)) | (front_m > MAX_RANGE_M)
     if clear.any():
@@ -68,7 +68,7 @@ def sense(
     return depth_from_stored(depth_to_stored(np.maximum(sensed_m, 0)))
 
 
-def _blotches(camera: Camera, size_rad: float, rng: np.random.Generator) -> np.ndarray:
+def _smooth_noise(camera: Camera, size_rad: float, rng: np.random.Generator) -> np.ndarray:
     """(h, w) float32 Gaussian noise of unit variance that is smooth over about `size_rad`."""
     cell = max(1, round(size_rad * camera.fx))
     coarse = rng.standard_normal((camera.height // cell + 4, camera.width // cell + 4), np.float32) / _CUBIC_STD
@@ -80,8 +80,8 @@ def _blotches(camera: Camera, size_rad: float, rng: np.random.Generator) -> np.n
 def _jittered_pixels(camera: Camera, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The (h, w) column and row that each pixel really measures."""
     jitter_px = np.float32(OUTLINE_JITTER_RAD * camera.fx)
-    columns = np.arange(camera.width, dtype=np.float32) + jitter_px * _blotches(camera, PATCH_RAD, rng)
-    rows = np.arange(camera.height, dtype=np.float32)[:, None] + jitter_px * _blotches(camera, PATCH_RAD, rng)
+    columns = np.arange(camera.width, dtype=np.float32) + jitter_px * _smooth_noise(camera, PATCH_RAD, rng)
+    rows = np.arange(camera.height, dtype=np.float32)[:, None] + jitter_px * _smooth_noise(camera, PATCH_RAD, rng)
     return columns, rows
 
 
@@ -110,7 +110,7 @@ def _through_glass(surface_m: np.ndarray, behind_m: np.ndarray, camera: Camera, 
     """(h, w) readings if every pixel were glass: mostly none, then what is behind, and at times the glass itself."""
     missing, see_through = rng.beta(*GLASS_MISSING_BETA), rng.beta(*GLASS_SEE_THROUGH_BETA)
     # Half a standard deviation either side of the threshold is a ramp, as the two matches blend.
-    behind_share = np.clip(0.5 + np.float32(ndtri(see_through)) - _blotches(camera, GLASS_PATCH_RAD, rng), 0, 1)
+    behind_share = np.clip(0.5 + np.float32(ndtri(see_through)) - _smooth_noise(camera, GLASS_PATCH_RAD, rng), 0, 1)
     reading_m = surface_m + behind_share * (behind_m - surface_m)
-    found = _blotches(camera, GLASS_PATCH_RAD, rng) > ndtri(missing)
+    found = _smooth_noise(camera, GLASS_PATCH_RAD, rng) > ndtri(missing)
     return reading_m * (found & ((behind_m > 0) | (behind_share == 0)))

@@ -123,27 +123,29 @@ class ShadowCaster:
 
         beams = [_lamp_beam(light, _centre_m(subject.objects[0])) for light in self._rig.lights]
         least = _LEAST_SHARE * (self._ambient + sum(beam.irradiance for beam in beams))
-        sky = self._past_people(subject.crowd, None)
+        sky = self._visibility_past_people(subject.crowd, None)
         for bodies, parts in ((resting, _SKY_AROUND), (lifted, _SKY_ABOVE)):
-            sky *= 1 - self._sky_blocked(bodies, parts)
+            sky *= 1 - self._sky_occlusion(bodies, parts)
         arriving, total = self._ambient * enlarged(sky), np.float32(self._ambient)
         for light, beam in zip(self._rig.lights, beams, strict=True):
             irradiance = receivers.irradiance(beam)
             total = total + irradiance
             if beam.irradiance > least:
-                coarse = self._past_people(subject.crowd, light) * (1 - self._blocked(lifted, light, self._coarse))
-                irradiance = irradiance * enlarged(coarse) * (1 - self._blocked(resting, light, receivers))
+                coarse = self._visibility_past_people(subject.crowd, light) * (
+                    1 - self._occlusion(lifted, light, self._coarse)
+                )
+                irradiance = irradiance * enlarged(coarse) * (1 - self._occlusion(resting, light, receivers))
             arriving += irradiance
         kept = 1 - SHADOW_STRENGTH * np.clip((total - arriving) / (total + np.float32(1e-6)), 0, 1)
         if resting:
-            kept *= np.maximum(1 - self._crease(resting), _DARKEST_CREASE)
+            kept *= np.maximum(1 - self._contact_shadow(resting), _DARKEST_CREASE)
         return to_bytes(cv2.pow(kept, self._rig.contrast / _GAMMA))
 
     def _gap_m(self, bodies: Sequence[Body]) -> float:
         normal = self._surface.normal.astype(np.float32)
         return min(float((normal @ body.points_m).min()) for body in bodies) + self._surface.camera_height_m
 
-    def _blocked(self, bodies: Sequence[Body], source: Light | _Beam, receivers: _Receivers) -> np.ndarray | float:
+    def _occlusion(self, bodies: Sequence[Body], source: Light | _Beam, receivers: _Receivers) -> np.ndarray | float:
         """(H, W): the share of one light that objects keep from each point."""
         if not bodies:
             return 0.0
@@ -156,12 +158,12 @@ class ShadowCaster:
         sigma_m = np.minimum(throw_m, _LONGEST_THROW_M) * beam.softness
         return receivers.reach * cells.shadow(cells.opacity, sigma_m, receivers.points_m)
 
-    def _sky_blocked(self, bodies: Sequence[Body], parts: tuple[tuple[float, ...], ...]) -> np.ndarray:
+    def _sky_occlusion(self, bodies: Sequence[Body], parts: tuple[tuple[float, ...], ...]) -> np.ndarray:
         beams = _sky_beams(parts, self._surface.normal, 1.0) if bodies else []
-        lost = (self._coarse.irradiance(beam) * self._blocked(bodies, beam, self._coarse) for beam in beams)
+        lost = (self._coarse.irradiance(beam) * self._occlusion(bodies, beam, self._coarse) for beam in beams)
         return np.minimum(sum(lost, np.float32(0)), 1)
 
-    def _crease(self, bodies: Sequence[Body]) -> np.ndarray:
+    def _contact_shadow(self, bodies: Sequence[Body]) -> np.ndarray:
         cells = Silhouette(bodies, LightView.towards(self._surface.normal, _centre_m(bodies)), 0)
         touching = np.exp(-np.abs(self._surface.height_of(cells.points_m)) / _CREASE_M).astype(np.float32)
         sigma_m = np.full_like(touching, _CREASE_M)
@@ -172,7 +174,7 @@ class ShadowCaster:
             * cells.shadow(cells.opacity**2 * touching, sigma_m, self._fine.points_m)
         )
 
-    def _past_people(self, crowd: Crowd | None, light: Light | None) -> np.ndarray:
+    def _visibility_past_people(self, crowd: Crowd | None, light: Light | None) -> np.ndarray:
         """(H, W) on the coarse points: the share of a light, or with None of the sky, that people let by."""
         receivers = self._coarse
         if crowd is None:

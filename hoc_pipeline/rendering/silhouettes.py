@@ -73,13 +73,13 @@ class Silhouette:
         u, v, depth_m = self._view.project(receivers_m.reshape(3, -1)).reshape(receivers_m.shape)
         columns, rows = (u - self._corner_m[0]) / self._cell_m, (v - self._corner_m[1]) / self._cell_m
         cells = cv2.merge([opacity, opacity * self._depth_m])
-        blocked, depths_m = cv2.split(_spread(cells, sigma_m / self._cell_m, columns, rows))
+        blocked, depths_m = cv2.split(_variable_blur(cells, sigma_m / self._cell_m, columns, rows))
         # Nothing falls on what is nearer to the light than the subject is.
         behind_m = depth_m - depths_m / np.maximum(blocked, 1e-6)
         return np.minimum(blocked, 1) * np.clip(2 + behind_m / _IN_FRONT_RAMP_M, 0, 1)
 
 
-def _spread(cells: np.ndarray, sigma_cells: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+def _variable_blur(cells: np.ndarray, sigma_cells: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
     """Blurs each of (h, w, C) cells by its own sigma, and reads the sum at (u, v), in cells from the grid's corner.
 
     A cell is shared between the two nearest levels of a pyramid, each of which blurs by one of its own cells.

@@ -24,7 +24,7 @@ _SMALLEST_GLINT_RAD = 0.08  # a smaller one would fall between the rays
 
 
 @dataclass(frozen=True)
-class Glint:
+class DiscLight:
     """A light as a disc in the sky, for glass to reflect."""
 
     towards: Vector
@@ -44,8 +44,8 @@ class Surroundings:
     ground: Vector  # the surface's mean radiance, which stands for all that is below the horizon and out of view
     ambient: Vector
     lights: tuple[Light, ...]
-    glints: tuple[Glint, ...]
-    fixtures: tuple[Glint, ...]  # lamps and windows that only glass shows
+    glints: tuple[DiscLight, ...]
+    fixtures: tuple[DiscLight, ...]  # lamps and windows that only glass shows
 
 
 def surroundings_of(background: Background, surface: Surface, rig: LightRig) -> Surroundings:
@@ -66,13 +66,13 @@ def surroundings_of(background: Background, surface: Surface, rig: LightRig) -> 
         vertices=vertices.reshape(-1, 3),
         faces=faces,
         uv=uv.reshape(-1, 2),
-        rgb=response.undone(background.rgb),
+        rgb=response.without_curve(background.rgb),
         response=response,
         up=as_vector(surface.normal),
         ground=as_vector(ground),
         ambient=rig.ambient,
         lights=rig.lights,
-        glints=tuple(_glint(light, centre_m) for light in rig.lights),
+        glints=tuple(_disc_light(light, centre_m) for light in rig.lights),
         fixtures=_fixtures(background.name, rig.ambient, surface.normal),
     )
 
@@ -85,7 +85,7 @@ def angular_radius_rad(light: Light, point_m: np.ndarray) -> float:
     return float(min(np.arctan2(radius_m, np.linalg.norm(light.position_m - point_m)), np.radians(60)))
 
 
-def _fixtures(name: str, ambient: Vector, up: np.ndarray) -> tuple[Glint, ...]:
+def _fixtures(name: str, ambient: Vector, up: np.ndarray) -> tuple[DiscLight, ...]:
     """Invented, and the same in every frame of a photo."""
     rng, sines = derive_rng("fixtures", name), np.array(_FIXTURE_SINES)
     turns_rad, radii_rad = rng.uniform(0, 2 * np.pi, len(sines)), rng.uniform(*_FIXTURE_RADII_RAD, len(sines))
@@ -93,12 +93,12 @@ def _fixtures(name: str, ambient: Vector, up: np.ndarray) -> tuple[Glint, ...]:
     directions = np.stack([level * np.cos(turns_rad), level * np.sin(turns_rad), sines], axis=1) @ frame_with_z(up).T
     radiance = as_vector(np.array(ambient) * FIXTURE_SHARE / (1 - np.cos(radii_rad)).sum())
     return tuple(
-        Glint(as_vector(d), float(np.cos(r)), radiance, 1.0) for d, r in zip(directions, radii_rad, strict=True)
+        DiscLight(as_vector(d), float(np.cos(r)), radiance, 1.0) for d, r in zip(directions, radii_rad, strict=True)
     )
 
 
-def _glint(light: Light, point_m: np.ndarray) -> Glint:
+def _disc_light(light: Light, point_m: np.ndarray) -> DiscLight:
     towards, irradiance = incident(light, point_m)
     radius_rad = max(angular_radius_rad(light, point_m), _SMALLEST_GLINT_RAD)
     radiance = np.array(light.color) * irradiance / (np.pi * np.sin(radius_rad) ** 2)
-    return Glint(as_vector(towards), float(np.cos(radius_rad)), as_vector(radiance), _LAMP_FADE)
+    return DiscLight(as_vector(towards), float(np.cos(radius_rad)), as_vector(radiance), _LAMP_FADE)

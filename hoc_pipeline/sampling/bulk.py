@@ -20,23 +20,23 @@ _SOLE_SCALE = 1.5  # a shoe is widest at the floor, where its capsule is narrowe
 
 
 @cache
-def named(*endings: str) -> np.ndarray:
+def balls_named(*endings: str) -> np.ndarray:
     """(S,) bool: the balls of the capsules whose names end so."""
     return np.array([name.endswith(endings) for name in _NAMES])
 
 
 def arm_of(side: Side) -> np.ndarray:
-    return named(f"{side}_upper_arm", f"{side}_forearm", f"{side}_hand")
+    return balls_named(f"{side}_upper_arm", f"{side}_forearm", f"{side}_hand")
 
 
 ARMS = arm_of("left") | arm_of("right")
-_SCALES = np.select([named("forearm"), named("foot")], [1 - (1 - _WRIST_SHARE) * _ALONG, _SOLE_SCALE], 1)
+_SCALES = np.select([balls_named("forearm"), balls_named("foot")], [1 - (1 - _WRIST_SHARE) * _ALONG, _SOLE_SCALE], 1)
 
 
 def _pairs_to_keep_apart() -> np.ndarray:
     """The legs are posed apart, so only arms can stray."""
     pairs = np.zeros((len(_NAMES),) * 2, bool)
-    at_shoulder = named("upper_arm") & (_ALONG < 0.5)
+    at_shoulder = balls_named("upper_arm") & (_ALONG < 0.5)
     for side in SIDES:
         pairs |= np.outer(arm_of(side) & ~at_shoulder, ~arm_of(side))
     return pairs | pairs.T
@@ -52,12 +52,12 @@ def body_balls(build: Build, bones: np.ndarray) -> Balls:
     return Balls(first + _ALONG[:, None] * (last - first), radii_m[_CAPSULE] * _SCALES)
 
 
-def flesh_of(balls: Balls) -> Balls:
+def without_clothes(balls: Balls) -> Balls:
     return Balls(balls.centres_m, FLESH_SHARE * balls.radii_m)
 
 
-def clear_of_itself(body: Balls, moved: np.ndarray, settled: np.ndarray) -> np.ndarray:
-    """(K,) bool: whether the `moved` balls, a mask, are clear of the `settled` ones."""
-    flesh = flesh_of(body)
-    overlaps = flesh.only(moved).gaps_m(flesh.only(settled)) < 0
-    return np.asarray(~(overlaps & _APART[np.ix_(moved, settled)]).any(axis=(1, 2)))
+def clear_of_itself(body: Balls, moved: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """(K,) bool: whether the `moved` balls, a mask, are clear of the `fixed` ones."""
+    flesh = without_clothes(body)
+    overlaps = flesh.only(moved).gaps_m(flesh.only(fixed)) < 0
+    return np.asarray(~(overlaps & _APART[np.ix_(moved, fixed)]).any(axis=(1, 2)))

@@ -8,7 +8,7 @@ from hoc_pipeline.geometry.pose import rotation_about, transform_points
 from hoc_pipeline.people.builds import builds_for
 from hoc_pipeline.people.person import Person
 from hoc_pipeline.sampling import stations
-from hoc_pipeline.sampling.arrivals import arrives
+from hoc_pipeline.sampling.arrivals import add_person
 from hoc_pipeline.sampling.bulk import ARMS
 from hoc_pipeline.sampling.draft import Draft
 from hoc_pipeline.sampling.postures import POSTURES, SEATED_SHARE, Postures, idle_postures
@@ -28,11 +28,11 @@ def add_bystanders(standing: StandingRoom, draft: Draft, rng: np.random.Generato
     """Only where the photo has room for someone of whom something shows."""
     for chance in BESIDE_HOLDER if draft.people else AT_TABLE:
         wears = not draft.people and rng.random() < WEARER_SHARE
-        if rng.random() < chance and not _added(standing, draft, "wearer" if wears else "on_floor", rng):
-            _added(standing, draft, "arm_only", rng)
+        if rng.random() < chance and not _try_bystander(standing, draft, "wearer" if wears else "on_floor", rng):
+            _try_bystander(standing, draft, "arm_only", rng)
 
 
-def _added(standing: StandingRoom, draft: Draft, manner: Manner, rng: np.random.Generator) -> bool:
+def _try_bystander(standing: StandingRoom, draft: Draft, manner: Manner, rng: np.random.Generator) -> bool:
     room = standing.room
     postures = idle_postures(int(rng.choice(builds_for(None))), rng.random() < SEATED_SHARE, POSTURES, rng)
     if not len(postures):
@@ -42,14 +42,14 @@ def _added(standing: StandingRoom, draft: Draft, manner: Manner, rng: np.random.
     for other in (person for person in draft.people if isinstance(person, Person)):
         apart_m = np.linalg.norm(poses[:, :2, 3] - (room.level_from_camera @ other.bones[0])[:2, 3], axis=1)
         scores[apart_m < _PERSONAL_SPACE_M] = -np.inf
-    chosen = stations.likeliest(standing, postures, picks, poses, scores, manner, rng)
+    chosen = stations.sample_candidates(standing, postures, picks, poses, scores, manner, rng)
 
     container_m = (room.level_from_camera @ draft.main.camera_from_object)[:3, 3]
-    tries = stations.looking(standing, postures[picks[chosen]].moved(poses[chosen]), container_m, rng)
+    tries = stations.with_gaze(standing, postures[picks[chosen]].moved(poses[chosen]), container_m, rng)
     bodies = (tries.balls.only(~ARMS) + stations.stool_of(tries)).moved(room.camera_from_level)
-    in_photo = np.flatnonzero(stations.fitting(standing, tries, ~ARMS, manner))
+    in_photo = np.flatnonzero(stations.has_room_for(standing, tries, ~ARMS, manner))
     fits = (index for index in in_photo if draft.leaves_room_for(bodies[index]))
-    return any(arrives(standing, draft, tries[[index]], manner, rng) for index in itertools.islice(fits, _FINISHED))
+    return any(add_person(standing, draft, tries[[index]], manner, rng) for index in itertools.islice(fits, _FINISHED))
 
 
 def _stations(
@@ -63,4 +63,4 @@ def _stations(
     origins_m -= distances_m[:, None] * rotation_about(2, headings + rng.normal(0, _TURN_RAD, len(picks)))[..., 1]
     origins_m[:, 2] = rng.uniform(*standing.floor_range_m, len(picks))
     costs = _DISTANCE_COST * (distances_m + np.maximum(standing.beyond_table_m(origins_m), 0))
-    return stations.stationed(standing, postures, headings, origins_m, manner), -costs
+    return stations.body_placements(standing, postures, headings, origins_m, manner), -costs

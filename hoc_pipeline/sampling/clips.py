@@ -26,7 +26,7 @@ from hoc_pipeline.sampling.scene import Placed, Reach, Scene
 from hoc_pipeline.sampling.shape import Shape
 from hoc_pipeline.sampling.standing_room import StandingRoom
 from hoc_pipeline.sampling.stations import Manner
-from hoc_pipeline.sampling.visibility import sight_of
+from hoc_pipeline.sampling.visibility import visibility_of
 
 # How the container is lost to view for about a second: behind a hand, or outside the image.
 Gap = Literal["none", "hidden", "absent"]
@@ -102,7 +102,7 @@ def _holders(standing: StandingRoom, grips: Sequence[Grip], rng: np.random.Gener
 
 def _swept(handover: Handover) -> Balls:
     """All that the holder and the container pass through, in the camera frame."""
-    holder, (postures, level_from_grasp, closed) = handover.holder, handover.tested
+    holder, (postures, level_from_grasp, closed) = handover.holder, handover.collision_samples
     body = postures.balls + stations.stool_of(postures)
     body += Balls.around(holder.hand_points_m(postures, closed)[:, ::4], 2 * POINT_RADIUS_M)
     points_m = transform_points(holder.camera_from_object(level_from_grasp), holder.grip.container.points[::6])
@@ -114,7 +114,7 @@ def _still_life(handover: Handover, others: Sequence[Balls], name: str, recipe: 
     """The container before it is taken, and companions from the test split's pool, out of everyone's way."""
     holder, rng = handover.holder, derive_rng(recipe.seed, "clip", name, "companions")
     room, shape, pose = holder.standing.room, holder.grip.container, holder.camera_from_object(handover.ends[0])
-    draft = Draft(room.surface.normal, sight_of(room, shape, pose), around_people=sum(others, _swept(handover)))
+    draft = Draft(room.surface.normal, visibility_of(room, shape, pose), around_people=sum(others, _swept(handover)))
     draft.put(shape, pose, holder.draft.main.hold)  # as if in the hand, so that nothing is put on it or against it
     members = draw_members("test", recipe.categories, recipe.companions, recipe.seed, "clip", name)
     add_companions(draft, room, (shape_of(member, recipe.seed) for member in members), rng)
@@ -131,10 +131,10 @@ def _scenes(handover: Handover, others: Sequence[Onlooker], name: str, recipe: C
     times_s = np.arange(int(handover.movement.times_s[-1] * recipe.fps) + 1) / recipe.fps
     held = (times_s >= handover.held_s[0]) & (times_s <= handover.held_s[1])
 
-    def instants(at_s: np.ndarray) -> Iterator[Scene]:
+    def scenes_at(at_s: np.ndarray) -> Iterator[Scene]:
         postures = [movement.at(at_s) for _, movement in people]
         poses = holder.camera_from_object(handover.level_from_grasp(postures[0], at_s))
-        for index, closed in enumerate(handover.movement.eased(handover.closed, at_s).tolist()):
+        for index, closed in enumerate(handover.movement.interpolate(handover.closed, at_s).tolist()):
             yield Scene(
                 f"{name}/{index}",
                 derive_seed(recipe.seed, "clip", name, index),
@@ -147,5 +147,5 @@ def _scenes(handover: Handover, others: Sequence[Onlooker], name: str, recipe: C
             )
 
     exposure_s = min(derive_rng(recipe.seed, "clip", name, "exposure").uniform(*_EXPOSURES_S), 1 / recipe.fps)
-    pairs = zip(instants(times_s), instants(times_s - exposure_s / 2), strict=True)
+    pairs = zip(scenes_at(times_s), scenes_at(times_s - exposure_s / 2), strict=True)
     return [replace(scene, earlier=earlier) for scene, earlier in pairs]

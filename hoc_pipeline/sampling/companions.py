@@ -39,7 +39,7 @@ class _Standing:
 
 def add_companions(draft: Draft, room: Room, shapes: Iterable[Shape], rng: np.random.Generator) -> None:
     """Each in turn. One that finds no room is left out."""
-    draft.sight = draft.sight.keeping(_MAIN_KEEPS)
+    draft.visibility = draft.visibility.requiring(_MAIN_KEEPS)
     others = [_Standing.at(shape, room.level_from_camera @ pose) for shape, pose in draft.resting]
     for shape in shapes:
         rest = shape.rests.draw(rng) if shape.is_container else np.eye(3)
@@ -101,8 +101,8 @@ def _first_that_fits(draft: Draft, room: Room, shape: Shape, level_from_object: 
         points = transform_points(pose, shape.points)[None]
         if not (room.supports(points) & room.clear_of_clutter(points) and _clear_of_people(draft, shape, pose)):
             continue
-        if (sight := draft.sight.past_mesh(shape.triangles, pose)).enough:
-            draft.sight = sight
+        if (visibility := draft.visibility.occluded_by_mesh(shape.triangles, pose)).enough:
+            draft.visibility = visibility
             return np.asarray(level_from_object[index])
     return None
 

@@ -9,7 +9,7 @@ from hoc_pipeline.people.person import Person
 from hoc_pipeline.sampling.balls import NO_BALLS, Balls
 from hoc_pipeline.sampling.scene import Forearm, Hold, Placed, Scene
 from hoc_pipeline.sampling.shape import Shape
-from hoc_pipeline.sampling.visibility import Sight
+from hoc_pipeline.sampling.visibility import Visibility
 
 # Rice and pasta are rigid heaps, which pass for real up to about the paper's steepest tilt.
 SPILLING_TILT_DEG = 65
@@ -19,7 +19,7 @@ POINT_RADIUS_M = 0.012  # points stand for a hand's or a container's surface, an
 @dataclass
 class Draft:
     up: np.ndarray  # (3,) in the camera frame
-    sight: Sight  # of the main container
+    visibility: Visibility  # of the main container
     placed: list[tuple[Shape, Placed]] = field(default_factory=list)  # the main container first
     people: list[Person | Forearm] = field(default_factory=list)
     around_people: Balls = NO_BALLS

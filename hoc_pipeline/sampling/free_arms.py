@@ -8,10 +8,10 @@ from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.people.hand_shapes import hand_points
 from hoc_pipeline.people.skeleton import BONES, Side, rotations_of
 from hoc_pipeline.sampling.balls import NO_BALLS, Balls
-from hoc_pipeline.sampling.bulk import arm_of, clear_of_itself, flesh_of, named
+from hoc_pipeline.sampling.bulk import arm_of, balls_named, clear_of_itself, without_clothes
 from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
 from hoc_pipeline.sampling.gestures import Aim, FreeArm, gestures_in_turn, in_lap, on_container, on_table
-from hoc_pipeline.sampling.limbs import ELBOW, angles_between, bent_limb, held_to_limits, within_limits
+from hoc_pipeline.sampling.limbs import ELBOW, angles_between, bent_limb, clamp_to_limits, within_limits
 from hoc_pipeline.sampling.postures import Postures, for_side
 from hoc_pipeline.sampling.standing_room import StandingRoom
 
@@ -31,12 +31,12 @@ def with_gesture(
     draft: Draft,
     posture: Postures,
     side: Side,
-    settled: np.ndarray,
+    fixed: np.ndarray,
     grip: Balls,
     must_show: bool,
     rng: np.random.Generator,
 ) -> Gesturing | None:
-    """`settled` marks the body's balls that are posed already. `grip` is around the other hand, if that holds.
+    """`fixed` marks the body's balls that are posed already. `grip` is around the other hand, if that holds.
 
     The draft does not have this person yet.
     """
@@ -46,32 +46,32 @@ def with_gesture(
         aim = gesture(arm)
         if must_show:
             aim = aim.only(standing.shows(aim.wrists_m))
-        if (tries := _solved(arm, aim)) is None:
+        if (tries := _solve_ik(arm, aim)) is None:
             continue
-        limbs = tries.balls.only(arm_of(side) & ~named("hand"))
+        limbs = tries.balls.only(arm_of(side) & ~balls_named("hand"))
         points_m = hand_points(posture.build, side, aim.hand)[::_EVERY]
         hands = Balls.around(points_m, POINT_RADIUS_M).moved(tries.bones[:, BONES[f"{side}_hand"]])
-        avoided = settled & ~(named("thigh") & (gesture is in_lap))
+        avoided = fixed & ~(balls_named("thigh") & (gesture is in_lap))
         fits = clear_of_itself(tries.balls, arm_of(side), avoided)
-        fits &= standing.clear_of_table(flesh_of(limbs) if gesture is on_table else limbs + hands)
+        fits &= standing.clear_of_table(without_clothes(limbs) if gesture is on_table else limbs + hands)
         for index in np.flatnonzero(fits):
             limb, hand = limbs[index], hands[index]
             whole = (limb + hand).moved(room.camera_from_level)
             if (
                 standing.depth_in_view_m(limb + hand).min() > NEAREST_ARM_M
-                and hand.clear_of(flesh_of(tries.balls.only(avoided)[index]))
+                and hand.clear_of(without_clothes(tries.balls.only(avoided)[index]))
                 and draft.leaves_room_for(
-                    flesh_of(limb).moved(room.camera_from_level) if gesture is on_container else whole
+                    without_clothes(limb).moved(room.camera_from_level) if gesture is on_container else whole
                 )
                 and whole.clear_of(grip)
                 and standing.clear_of_things(limb + hand)
-                and draft.sight.past_balls(whole).enough
+                and draft.visibility.occluded_by_balls(whole).enough
             ):
                 return Gesturing(tries[[index]], aim.hand, whole)
     return None
 
 
-def _solved(arm: FreeArm, aim: Aim) -> Postures | None:
+def _solve_ik(arm: FreeArm, aim: Aim) -> Postures | None:
     """The tries that are within the arm's reach and its joints' limits, if any is."""
     aim = aim.only(np.linalg.norm(aim.wrists_m - arm.joint_m("upper_arm"), axis=1) < arm.lengths_m.sum())
     if not len(aim.wrists_m):
@@ -90,6 +90,6 @@ def _solved(arm: FreeArm, aim: Aim) -> Postures | None:
         wrist = -angles_between(aim.hands, uppers @ rotations_of(angles[:, forearm]))
         angles[:, forearm, 2], angles[:, hand, :2] = wrist[:, 2], wrist[:, :2]
     if not aim.touches:
-        angles[:, [forearm, hand]] = held_to_limits(angles[:, [forearm, hand]], [forearm, hand])
+        angles[:, [forearm, hand]] = clamp_to_limits(angles[:, [forearm, hand]], [forearm, hand])
     allowed = within_limits(angles)
     return replace(tries, angles=angles)[allowed] if allowed.any() else None

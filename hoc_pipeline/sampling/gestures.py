@@ -10,7 +10,7 @@ from hoc_pipeline.geometry.pose import invert_pose, normalized, rotation_about, 
 from hoc_pipeline.people.hand_shapes import HANDHELD_SIZES_M, hand_points
 from hoc_pipeline.people.skeleton import BONES, Side
 from hoc_pipeline.sampling.limbs import limb_lengths_m
-from hoc_pipeline.sampling.postures import Postures, outwards
+from hoc_pipeline.sampling.postures import Postures, side_mirror
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.shape import Shape
 
@@ -60,14 +60,14 @@ class FreeArm:
     @cached_property
     def _axes(self) -> np.ndarray:
         right = self.posture.from_body[0, :3, 0]
-        return np.stack([right * outwards(self.side)[0], np.cross(_UP, right), _UP])
+        return np.stack([right * side_mirror(self.side)[0], np.cross(_UP, right), _UP])
 
     def around(self, mean: tuple[float, ...], spread: tuple[float, ...] | float) -> np.ndarray:
         return self.facing(self.rng.normal(mean, spread, (TRIES, 3)))
 
     def hand_rotations(self, fingers: np.ndarray, palm: np.ndarray) -> np.ndarray:
         """(K, 3, 3) with the palm facing along `palm`, and the fingers as near to `fingers` as that allows."""
-        x = np.broadcast_to(-outwards(self.side)[0] * normalized(palm), fingers.shape)
+        x = np.broadcast_to(-side_mirror(self.side)[0] * normalized(palm), fingers.shape)
         z = -normalized(fingers - x * (fingers * x).sum(axis=1, keepdims=True))
         return np.stack([x, np.cross(z, x), z], axis=-1)
 

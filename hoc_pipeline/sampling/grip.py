@@ -12,7 +12,7 @@ from hoc_pipeline.sampling.draft import Draft
 from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.scene import Hold
 from hoc_pipeline.sampling.shape import Shape
-from hoc_pipeline.sampling.visibility import sight_of
+from hoc_pipeline.sampling.visibility import visibility_of
 
 ABOVE_SURFACE_M = 0.005  # the arm is tested at points, and can bulge this much between them
 
@@ -43,10 +43,13 @@ class Grip:
         points = np.concatenate([arm, transform_points(poses, self.container.points)], axis=1)
         return np.asarray((lowest_m > ABOVE_SURFACE_M) & room.clear_of_clutter(points))
 
-    def begun(self, room: Room, camera_from_grasp: np.ndarray, turn_rad: float) -> Draft:
+    def new_draft(self, room: Room, camera_from_grasp: np.ndarray, turn_rad: float) -> Draft:
         """A scene with just the container, which the first person to come holds."""
         pose = _turned(camera_from_grasp, turn_rad)
-        draft = Draft(room.surface.normal, sight_of(room, self.container, pose).past_mesh(self._arm, camera_from_grasp))
+        draft = Draft(
+            room.surface.normal,
+            visibility_of(room, self.container, pose).occluded_by_mesh(self._arm, camera_from_grasp),
+        )
         draft.put(self.container, pose, Hold(0, self.grasp.name, turn_rad))
         return draft
 

@@ -26,18 +26,18 @@ from hoc_pipeline.people.person import Person
 from hoc_pipeline.people.skeleton import BONES, SIDES, Side, angles_of
 from hoc_pipeline.sampling import stations
 from hoc_pipeline.sampling.balls import Balls
-from hoc_pipeline.sampling.bulk import ARMS, arm_of, clear_of_itself, flesh_of, named
+from hoc_pipeline.sampling.bulk import ARMS, arm_of, balls_named, clear_of_itself, without_clothes
 from hoc_pipeline.sampling.draft import Draft
 from hoc_pipeline.sampling.free_arms import NEAREST_ARM_M
 from hoc_pipeline.sampling.grip import Grip
-from hoc_pipeline.sampling.limbs import held_to_limits
+from hoc_pipeline.sampling.limbs import clamp_to_limits
 from hoc_pipeline.sampling.movement import Movement
 from hoc_pipeline.sampling.postures import Postures
-from hoc_pipeline.sampling.proposals import best_of
-from hoc_pipeline.sampling.reaching import EXACT_M, LEVER_M, arm_joints, reached
+from hoc_pipeline.sampling.proposals import softmax_sample
+from hoc_pipeline.sampling.reaching import EXACT_M, LEVER_M, arm_joints, solve_ik
 from hoc_pipeline.sampling.standing_room import StandingRoom
 from hoc_pipeline.sampling.stations import Manner
-from hoc_pipeline.sampling.visibility import sight_of
+from hoc_pipeline.sampling.visibility import visibility_of
 
 OPEN_HAND = "reaching"
 _UP = np.array([0, 0, 1.0])
@@ -74,11 +74,11 @@ class Handover:
         return poses
 
     @cached_property
-    def tested(self) -> tuple[Postures, np.ndarray, np.ndarray]:
+    def collision_samples(self) -> tuple[Postures, np.ndarray, np.ndarray]:
         """All along the way: the postures, their (K, 4, 4) level_from_grasp, and (K,) how far the hand has closed."""
         times_s = np.arange(0, self.movement.times_s[-1], 1 / _TESTED_PER_S)
         postures = self.movement.at(times_s)
-        return postures, self.level_from_grasp(postures, times_s), self.movement.eased(self.closed, times_s)
+        return postures, self.level_from_grasp(postures, times_s), self.movement.interpolate(self.closed, times_s)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ class Holder:
         floor_m = (level_from_camera @ person.bones[foot])[2, 3] - build.joints[foot, 2]
         angles = person.angles.copy()
         if self.grip.grasp.arm is not None:
-            angles[hand] = held_to_limits(angles_of(_open_hand_turn(self.grip, build)), hand)
+            angles[hand] = clamp_to_limits(angles_of(_open_hand_turn(self.grip, build)), hand)
         from_body = level_from_camera @ person.camera_from_body
         return Postures(person.build, from_body[None], angles[None], np.array([floor_m]), person.seat_m)
 
@@ -119,17 +119,17 @@ class Holder:
         return self.standing.room.camera_from_level @ level_from_grasp @ turn
 
     def shows(self, camera_from_object: np.ndarray) -> bool:
-        return sight_of(self.standing.room, self.grip.container, camera_from_object).enough
+        return visibility_of(self.standing.room, self.grip.container, camera_from_object).enough
 
-    def brought(self, start: Postures, centres_m: np.ndarray, upright: float = 1) -> tuple[Postures, np.ndarray]:
+    def reaching_to(self, start: Postures, centres_m: np.ndarray, upright: float = 1) -> tuple[Postures, np.ndarray]:
         """With the grasp's centre at (K, 3) places, at any heading, and the (K,) misses. `upright` weighs its tilt."""
 
-        def misses(bones: np.ndarray) -> np.ndarray:
+        def residuals(bones: np.ndarray) -> np.ndarray:
             poses = self.in_hand(bones)
             return np.concatenate([poses[..., :3, 3] - centres_m, upright * LEVER_M * poses[..., :2, 2]], axis=-1)
 
         ease = arm_joints(self.grip.side) | {f"{self.grip.side}_collar": 0.4} | _TRUNK_EASE
-        return reached(start[np.resize(np.arange(len(start)), len(centres_m))], ease, misses)
+        return solve_ik(start[np.resize(np.arange(len(start)), len(centres_m))], ease, residuals)
 
     def hand_points_m(self, postures: Postures, closed: np.ndarray) -> np.ndarray:
         """(K, N, 3): the hand's, as it is when it holds or when it is open."""
@@ -143,24 +143,28 @@ class Holder:
         standing, side, shape, balls = self.standing, self.grip.side, self.grip.container, postures.balls
         room, poses = standing.room, self.camera_from_object(level_from_grasp)
         hand_m = transform_points(room.camera_from_level, self.hand_points_m(postures, closed))
-        arms, others = balls.only(ARMS & ~named("hand")), ~arm_of(side) | named(f"{side}_upper_arm")
+        arms, others = balls.only(ARMS & ~balls_named("hand")), ~arm_of(side) | balls_named(f"{side}_upper_arm")
         lowest_m = (room.surface.normal @ poses[:, :3, :3] @ shape.hull.T).min(axis=1) + level_from_grasp[:, 2, 3]
         fits = np.minimum(lowest_m, room.surface.height_of(hand_m).min(axis=1)) > -_TOUCH_M
         fits &= room.clear_of_clutter(np.concatenate([hand_m, transform_points(poses, shape.points)], axis=1))
         free_m = hand_points(postures.build, self.free_side, self.person.hands[SIDES.index(self.free_side)])[::4]
-        limbs = flesh_of(arms) + Balls.around(free_m, 0).moved(postures.bones[:, BONES[f"{self.free_side}_hand"]])
+        limbs = without_clothes(arms) + Balls.around(free_m, 0).moved(
+            postures.bones[:, BONES[f"{self.free_side}_hand"]]
+        )
         fits &= standing.clear_of_table(limbs) & standing.clear_of_things(limbs)
         fits &= standing.depth_in_view_m(arms).min(axis=1) > NEAREST_ARM_M
         fits &= clear_of_itself(balls, arm_of(side), ~arm_of(side))
-        fits &= flesh_of(balls.only(others)).clear_of_box(room.level_from_camera @ poses, shape.size)
-        fits &= flesh_of(balls.only(others)).moved(room.camera_from_level).clear_of(Balls.around(hand_m[:, ::4], 0))
-        return np.asarray(fits & stations.fitting(standing, postures, ~ARMS, self.manner))
+        fits &= without_clothes(balls.only(others)).clear_of_box(room.level_from_camera @ poses, shape.size)
+        fits &= (
+            without_clothes(balls.only(others)).moved(room.camera_from_level).clear_of(Balls.around(hand_m[:, ::4], 0))
+        )
+        return np.asarray(fits & stations.has_room_for(standing, postures, ~ARMS, self.manner))
 
     def holding_at(self, centres_m: np.ndarray, within_m: float, upright: float = 1) -> Postures:
         """For those of the (K, 3) places that can be reached so nearly, and have room."""
         if not len(centres_m):
             return self.carrying[np.zeros(0, int)]
-        postures, misses_m = self.brought(self.carrying, centres_m, upright)
+        postures, misses_m = self.reaching_to(self.carrying, centres_m, upright)
         postures = postures[misses_m < within_m]
         if not len(postures):
             return postures
@@ -194,28 +198,31 @@ def plan_handover(holder: Holder, from_table: bool, leaves: bool, rng: np.random
 
     free = holder.free_side
     free_hand_pose = holder.carrying.bones[0, BONES[f"{free}_hand"]]
-    keys = stations.looking(holder.standing, keys, centres_m, rng)
+    keys = stations.with_gaze(holder.standing, keys, centres_m, rng)
     movement = Movement(times_s, keys, (free, free_hand_pose) if abs(free_hand_pose[2, 3]) < _LEANING_M else None)
     held_s, poses = times_s[closed == 1], holder.in_hand(ends.bones)
     found = Handover(
         holder,
         movement,
         closed,
-        ends=_settled(holder, poses) if from_table else poses,
+        ends=_snapped(holder, poses) if from_table else poses,
         held_s=(held_s[0], held_s[-1]),
         pause_s=(times_s[len(before) + 1], times_s[len(before) + 2]),
     )
-    return found if holder.has_room(*found.tested).all() else None
+    return found if holder.has_room(*found.collision_samples).all() else None
 
 
 def _at_the_table(holder: Holder, resting: Postures, rng: np.random.Generator) -> tuple[list[_Key], list[_Key]]:
     """The keys of reaching, closing and lifting at the first posture, and of their reverse at the second."""
     rests = holder.in_hand(resting.bones)
-    places_m, retreats_m = rests[:, :3, 3], _RETREAT_M * rests[:, :3, :3] @ _way_out(holder.grip, resting.build)
+    places_m, retreats_m = (
+        rests[:, :3, 3],
+        _RETREAT_M * rests[:, :3, :3] @ _retreat_direction(holder.grip, resting.build),
+    )
     to_shoulder_m = (resting.joints_m[:, BONES[f"{holder.grip.side}_upper_arm"]] - places_m) * (1, 1, 0)
-    above = holder.brought(resting, places_m + _LIFT_M * _UP)[0].angles
-    near = holder.brought(resting, places_m + retreats_m)[0].angles
-    idle = holder.brought(resting, places_m + retreats_m + rng.uniform(*_WITHDRAWN) * to_shoulder_m, 0.2)[0].angles
+    above = holder.reaching_to(resting, places_m + _LIFT_M * _UP)[0].angles
+    near = holder.reaching_to(resting, places_m + retreats_m)[0].angles
+    idle = holder.reaching_to(resting, places_m + retreats_m + rng.uniform(*_WITHDRAWN) * to_shoulder_m, 0.2)[0].angles
     (take, put), half = resting.angles, _ARRIVING_CLOSED
     return (
         [_Key(idle[0], 0), _Key(near[0], 0), _Key(take, half), _Key(take, 1, _CLOSING_S), _Key(above[0])],
@@ -272,11 +279,11 @@ def _offering(holder: Holder, leaves: bool, rng: np.random.Generator) -> Posture
         fits = ~room.pixels_of(transform_points(poses, shape.points))[1].any(axis=1)
     else:
         fits = np.array([holder.shows(pose) for pose in poses])
-    chosen = best_of(fits, 20 * (grasps[:, :3, 3] @ to_camera), 1, rng)
+    chosen = softmax_sample(fits, 20 * (grasps[:, :3, 3] @ to_camera), 1, rng)
     return postures[chosen] if len(chosen) else None
 
 
-def _settled(holder: Holder, rests: np.ndarray) -> np.ndarray:
+def _snapped(holder: Holder, rests: np.ndarray) -> np.ndarray:
     """The (2, 4, 4) poses without the tenth of a millimetre that the solver leaves."""
     rests = pose_matrix(rotation_about(2, np.arctan2(rests[:, 1, 0], rests[:, 0, 0])), rests[:, :3, 3])
     rests[:, 2, 3] = -holder.grip.container.hull[:, 2].min()
@@ -292,7 +299,7 @@ def _open_hand_turn(grip: Grip, build: Build) -> np.ndarray:
 
 
 @lru_cache(maxsize=12)
-def _way_out(grip: Grip, build: Build) -> np.ndarray:
+def _retreat_direction(grip: Grip, build: Build) -> np.ndarray:
     """(3,) in the grasp's frame: the way in which the open hand leaves the container's hull soonest, and rises."""
     ways = normalized(np.random.default_rng(0).normal(size=(120, 3)))
     grasp_from_hand = grip.grasp_from_wrist @ pose_matrix(_open_hand_turn(grip, build), np.zeros(3))

@@ -6,9 +6,9 @@ from hoc_pipeline.geometry.pose import box_corners, invert_pose, rotation_about,
 from hoc_pipeline.people.builds import builds_for
 from hoc_pipeline.people.skeleton import BONES
 from hoc_pipeline.sampling import proposals, stations
-from hoc_pipeline.sampling.arrivals import arrives
+from hoc_pipeline.sampling.arrivals import add_person
 from hoc_pipeline.sampling.balls import Balls
-from hoc_pipeline.sampling.bulk import ARMS, arm_of, clear_of_itself, flesh_of, named
+from hoc_pipeline.sampling.bulk import ARMS, arm_of, balls_named, clear_of_itself, without_clothes
 from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
 from hoc_pipeline.sampling.grip import Grip
 from hoc_pipeline.sampling.postures import POSTURES, SEATED_SHARE, Postures, holding_postures
@@ -48,20 +48,20 @@ def holder_in_manner(
     poses = _stations(standing, postures, picks, ground_from_grasp[picks, :3, 3], max_height_m, manner, rng)
     level_from_grasp = poses @ ground_from_grasp[picks]
     scores = _scores(standing, level_from_grasp, grip.container.size, max_height_m)
-    chosen = stations.likeliest(standing, postures, picks, poses, scores, manner, rng)
+    chosen = stations.sample_candidates(standing, postures, picks, poses, scores, manner, rng)
     if not len(chosen):
         return None
 
     camera_from_grasp = room.camera_from_level @ level_from_grasp[chosen]
-    tries = stations.looking(
+    tries = stations.with_gaze(
         standing, postures[picks[chosen]].moved(poses[chosen]), level_from_grasp[chosen, :3, 3], rng
     )
-    fits = stations.fitting(standing, tries, (~ARMS | arm_of(grip.side)) & ~named("hand"), manner)
+    fits = stations.has_room_for(standing, tries, (~ARMS | arm_of(grip.side)) & ~balls_named("hand"), manner)
     fits[fits] = grip.clear_of_photo(room, camera_from_grasp[fits], np.full(fits.sum(), turn_rad), grip.hand_points_m)
     for index in np.flatnonzero(fits)[:_FINISHED]:
-        draft = grip.begun(room, camera_from_grasp[index], turn_rad)
+        draft = grip.new_draft(room, camera_from_grasp[index], turn_rad)
         hand = Balls.around(grip.hand_points_m, POINT_RADIUS_M / 2).moved(camera_from_grasp[index])
-        if draft.sight.enough and arrives(standing, draft, tries[[index]], manner, rng, grip.side, hand):
+        if draft.visibility.enough and add_person(standing, draft, tries[[index]], manner, rng, grip.side, hand):
             return draft
     return None
 
@@ -75,10 +75,10 @@ def _postures(grip: Grip, tilt_rad: float, rng: np.random.Generator) -> tuple[Po
     wrists[:, :3, 3] = postures.joints_m[:, BONES[f"{side}_hand"]]
     ground_from_grasp = wrists @ invert_pose(grip.grasp_from_wrist)
 
-    rest = postures.balls.only(~ARMS | named(f"{side}_upper_arm"))
+    rest = postures.balls.only(~ARMS | balls_named(f"{side}_upper_arm"))
     free = clear_of_itself(postures.balls, arm_of(side), ~ARMS)
     free &= rest.clear_of_box(ground_from_grasp, grip.container.size)
-    free &= flesh_of(rest).clear_of(Balls.around(grip.hand_points_m[::4], 0).moved(ground_from_grasp))
+    free &= without_clothes(rest).clear_of(Balls.around(grip.hand_points_m[::4], 0).moved(ground_from_grasp))
     return postures, ground_from_grasp, free
 
 
@@ -98,7 +98,7 @@ def _stations(
     targets_m[:, 2] = np.minimum(targets_m[:, 2], rng.uniform(0.5, 1, len(picks)) * max_height_m)
     headings = rng.uniform(0, 2 * np.pi, len(picks))
     origins_m = targets_m - np.einsum("kij,kj->ki", rotation_about(2, headings), containers_m)
-    return stations.stationed(standing, postures, headings, origins_m, manner)
+    return stations.body_placements(standing, postures, headings, origins_m, manner)
 
 
 def _scores(standing: StandingRoom, level_from_grasp: np.ndarray, size: np.ndarray, max_height_m: float) -> np.ndarray:

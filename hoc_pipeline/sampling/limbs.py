@@ -45,5 +45,5 @@ def within_limits(angles_rad: np.ndarray) -> np.ndarray:
     return np.asarray(((angles_rad >= LOWEST_RAD - 1e-9) & (angles_rad <= HIGHEST_RAD + 1e-9)).all(axis=(1, 2)))
 
 
-def held_to_limits(angles_rad: np.ndarray, bones: int | list[int]) -> np.ndarray:
+def clamp_to_limits(angles_rad: np.ndarray, bones: int | list[int]) -> np.ndarray:
     return np.clip(angles_rad, LOWEST_RAD[bones], HIGHEST_RAD[bones])

@@ -11,13 +11,13 @@ from hoc_pipeline.people.person import Person
 from hoc_pipeline.people.skeleton import BONES, SIDES, Side
 from hoc_pipeline.sampling import stations
 from hoc_pipeline.sampling.balls import Balls
-from hoc_pipeline.sampling.bulk import ARMS, arm_of, clear_of_itself, flesh_of, named
+from hoc_pipeline.sampling.bulk import ARMS, arm_of, balls_named, clear_of_itself, without_clothes
 from hoc_pipeline.sampling.draft import POINT_RADIUS_M
 from hoc_pipeline.sampling.handovers import Handover
 from hoc_pipeline.sampling.movement import Movement
 from hoc_pipeline.sampling.postures import POSTURES, Postures, for_side, idle_postures
-from hoc_pipeline.sampling.reaching import LEVER_M, arm_joints, reached
-from hoc_pipeline.sampling.visibility import sight_of
+from hoc_pipeline.sampling.reaching import LEVER_M, arm_joints, solve_ik
+from hoc_pipeline.sampling.visibility import visibility_of
 
 _HAND = "cupped"  # its fingers are together
 _TRIES = 24
@@ -54,23 +54,24 @@ def onlooker(handover: Handover, rng: np.random.Generator) -> Onlooker | None:
     hand, ray = BONES[f"{side}_hand"], normalized(room.level_from_camera[:3, :3] @ pose[:3, 3])
     range_m = np.clip(np.linalg.norm(pose[:3, 3]) * _COVERED_SIZE_M / np.linalg.norm(shape.size), *_RANGE_M)
 
-    def misses(bones: np.ndarray) -> np.ndarray:
+    def residuals(bones: np.ndarray) -> np.ndarray:
         palms_m = bones[..., hand, :3, :3] @ _PALM_M + bones[..., hand, :3, 3] - room.level_from_camera[:3, 3]
         return np.concatenate([palms_m - range_m * ray, 0.3 * LEVER_M * np.cross(bones[..., hand, :3, 0], ray)], -1)
 
-    raised, misses_m = reached(_with_arm(lowered, side, _RAISED_RAD), arm_joints(side, "hand"), misses)
+    raised, misses_m = solve_ik(_with_arm(lowered, side, _RAISED_RAD), arm_joints(side, "hand"), residuals)
     times_s = np.array([start_s - _MOVE_S, start_s, end_s, end_s + _MOVE_S]) + _LINGER_S * np.array([-1, -1, 1, 1])
-    sight, points_m = sight_of(room, shape, pose), hand_points(postures.build, side, _HAND)
+    visibility, points_m = visibility_of(room, shape, pose), hand_points(postures.build, side, _HAND)
     for index in np.argsort(misses_m)[: _TRIES // 3]:
         angles = np.stack([lowered.angles[index], raised.angles[index]])[[0, 1, 1, 0]]
         movement = Movement(times_s, replace(lowered[[index] * 4], angles=angles))
         way = movement.at(np.linspace(times_s[0], times_s[1], _TESTED))
-        arm = flesh_of(way.balls.only(arm_of(side) & ~named("hand")))
+        arm = without_clothes(way.balls.only(arm_of(side) & ~balls_named("hand")))
         arm += Balls.around(transform_points(way.bones[:, hand], points_m), POINT_RADIUS_M)
         in_view_m = holder.standing.depth_in_view_m(way[[0]].balls)
         if (
             np.isinf(in_view_m).all()
-            and len(sight.past_balls(arm[-1].moved(room.camera_from_level)).rays) <= _MOST_SHOWN * len(sight.rays)
+            and len(visibility.occluded_by_balls(arm[-1].moved(room.camera_from_level)).rays)
+            <= _MOST_SHOWN * len(visibility.rays)
             and clear_of_itself(way.balls, arm_of(side), ~ARMS).all()
             and (arm.centres_m[..., 2] > arm.radii_m)[np.isfinite(holder.standing.depth_in_view_m(arm))].all()
             and holder.standing.depth_in_view_m(arm).min() > _RANGE_M[0] / 3

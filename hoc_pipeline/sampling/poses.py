@@ -26,7 +26,7 @@ from hoc_pipeline.sampling.room import Room
 from hoc_pipeline.sampling.scene import Forearm, Scene
 from hoc_pipeline.sampling.shape import Shape
 from hoc_pipeline.sampling.standing_room import StandingRoom
-from hoc_pipeline.sampling.visibility import sight_of
+from hoc_pipeline.sampling.visibility import visibility_of
 
 MAX_REJECTED_IN_A_ROW = 8192
 FRAMES_PER_DRAW = 4  # of each way of holding, before other members of the pool are drawn
@@ -105,8 +105,8 @@ class _Shard:
             poses = proposals.resting(room, shape.hull, rest, in_company, rng)
             points = transform_points(poses, shape.points)
             for pose in poses[room.supports(points) & room.clear_of_clutter(points)]:
-                draft = Draft(room.surface.normal, sight_of(room, shape, pose))
-                if draft.sight.enough:
+                draft = Draft(room.surface.normal, visibility_of(room, shape, pose))
+                if draft.visibility.enough:
                     draft.put(shape, pose)
                     rejected = 0
                     yield draft
@@ -127,7 +127,7 @@ class _Shard:
             clear = room.pixels_of(poses[:, :3, 3])[1]
             clear[clear] = grip.clear_of_photo(room, poses[clear], turns[clear], grip.grasp.envelope)
             for pose, turn in zip(poses[clear], turns[clear].tolist(), strict=True):
-                if (draft := grip.begun(room, pose, turn)).sight.enough:
+                if (draft := grip.new_draft(room, pose, turn)).visibility.enough:
                     draft.around_people += Balls.around(grip.grasp.envelope, POINT_RADIUS_M).moved(pose)
                     rejected = 0
                     yield draft

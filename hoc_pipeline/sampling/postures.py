@@ -14,12 +14,12 @@ from hoc_pipeline.sampling.limbs import (
     KNEE,
     angles_between,
     bent_limb,
-    held_to_limits,
+    clamp_to_limits,
     limb_lengths_m,
     rotation_through,
     within_limits,
 )
-from hoc_pipeline.sampling.proposals import best_of, heading_of
+from hoc_pipeline.sampling.proposals import heading_of, softmax_sample
 
 SPINE = [BONES["waist"], BONES["chest"]]
 SEATED_SHARE = 0.35
@@ -76,7 +76,7 @@ def for_side(right_angles_rad: np.ndarray, side: Side) -> np.ndarray:
     return right_angles_rad if side == "right" else right_angles_rad * MIRROR_ANGLES
 
 
-def outwards(side: Side) -> np.ndarray:
+def side_mirror(side: Side) -> np.ndarray:
     """(3,) multiplies a point or a direction that was written for the right side."""
     return np.ones(3) if side == "right" else MIRROR
 
@@ -103,7 +103,7 @@ def holding_postures(
     roots, angles = _trunks(seated, _ARMS_TRIED, rng)
     tilted = rotation_about(0, tilt_rad) @ rotation_about(2, rng.uniform(0, 2 * np.pi, _ARMS_TRIED))
     tilted = tilted @ grasp_from_wrist[:3, :3]
-    heading = np.pi / 2 + outwards(side)[0] * rng.normal(_INWARDS_RAD, _INWARDS_SPREAD_RAD, _ARMS_TRIED)
+    heading = np.pi / 2 + side_mirror(side)[0] * rng.normal(_INWARDS_RAD, _INWARDS_SPREAD_RAD, _ARMS_TRIED)
     forearms = rotation_about(2, heading - heading_of(-tilted[..., 2])) @ tilted
 
     angles[:, forearm] = np.radians(rng.uniform((8, 0, -85), (125, 0, 85), (_ARMS_TRIED, 3)))
@@ -113,7 +113,7 @@ def holding_postures(
 
     felt = np.column_stack([for_side(angles[:, upper], side), for_side(angles[:, forearm], side)[:, 2]])
     ease = -(((felt - _EASY_RAD) / _STRAIN_RAD) ** 2).sum(axis=1)
-    chosen = best_of(within_limits(angles), ease, count, rng)
+    chosen = softmax_sample(within_limits(angles), ease, count, rng)
     return _on_its_feet(build_index, roots[chosen], angles[chosen], seated, rng)
 
 
@@ -124,7 +124,7 @@ def _trunks(seated: bool, count: int, rng: np.random.Generator) -> tuple[np.ndar
     angles = np.zeros((count, len(BONES), 3))
     spine = np.radians(rng.normal(0, [(2, 3, 4), (2, 3, 10)], (count, 2, 3)))
     spine[..., 0] -= leans[:, 1:]
-    angles[:, SPINE] = held_to_limits(spine, SPINE)
+    angles[:, SPINE] = clamp_to_limits(spine, SPINE)
     return rotation_about(0, -leans[:, 0]), angles
 
 
@@ -154,7 +154,7 @@ def _on_its_feet(
 
     for side in SIDES:
         thigh, shin, foot = (BONES[f"{side}_{name}"] for name in ("thigh", "shin", "foot"))
-        splay = rotation_about(2, -outwards(side)[0] * rng.uniform(0, 0.2, count) * apart)
+        splay = rotation_about(2, -side_mirror(side)[0] * rng.uniform(0, 0.2, count) * apart)
         pole = splay[..., 1] + (0, 0, 1.0 * seated)
         thighs, angles[:, shin] = bent_limb(feet[side] - np.outer(drop_m, (0, 0, 1)), pole, lengths_m, KNEE)
         angles[:, thigh] = angles_between(roots, thighs)

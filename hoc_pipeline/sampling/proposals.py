@@ -48,7 +48,7 @@ def held_tilt_rad(rng: np.random.Generator) -> float:
     return float(np.radians(rng.uniform(NEAR_UPRIGHT_DEG, 180)))
 
 
-def best_of(allowed: np.ndarray, scores: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def softmax_sample(allowed: np.ndarray, scores: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """The indices of up to `count` that are allowed, drawn in turn with chances in proportion to exp(score)."""
     order = np.argsort(-scores - rng.gumbel(size=len(scores)))
     return order[allowed[order]][:count]

@@ -8,7 +8,7 @@ import numpy as np
 from hoc_pipeline.people.skeleton import BONES, HIGHEST_RAD, LOWEST_RAD, Side, bone_poses
 from hoc_pipeline.sampling.postures import Postures
 
-Misses = Callable[[np.ndarray], np.ndarray]  # (..., K, bones, 4, 4) poses to (..., K, N) metres that should be 0
+Residuals = Callable[[np.ndarray], np.ndarray]  # (..., K, bones, 4, 4) poses to (..., K, N) metres that should be 0
 
 LEVER_M = 0.15  # a miss of one radian counts as this many metres
 EXACT_M = 0.0001
@@ -22,7 +22,7 @@ def arm_joints(side: Side, *names: str) -> dict[str, float]:
     return {f"{side}_{name}": 1.0 for name in ("upper_arm", "forearm", *names)}
 
 
-def reached(postures: Postures, ease: Mapping[str, float], misses: Misses) -> tuple[Postures, np.ndarray]:
+def solve_ik(postures: Postures, ease: Mapping[str, float], residuals: Residuals) -> tuple[Postures, np.ndarray]:
     """By damped least squares within the joints' limits, with the (K,) metres by which each still misses.
 
     `ease` names the bones that may move, each with how readily it does.
@@ -34,11 +34,11 @@ def reached(postures: Postures, ease: Mapping[str, float], misses: Misses) -> tu
     nudges = np.zeros((1 + free.sum(), 1, *free.shape))
     nudges[1:, 0, free] = _NUDGE_RAD * np.eye(free.sum())
 
-    def missed(tried: np.ndarray) -> np.ndarray:
-        return misses(bone_poses(postures.build.joints, postures.from_body, tried))
+    def residuals_at(tried: np.ndarray) -> np.ndarray:
+        return residuals(bone_poses(postures.build.joints, postures.from_body, tried))
 
     for _ in range(_STEPS):
-        nudged = missed(angles + nudges)
+        nudged = residuals_at(angles + nudges)
         miss, now = nudged[0], angles[:, free]
         if np.abs(miss).max(initial=0) < EXACT_M / 10:
             break
@@ -50,4 +50,4 @@ def reached(postures: Postures, ease: Mapping[str, float], misses: Misses) -> tu
             slopes = slopes * ~((now <= lowest) & (step < 0) | (now >= highest) & (step > 0))[:, None]
         step /= np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP_RAD, 1)
         angles[:, free] = np.clip(now + step, lowest, highest)
-    return replace(postures, angles=angles), np.linalg.norm(missed(angles), axis=1)
+    return replace(postures, angles=angles), np.linalg.norm(residuals_at(angles), axis=1)

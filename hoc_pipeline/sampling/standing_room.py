@@ -91,7 +91,7 @@ class StandingRoom:
         """(...,) bool: in the image, and in front of the photo."""
         return self._behind_m(points_m)[1] < 0
 
-    def bears(self, soles_m: np.ndarray) -> np.ndarray:
+    def supports_feet(self, soles_m: np.ndarray) -> np.ndarray:
         """(K,) bool: each of (K, N, 3) points is on a floor that the photo shows there, or else cannot be seen."""
         cells, behind_m = self._behind_m(soles_m)
         on_floor = np.abs(self._heights_m[cells] - soles_m[..., 2]) < _FOOT_ON_FLOOR_M

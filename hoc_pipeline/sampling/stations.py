@@ -10,9 +10,9 @@ from hoc_pipeline.people.skeleton import BONES
 from hoc_pipeline.sampling.balls import Balls
 from hoc_pipeline.sampling.bulk import ARMS
 from hoc_pipeline.sampling.free_arms import NEAREST_ARM_M
-from hoc_pipeline.sampling.limbs import held_to_limits, rotation_through
+from hoc_pipeline.sampling.limbs import clamp_to_limits, rotation_through
 from hoc_pipeline.sampling.postures import SPINE, Postures
-from hoc_pipeline.sampling.proposals import best_of, heading_of
+from hoc_pipeline.sampling.proposals import heading_of, softmax_sample
 from hoc_pipeline.sampling.standing_room import StandingRoom
 
 # on_floor: any part may show. arm_only: only arms show, so the floor may be anywhere. wearer: the same, from behind
@@ -39,7 +39,7 @@ _HIGHEST_SEATED_TABLE_M = 0.78  # at a higher one, a stool of ours would leave o
 _STOOL_RADIUS_M = 0.21
 
 
-def stationed(
+def body_placements(
     standing: StandingRoom, postures: Postures, headings_rad: np.ndarray, origins_m: np.ndarray, manner: Manner
 ) -> np.ndarray:
     """(K, 4, 4) level_from_ground: each turn and (K, 3) shift, but on the floor if the manner asks for that."""
@@ -63,7 +63,7 @@ def behind_camera(
     return pose_matrix(turns, level_from_camera[:3, 3] + np.einsum("kij,kj->ki", turns, offsets_m))
 
 
-def likeliest(
+def sample_candidates(
     standing: StandingRoom,
     postures: Postures,
     picks: np.ndarray,
@@ -84,15 +84,17 @@ def likeliest(
     if not _on_the_surface(standing, manner):
         allowed &= standing.beyond_table_m(landmarks_m[:, 0]) > _OFF_TABLE_M
     scores = scores - _LEAN_COST * np.linalg.norm((landmarks_m[:, 2] - landmarks_m[:, 0])[:, :2], axis=1)
-    if not _may_show(standing, manner):
-        return left[best_of(allowed & ~shown.any(axis=1), scores, _TESTED, rng)]
+    if not _body_may_be_visible(standing, manner):
+        return left[softmax_sample(allowed & ~shown.any(axis=1), scores, _TESTED, rng)]
     to_camera = normalized(-landmarks_m[:, 0, :2])
     facing_camera = (level_from_ground[:, :2, 1] * to_camera).sum(axis=1)
     worth = _SHOWN_WORTH * np.minimum(1 + 2 * facing_camera, 1)  # a back that fills the image is worth less than none
-    return left[best_of(allowed, scores + worth * shown.sum(axis=1) + facing_camera, _TESTED, rng)]
+    return left[softmax_sample(allowed, scores + worth * shown.sum(axis=1) + facing_camera, _TESTED, rng)]
 
 
-def looking(standing: StandingRoom, postures: Postures, containers_m: np.ndarray, rng: np.random.Generator) -> Postures:
+def with_gaze(
+    standing: StandingRoom, postures: Postures, containers_m: np.ndarray, rng: np.random.Generator
+) -> Postures:
     """With the head turned towards the (K, 3) containers, the camera or nothing, as far as it goes."""
     chests = rotation_through(postures.from_body[:, :3, :3], postures.angles, SPINE)
     necks_m = transform_points(postures.from_body, postures.build.joints[_NECK[:1]])[:, 0]
@@ -101,26 +103,26 @@ def looking(standing: StandingRoom, postures: Postures, containers_m: np.ndarray
     turns = np.column_stack([np.arcsin(gazes[:, 2]), np.zeros(len(gazes)), -np.arctan2(gazes[:, 0], gazes[:, 1])])
     angles = postures.angles.copy()
     # The eyes do the last fifth.
-    angles[:, _NECK] = held_to_limits(0.4 * turns[:, None] + rng.normal(0, 0.06, (len(turns), 2, 3)), _NECK)
+    angles[:, _NECK] = clamp_to_limits(0.4 * turns[:, None] + rng.normal(0, 0.06, (len(turns), 2, 3)), _NECK)
     return replace(postures, angles=angles)
 
 
 def stool_of(postures: Postures) -> Balls:
     """Around the stool under each; no balls for someone who stands."""
     rises_m = np.zeros(0) if postures.seat_m is None else np.array([_STOOL_RADIUS_M, postures.seat_m / 2])
-    return Balls.around(_under(postures, [BONES["pelvis"]]) + np.outer(rises_m, (0, 0, 1)), _STOOL_RADIUS_M)
+    return Balls.around(_floor_points(postures, [BONES["pelvis"]]) + np.outer(rises_m, (0, 0, 1)), _STOOL_RADIUS_M)
 
 
-def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manner: Manner) -> np.ndarray:
+def has_room_for(standing: StandingRoom, postures: Postures, posed: np.ndarray, manner: Manner) -> np.ndarray:
     """(K,) bool: whether the photo has room for the `posed` balls of each."""
     balls, depths_m = postures.balls, standing.depth_in_view_m(postures.balls)
     fits = depths_m[:, posed & ARMS].min(axis=1, initial=np.inf) > NEAREST_ARM_M
     neck = Balls(postures.joints_m[:, [BONES["neck"]]], np.array([_COLLAR_M if manner == "wearer" else _BUST_M]))
     fits &= standing.depth_in_view_m(neck)[:, 0] > 0
-    if _may_show(standing, manner):
+    if _body_may_be_visible(standing, manner):
         fits &= depths_m[:, ~ARMS].min(axis=1) > _NEAREST_TRUNK_M
         soles = [BONES["left_foot"], BONES["right_foot"]] + [BONES["pelvis"]] * (postures.seat_m is not None)
-        fits &= standing.bears(_under(postures, soles))
+        fits &= standing.supports_feet(_floor_points(postures, soles))
     else:
         fits &= np.isinf(depths_m[:, ~ARMS]).all(axis=1) & np.isinf(standing.depth_in_view_m(stool_of(postures))).all(1)
     if not _on_the_surface(standing, manner):
@@ -129,7 +131,7 @@ def fitting(standing: StandingRoom, postures: Postures, posed: np.ndarray, manne
     return np.asarray(fits)
 
 
-def _may_show(standing: StandingRoom, manner: Manner) -> bool:
+def _body_may_be_visible(standing: StandingRoom, manner: Manner) -> bool:
     """Whether more than arms may be in view."""
     return manner == "on_floor" and standing.may_show_trunks
 
@@ -139,7 +141,7 @@ def _on_the_surface(standing: StandingRoom, manner: Manner) -> bool:
     return manner == "on_floor" and standing.floor_m == 0
 
 
-def _under(postures: Postures, bones: list[int]) -> np.ndarray:
+def _floor_points(postures: Postures, bones: list[int]) -> np.ndarray:
     """(K, N, 3) on the floor, under these bones' joints."""
     points_m = postures.joints_m[:, bones]
     points_m[..., 2] = postures.floor_m[:, None]

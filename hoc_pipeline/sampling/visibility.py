@@ -19,7 +19,7 @@ _GRID = (np.stack(np.meshgrid(np.arange(36), np.arange(36)), -1).reshape(-1, 2) 
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class Visibility:
     """The rays that still reach the container."""
 
     rays: np.ndarray  # (N, 3) with z = 1
@@ -30,24 +30,24 @@ class Sight:
     def enough(self) -> bool:
         return len(self.rays) >= self.fewest
 
-    def past_mesh(self, mesh: Triangles, camera_from_mesh: np.ndarray) -> "Sight":
+    def occluded_by_mesh(self, mesh: Triangles, camera_from_mesh: np.ndarray) -> "Visibility":
         return self._only(self.depth_m < _depth_along(self.rays, mesh, camera_from_mesh))
 
-    def past_balls(self, balls: Balls) -> "Sight":
+    def occluded_by_balls(self, balls: Balls) -> "Visibility":
         return self._only(self.depth_m < balls.depth_along(self.rays))
 
-    def keeping(self, share: float) -> "Sight":
+    def requiring(self, share: float) -> "Visibility":
         """The same, but no longer enough once less than `share` of these rays is left."""
         return replace(self, fewest=max(self.fewest, share * len(self.rays)))
 
-    def _only(self, kept: np.ndarray) -> "Sight":
-        return Sight(self.rays[kept], self.depth_m[kept], self.fewest)
+    def _only(self, kept: np.ndarray) -> "Visibility":
+        return Visibility(self.rays[kept], self.depth_m[kept], self.fewest)
 
 
-_NONE = Sight(np.zeros((0, 3)), np.zeros(0), 1)
+_NONE = Visibility(np.zeros((0, 3)), np.zeros(0), 1)
 
 
-def sight_of(room: Room, shape: Shape, camera_from_object: np.ndarray) -> Sight:
+def visibility_of(room: Room, shape: Shape, camera_from_object: np.ndarray) -> Visibility:
     """Past the photo's own things. It has no rays if too much of the container is outside the image."""
     corners = transform_points(camera_from_object, box_corners(shape.size))
     if corners[:, 2].min() <= NEAREST_M / 2:
@@ -65,7 +65,7 @@ def sight_of(room: Room, shape: Shape, camera_from_object: np.ndarray) -> Sight:
     visible = inside & (depth_m <= room.surface.scene_depth_m[pixels])
     pixels_per_ray = span.prod() * room.camera.fx * room.camera.fy / len(_GRID)
     fewest = max(_VISIBLE_ESTIMATE * len(rays), _VISIBLE_PIXELS_ESTIMATE / pixels_per_ray)
-    return Sight(rays[visible], depth_m[visible], fewest)
+    return Visibility(rays[visible], depth_m[visible], fewest)
 
 
 def _depth_along(rays: np.ndarray, mesh: Triangles, camera_from_mesh: np.ndarray) -> np.ndarray:

@@ -241,6 +241,6 @@ def test_nobody_stands_with_the_lens_in_their_collar():
     tries = postures[picks].moved(poses)
     poses[:, :3, 3] += lens_m - tries.joints_m[:, BONES["neck"]] + rng.normal(0, 0.03, (len(picks), 3))
     for manner in ("arm_only", "wearer"):
-        fits = stations.fitting(standing, postures[picks].moved(poses), ~ARMS, manner)
+        fits = stations.has_room_for(standing, postures[picks].moved(poses), ~ARMS, manner)
         necks_m = postures[picks].moved(poses).joints_m[fits, BONES["neck"]]
         assert (np.linalg.norm(necks_m - lens_m, axis=1) > 0.1).all()

@@ -106,10 +106,10 @@ def make_bottle(kind: BottleKind, rng: np.random.Generator) -> Design:
     elif is_open or rng.random() < 0.2:
         wall = _WALLS_M[kind.substance]
         cavity = _cavity(outer, wall)
-        parts = [section.turned(np.vstack([outer, cavity[::-1]]), _clear(kind.substance, rng))]
+        parts = [section.turned(np.vstack([outer, cavity[::-1]]), _clear_material(kind.substance, rng))]
         vessel = Vessel(cavity, wall, fullest=0.6, pourable=False) if is_open else None
     else:
-        parts, contents = [section.turned(np.vstack([outer, (0, top)]), _full(kind, rng))], "drink"
+        parts, contents = [section.turned(np.vstack([outer, (0, top)]), _drink_material(kind, rng))], "drink"
     if rng.random() < kind.labelled:
         rows = outer[(outer[:, 1] >= band[0]) & (outer[:, 1] <= band[1])] + (_LABEL_GAP_M, 0)
         print_ = label_print(rng, np.pi * width * (1 + section.oval) / 2, float(np.ptp(band)))
@@ -188,7 +188,7 @@ def _opaque(substance: str, rng: np.random.Generator) -> Material:
     return finishes.painted(color, rng.uniform(0.25, 0.5), 0.5 * (substance == "metal"))
 
 
-def _clear(substance: str, rng: np.random.Generator) -> Material:
+def _clear_material(substance: str, rng: np.random.Generator) -> Material:
     """Most glass bottles are green or brown."""
     clear = finishes.glass(rng, plastic=substance != "glass")
     if substance != "glass" or rng.random() < 0.3:
@@ -197,10 +197,10 @@ def _clear(substance: str, rng: np.random.Generator) -> Material:
     return replace(clear, color=finishes.painted(tint, 0).color)
 
 
-def _full(kind: BottleKind, rng: np.random.Generator) -> Material:
+def _drink_material(kind: BottleKind, rng: np.random.Generator) -> Material:
     """A full, capped bottle is one solid of its drink: a thin wall does not show, and nothing moves when it tilts."""
     if kind.substance == "glass":
-        tint = _clear("glass", rng)
+        tint = _clear_material("glass", rng)
         red, green, blue = (channel**3 for channel in tint.color)  # light crosses two surfaces, and not four
         return replace(tint, color=(red, green, blue), ior=1.36)
     color, is_clear = _WATER if rng.random() < kind.water else _DRINKS[rng.integers(len(_DRINKS))]

@@ -38,11 +38,11 @@ def make_can(kind: CanKind, rng: np.random.Generator) -> Design:
         base = [(0, 0.008), (0.5 * foot, 0.006), (0.9 * foot, 0), (foot, 0.0005), (0.97 * radius, 0.006)]
         wall = [base[-1], (radius, 0.009), (radius, height - 0.016), (0.97 * radius, height - 0.012)]
         wall.append((neck - 0.001, height - _SEAM_M))
-        top = _end(neck, 0.005, rings=0)
+        top = _lid_profile(neck, 0.005, rings=0)
     else:
-        base = (_end(radius, _SEAM_M, rings=3)[::-1] * (1, -1)).tolist()
+        base = (_lid_profile(radius, _SEAM_M, rings=3)[::-1] * (1, -1)).tolist()
         wall = [base[-1], (base[-1][0], height - _SEAM_M)]
-        top = _end(radius, _SEAM_M, rings=int(rng.integers(1, 4)))
+        top = _lid_profile(radius, _SEAM_M, rings=int(rng.integers(1, 4)))
     top = top + np.array([0, height])
     print_ = label_print(rng, np.pi * width, height, drink=kind.drink)
     printed = Material(texture=print_, roughness=rng.uniform(0.22, 0.5), metallic=rng.uniform(0, 0.6) * kind.drink)
@@ -59,7 +59,7 @@ def make_can(kind: CanKind, rng: np.random.Generator) -> Design:
     return Design(tuple(parts), solid="reversible")
 
 
-def _end(radius: float, recess: float, rings: int) -> np.ndarray:
+def _lid_profile(radius: float, recess: float, rings: int) -> np.ndarray:
     """The top's profile, from the wall over the seam at z = 0 to the axis, with rings pressed into it."""
     seam = [(-0.001, -_SEAM_M), (0, 0.0006 - _SEAM_M), (0, -0.0005), (-0.0008, 0), (-0.0018, -recess)]
     ripples = [

@@ -58,11 +58,11 @@ def add_surroundings(surroundings: Surroundings, picture: Picture) -> None:
     keep_bvh(shell.data)
 
     world = Shader(set_ambient(surroundings.ambient))
-    radiance = unseen_radiance(world, world.node("NewGeometry")["Position"], surroundings)
+    radiance = sky_radiance(world, world.node("NewGeometry")["Position"], surroundings)
     world.node("OutputWorld", {"Surface": world.node("Background", {"Color": radiance})[0]})
 
 
-def unseen_radiance(shader: Shader, direction: Any, surroundings: Surroundings) -> bpy.types.NodeSocket:
+def sky_radiance(shader: Shader, direction: Any, surroundings: Surroundings) -> bpy.types.NodeSocket:
     """Ambient light above the horizon, and the surface's colour below it."""
     above = shader.math("MULTIPLY_ADD", shader.dot(direction, surroundings.up), HORIZON_STEEPNESS, 0.5)
     return shader.node("MixRGB", {0: above, 1: (*surroundings.ground, 1.0), 2: (*surroundings.ambient, 1.0)})[0]

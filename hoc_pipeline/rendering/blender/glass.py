@@ -13,9 +13,9 @@ import bpy
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Material
-from hoc_pipeline.rendering.blender.environment import unseen_radiance
+from hoc_pipeline.rendering.blender.environment import sky_radiance
 from hoc_pipeline.rendering.blender.materials import PartShader
-from hoc_pipeline.rendering.surroundings import FIXTURE_SHARE, Glint, Surroundings
+from hoc_pipeline.rendering.surroundings import FIXTURE_SHARE, DiscLight, Surroundings
 
 _FROSTED_ROUGHNESS = 0.1
 # These were tuned for PSNR against solid glass.
@@ -34,7 +34,7 @@ def thin_glass(shader: PartShader, material: Material, surroundings: Surrounding
     tint = shader.node("Gamma", {"Color": shader.inputs["Base Color"], "Gamma": 0.5})[0]  # half at each face
     smooth = material.transmission == 1 and material.metallic == 0 and material.roughness < _FROSTED_ROUGHNESS
     seen = _smooth_glass(shader, tint, material.ior, surroundings) if smooth else shader.principled()
-    seen = lustrous(shader, seen, surroundings)
+    seen = with_highlights_and_dust(shader, seen, surroundings)
 
     slant = shader.math("POWER", shader.slant(), 5)  # Schlick's Fresnel term
     share = _PASSING_SHARE * material.transmission
@@ -52,8 +52,8 @@ def _smooth_glass(
     mirror = shader.node("TexCoord")["Reflection"]
     far_wall = shader.math("MINIMUM", shader.node("LightPath")["Ray Depth"], 1)
     sky_seen, lamps_seen = (shader.math("MULTIPLY_ADD", far_wall, share - 1, 1) for share in _FAR_WALL_SHARES)
-    radiance = shader.product(unseen_radiance(shader, mirror, surroundings), sky_seen)
-    lamps = _glints(shader, mirror, surroundings.glints, _GLINT_SHARE)
+    radiance = shader.product(sky_radiance(shader, mirror, surroundings), sky_seen)
+    lamps = _disc_radiance(shader, mirror, surroundings.glints, _GLINT_SHARE)
     radiance = shader.node("VectorMath", {0: lamps, 1: lamps_seen, 2: radiance}, operation="MULTIPLY_ADD")[0]
 
     # A wall's two faces reflect nearly the same thing, so the face that a ray enters by stands for both.
@@ -73,14 +73,16 @@ def _smooth_glass(
     return shader.mix(shader.math("GREATER_THAN", fresnel, _GRAZING_REFLECTANCE), facing, grazing)
 
 
-def lustrous(shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surroundings) -> bpy.types.NodeSocket:
+def with_highlights_and_dust(
+    shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surroundings
+) -> bpy.types.NodeSocket:
     """Adds what makes real glass show: highlights of the room's fixtures, and the light that dust scatters.
 
     Both are formulas at every quality, on the face that a ray enters by.
     """
     slant = shader.slant()
     fresnel = shader.math("MULTIPLY_ADD", shader.math("POWER", slant, 5), 1 - _WALL_REFLECTANCE, _WALL_REFLECTANCE)
-    highlights = _glints(shader, shader.node("TexCoord")["Reflection"], surroundings.fixtures)
+    highlights = _disc_radiance(shader, shader.node("TexCoord")["Reflection"], surroundings.fixtures)
     dust = shader.math("MULTIPLY_ADD", shader.math("MULTIPLY", slant, slant), _DUST_SHARES[1], _DUST_SHARES[0])
     terms: dict[str | int, Any] = {0: highlights, 1: fresnel, 2: shader.product(dust, surroundings.response.white)}
     glow = shader.node("Emission", {"Color": shader.node("VectorMath", terms, operation="MULTIPLY_ADD")[0]})[0]
@@ -94,7 +96,7 @@ def lustrous(shader: PartShader, glass: bpy.types.NodeSocket, surroundings: Surr
     return shader.node("AddShader", terms)[0]
 
 
-def _glints(shader: PartShader, direction: Any, glints: Sequence[Glint], share: float = 1.0) -> Any:
+def _disc_radiance(shader: PartShader, direction: Any, glints: Sequence[DiscLight], share: float = 1.0) -> Any:
     radiance: Any = (0.0, 0.0, 0.0)
     for glint in glints:
         slope = 1 / (glint.fade * (1 - glint.cos_radius))
@@ -105,7 +107,7 @@ def _glints(shader: PartShader, direction: Any, glints: Sequence[Glint], share: 
     return radiance
 
 
-def never_black(
+def with_bounce_limit_fill(
     shader: PartShader, glass: bpy.types.NodeSocket, bounces: int, surroundings: Surroundings
 ) -> bpy.types.NodeSocket:
     """A path that runs out of bounces inside a wall is what makes black rims. It takes the mean of all directions."""

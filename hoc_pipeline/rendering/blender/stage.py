@@ -7,7 +7,12 @@ from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.rendering.blender.camera import set_camera
 from hoc_pipeline.rendering.blender.environment import Picture, add_surroundings
-from hoc_pipeline.rendering.blender.glass import dim_against_glass, lustrous, never_black, thin_glass
+from hoc_pipeline.rendering.blender.glass import (
+    dim_against_glass,
+    thin_glass,
+    with_bounce_limit_fill,
+    with_highlights_and_dust,
+)
 from hoc_pipeline.rendering.blender.lamps import add_light
 from hoc_pipeline.rendering.blender.materials import BASE_COLOR_PASS, Images, PartShader
 from hoc_pipeline.rendering.blender.meshes import keep_bvh, part_mesh
@@ -113,9 +118,9 @@ class Stage:
             glass = (
                 thin_glass(shader, part.material, self._surroundings)
                 if shortcuts
-                else lustrous(shader, shader.principled(), self._surroundings)
+                else with_highlights_and_dust(shader, shader.principled(), self._surroundings)
             )
-            shader.finish(never_black(shader, glass, self.quality.glass_bounces, self._surroundings))
+            shader.finish(with_bounce_limit_fill(shader, glass, self.quality.glass_bounces, self._surroundings))
             return shader
         if shortcuts and body.against_glass:
             dim_against_glass(shader)
