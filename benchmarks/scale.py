@@ -25,7 +25,13 @@ from hoc_pipeline.storage.files import remove
 from hoc_pipeline.storage.stamps import read_stamp
 from hoc_pipeline.storage.workspace import Workspace
 
-_COMMANDS = ("--help", "status", "build dataset", "verify", *(f"export {name} DIR" for name in EXPORT_FORMATS))
+_COMMANDS = (
+    "--help",
+    "status",
+    "build dataset",
+    "verify",
+    *(f"export {name} DIR --split test" for name in EXPORT_FORMATS),
+)
 _CALLS = {
     "open_dataset": "open_dataset(root, 'train')[0].rgb",
     "by_id, subset, containers": "d = open_dataset(root); d.by_id(d[-1].id); d.subset([0]); d.containers",
@@ -115,9 +121,9 @@ def paper(workspace: Workspace, folder: Path) -> None:
 @click.option("--only", default="", help="Only the rows whose names match this regular expression.")
 def commands(workspaces: Sequence[Workspace], only: str) -> None:
     """CPU seconds of every command and call that takes a dataset, on workspaces where that is up to date."""
-    print(f"{'frames':28}" + "".join(f"{len(open_dataset(workspace)):10,}" for workspace in workspaces))
+    print(f"{'frames':34}" + "".join(f"{len(open_dataset(workspace)):10,}" for workspace in workspaces))
     for name in (name for name in (*_COMMANDS, *_CALLS) if re.search(only, name)):
-        print(f"{name:28}", end="")
+        print(f"{name:34}", end="")
         for workspace in workspaces:
             with tempfile.TemporaryDirectory() as folder:
                 words = [folder if word == "DIR" else word for word in name.split()]

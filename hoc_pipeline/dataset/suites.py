@@ -10,7 +10,7 @@ from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.dataset.counts import ExpectedFrames, tally, with_ids
 
 # `expectations` turns telemetry off, so Great Expectations is reached through it.
-from hoc_pipeline.dataset.expectations import Expectation, Result, gx, run_suite
+from hoc_pipeline.dataset.expectations import ColumnMapExpectation, Result, gx, run_suite
 from hoc_pipeline.dataset.labels import LABEL_TOLERANCE_MM
 from hoc_pipeline.dataset.manifest import container_table
 from hoc_pipeline.hands import limits
@@ -176,9 +176,9 @@ def _with_gaps(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return table.assign(gaps=table[columns].isna().sum(axis=1))
 
 
-def _within(column: str, least: float | None, most: float | None) -> Expectation:
+def _within(column: str, least: float | None, most: float | None) -> ColumnMapExpectation:
     return gxe.ExpectColumnValuesToBeBetween(column=column, min_value=least, max_value=most)
 
 
-def _is(column: str, value: int | bool) -> Expectation:
+def _is(column: str, value: int | bool) -> ColumnMapExpectation:
     return gxe.ExpectColumnValuesToBeInSet(column=column, value_set=[value])

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.core.vocabulary import SPLITS
 from hoc_pipeline.graph.job import Job
@@ -47,7 +49,9 @@ def frames_of(job: Job, split: str) -> "Dataset":
 def _preview(workspace: Workspace, names: Sequence[str]) -> Preview:
     from hoc_pipeline.dataset.reader import open_dataset
 
-    shown = {split: some_frames(open_dataset(workspace, split), 4) for split in SPLITS}
+    dataset = open_dataset(workspace)
+    of_frame = dataset.manifest["split"].to_numpy()
+    shown = {split: some_frames(dataset.subset(np.flatnonzero(of_frame == split)), 4) for split in SPLITS}
     pictures = {f"{split}: {name}": rgb for split, frames in shown.items() for name, rgb in frames.items()}
     return Preview("Frames drawn at random from train, val and test.", named_sheet(pictures))
 
