@@ -92,7 +92,8 @@ def unpack_smooth(blob: bytes, mask: np.ndarray, step: np.ndarray | int) -> np.n
 def blocks_touching(mask: np.ndarray) -> np.ndarray:
     """(h / 8, w / 8) bool, rounded up."""
     whole = _padded(mask.view(np.uint8), BLOCK_PX, cv2.BORDER_CONSTANT)
-    return whole.view(np.uint64).reshape(-1, BLOCK_PX, whole.shape[1] // BLOCK_PX).any(axis=1)
+    rows = whole.view(np.uint64).reshape(-1, BLOCK_PX, whole.shape[1] // BLOCK_PX)  # a block's row is one number
+    return np.bitwise_or.reduce(rows, axis=1) != 0
 
 
 def pack_blocks(rgb: np.ndarray, blocks: np.ndarray, quality: int | None) -> bytes:

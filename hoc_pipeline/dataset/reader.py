@@ -23,6 +23,7 @@ from hoc_pipeline.storage.workspace import Workspace
 
 _OPEN_SHARDS = 32
 _LOADED_BACKDROPS = 256  # 2.5 MB each at 640x480
+_HEAP_BYTES = 24 << 20
 _READ = ["id", "split", "background", "people", "skin_tone", "containers", "shard", "row"]
 
 
@@ -31,6 +32,8 @@ class Dataset:
 
     def __init__(self, workspace: Workspace, manifest: Manifest) -> None:
         self.workspace, self._manifest = workspace, manifest
+        # Having freed a block this large, glibc reuses its heap for images, rather than fault in new pages for each.
+        np.empty(_HEAP_BYTES, np.uint8)
         self._shard = lru_cache(_OPEN_SHARDS)(self._open_shard)
         self.backdrop = lru_cache(_LOADED_BACKDROPS)(self._load_backdrop)
 

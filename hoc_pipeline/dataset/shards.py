@@ -76,9 +76,10 @@ class Shard:
             with reading(self._path):
                 table = self._file.read_row_group(group, self._pixel_columns, use_threads=False)
             self._last = group, table
-        stored = table.slice(offset, 1).to_pylist()[0]
+        stored = {name: table[name][offset] for name in self._pixel_columns}
+        joints = np.from_dlpack(stored.pop(_JOINTS.name).values).astype(float).reshape(21, 3)
         decode = first_format.decode_foreground if self._is_first_format else codec.decode_foreground
-        return decode(stored, photo_depth_m, people, skin_tone), np.reshape(stored[_JOINTS.name], (21, 3))
+        return decode({name: value.as_py() for name, value in stored.items()}, photo_depth_m, people, skin_tone), joints
 
 
 def _row(frame: Frame, lossless_rgb: bool) -> dict[str, Any]:
