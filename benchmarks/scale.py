@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -114,6 +115,21 @@ def paper(workspace: Workspace, folder: Path) -> None:
     lights.write_text(f"ambient: {np.random.default_rng().uniform(0.2, 0.8)}\n")
     fill_in(large, workspace, pixels)
     print(f"after an edit, less the rendering: {_cpu_seconds(_hoc(large, 'build', 'dataset')):.1f} CPU s")
+
+
+@main.command()
+@click.argument("photo", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def edit(photo: Path) -> None:
+    """What a build after an edit to this photo's lights costs beside its frames: the photo is given only two."""
+    values = {"backgrounds.starter": 0, "objects.generated_per_category": 2, "objects.categories": ["box"]}
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = init_workspace(Path(folder), "quick", values | {"poses.per_grasp": 0, "poses.on_table": 1})
+        own = shutil.copytree(photo, workspace.inputs / "backgrounds" / PHOTO)
+        _cpu_seconds(_hoc(workspace, "build", "dataset"))
+        (own / "lights.yaml").write_text("ambient: 0.5\n")
+        started = time.perf_counter()
+        cpu_s = _cpu_seconds(_hoc(workspace, "build", "dataset"))
+        print(f"{cpu_s:.1f} CPU s, {time.perf_counter() - started:.1f} s by the clock")
 
 
 @main.command()

@@ -86,12 +86,6 @@ def resized_depth(depth_m: np.ndarray, shape: tuple[int, ...], source: object) -
     return np.where(smooth, cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_LINEAR), nearest)
 
 
-def require_depth_fits(rgb: np.ndarray, depth_m: np.ndarray, camera: Camera, source: object = "depth") -> None:
-    """Refuses (H, W) depth, 0 for none, that is in the wrong unit or is not registered to `rgb`. About 10 ms."""
-    require_depth_unit(depth_m, source)
-    require_registered(rgb, matched_depth(depth_m, camera, source), source)
-
-
 def require_registered(rgb: np.ndarray, depth_m: np.ndarray, source: object = "depth", otherwise: str = "") -> None:
     if misfit := misregistration(rgb, depth_m):
         moved = f"scaled by {misfit.scale:.2f} and moved by {misfit.shift_px:.0f} pixels"

@@ -98,7 +98,7 @@ def read_capture(rgb_path: Path, depth_path: Path | None, calibration: Calibrati
 
 
 def require_agreement(frame: Rgbd, calibration: Calibration, depth_source: Path) -> None:
-    """`require_depth_fits` for a frame from files, with what its camera file says and leaves unsaid."""
+    """Refuses depth that is in the wrong unit or not registered, given what the camera file says and leaves unsaid."""
     if frame.depth_m is None:
         return
     doubt = f"{calibration.path.name} gives no depth unit" if calibration.depth_unit_m is None else None

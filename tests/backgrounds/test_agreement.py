@@ -10,7 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoc_pipeline.backgrounds.agreement import matched_depth, require_camera_fits, require_depth_fits
+from hoc_pipeline.backgrounds.agreement import (
+    matched_depth,
+    require_camera_fits,
+    require_depth_unit,
+    require_registered,
+)
 from hoc_pipeline.backgrounds.discovery import photo_in
 from hoc_pipeline.backgrounds.intake import read_photo
 from hoc_pipeline.backgrounds.lens import Lens
@@ -33,6 +38,11 @@ def write_photo(folder, rgb=RGB, depth=MM, camera=COLOR, **keys):
     write_image(folder / "depth.png", depth)
     (folder / "camera.json").write_text(json.dumps(asdict(camera) | keys))
     return photo_in(folder)
+
+
+def require_depth_fits(rgb, depth_m, camera, source="depth"):
+    require_depth_unit(depth_m, source)
+    require_registered(rgb, matched_depth(depth_m, camera), source)
 
 
 def table_mm(camera, height_m):
