@@ -1,4 +1,4 @@
-"""What a build's scores are set beside: the previous build's, and the `standard` preset's."""
+"""What a build's scores are set beside: the previous build's, and the shipped weights'."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -7,7 +7,8 @@ from typing import Any
 
 from hoc_pipeline.storage.files import read_json, write_json
 
-_STANDARD = Path(__file__).with_name("assets") / "standard.json"  # the headline.json of a `standard` workspace
+# As in headline.json, for the shipped weights on the test split of the `standard` preset.
+_SHIPPED = Path(__file__).with_name("assets") / "shipped.json"
 _HISTORY = "builds.json"
 
 
@@ -21,8 +22,8 @@ class ScoredBuild:
         return {key: (old, params[key]) for key, old in self.params.items() if params.get(key, old) != old}
 
 
-def standard_headline() -> dict[str, Any]:
-    headline: dict[str, Any] = read_json(_STANDARD)
+def shipped_headline() -> dict[str, Any]:
+    headline: dict[str, Any] = read_json(_SHIPPED)
     return headline
 
 
