@@ -69,6 +69,7 @@ stages:
       - train.batch
       - train.pretrained
       - train.start_from
+      - train.tune_backbone
       - train.real_share
       - train.rcnn_backbone
       - train.rcnn_long_side
@@ -118,6 +119,7 @@ stages:
       - train.batch
       - train.pretrained
       - train.start_from
+      - train.tune_backbone
       - train.real_share
       - train.rcnn_backbone
       - train.rcnn_long_side

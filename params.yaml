@@ -42,6 +42,7 @@ train:
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   start_from: null  # Weights to fine-tune, in place of pretrained: shipped, or a file
+  tune_backbone: false  # Also train crop_net's backbone, slowly. It pays on a GPU, where it costs little
   real_share: 0.25  # The share of examples cut from real sets that have `use: train`, if any
   workers: null  # Processes that prepare batches; null picks by device. Changes no result
   rcnn_backbone: "resnet101"  # The backbone of nocs_rcnn

@@ -14,7 +14,7 @@ from hoc_pipeline.settings.presets import PRESETS
 from hoc_pipeline.setup.init import init_workspace
 from hoc_pipeline.storage.workspace import Workspace
 
-BEYOND_STANDARD = {"backgrounds.per_object": 3, "train.steps": 16_000, "train.batch": 256}
+BEYOND_STANDARD = {"train.steps": 5000, "train.batch": 384, "train.tune_backbone": True}
 
 
 def inventory_of(workspace: Workspace, values: dict) -> Inventory:

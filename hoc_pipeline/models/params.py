@@ -41,6 +41,9 @@ class TrainParams(Settings):
         min_length=1,
         description="Weights to fine-tune, in place of pretrained: shipped, or a file",
     )
+    tune_backbone: bool = Field(
+        default=False, description="Also train crop_net's backbone, slowly. It pays on a GPU, where it costs little"
+    )
     real_share: float = Field(
         default=0.25,
         gt=0,
@@ -81,6 +84,8 @@ class TrainParams(Settings):
         if self.model == "nocs_rcnn":
             keys += ["rcnn_learning_rate", "coco", "open_images"]
             keys += [] if self.start_from else ["rcnn_backbone", "rcnn_long_side", "rcnn_channels"]
+        elif self.tune_backbone:
+            keys.append("tune_backbone")
         return tuple(keys)
 
     def paths_read(self) -> dict[str, str]:

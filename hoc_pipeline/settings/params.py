@@ -23,6 +23,7 @@ from hoc_pipeline.storage.workspace import Workspace
 _ADDED_LATER: list[tuple[str, Any]] = [
     ("backgrounds.per_object", None),
     ("train.real_share", 0.25),
+    ("train.tune_backbone", False),
 ]
 
 

@@ -18,7 +18,7 @@ from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.fine_tuning import take_over
 from hoc_pipeline.models.tensor_files import read_tensors
 from hoc_pipeline.models.validation import validate
-from hoc_pipeline.models.weights import load_detector, model_class
+from hoc_pipeline.models.weights import load_detector, model_class, save_weights
 from tests.models.block_frames import TINY, Blocks, blocks, crowds, plain_box_frame, train_tiny
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -166,3 +166,22 @@ def test_crop_net_learns_to_find_and_pose_a_plain_box_at_any_tilt(tmp_path):
     params = TINY.model_copy(update={"steps": 250, "batch": 16})
     summary = training.train(Blocks(frames[:100]), Blocks(frames[100:]), params, 0, tmp_path, tmp_path)
     assert summary["val_score"] > 40
+
+
+@pytest.mark.parametrize("tunes", [False, True])
+def test_both_networks_share_one_backbone_which_is_stored_once_and_learns_only_if_asked(tunes, tmp_path):
+    params = TINY.model_copy(update={"pretrained": "hub", "tune_backbone": tunes})
+    model = CropNet(CropNet.configure(params), dict.fromkeys(blocks(1).categories, 0.2))
+    stem = model.poser.backbone.net.conv_stem.weight
+    before, optimizer = stem.detach().clone(), model.optimizer()
+    for parameter in model.parameters():
+        parameter.grad = torch.ones_like(parameter)
+    model.schedule(optimizer, 50, 100)
+    optimizer.step()
+    assert torch.equal(before, stem) != tunes
+
+    save_weights(tmp_path / "weights.safetensors", "crop_net", model)
+    assert sum("conv_stem.weight" in name for name in read_tensors(tmp_path / "weights.safetensors")[0]) == 1
+    loaded = load_detector(tmp_path / "weights.safetensors")
+    assert loaded.finder.backbone is loaded.poser.backbone
+    assert torch.equal(loaded.poser.backbone.net.conv_stem.weight, stem)

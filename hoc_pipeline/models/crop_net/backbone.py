@@ -1,4 +1,4 @@
-"""The frozen ImageNet features that both networks share."""
+"""The ImageNet features that both networks share."""
 
 from typing import Any
 

@@ -25,10 +25,7 @@ _HEAT_AT_START = 0.02
 
 
 class Finder(nn.Module):
-    """A small RGB-D network beside a frozen ImageNet backbone.
-
-    Frozen, the backbone costs a tenth as much per step, and keeps what it knows of real photos.
-    """
+    """A small RGB-D network beside an ImageNet backbone, which knows real photos."""
 
     def __init__(self, categories: int, backbone: Backbone | None) -> None:
         super().__init__()

@@ -30,6 +30,7 @@ from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
 from hoc_pipeline.models.real_frames import RealFrames
 
 _MATRIX_RATE, _OTHER_RATE, _WEIGHT_DECAY = 0.02, 0.003, 0.03
+_BACKBONE_RATE = 0.00009  # low, so that it keeps what it knows of real photos
 _WARM_UP_STEPS = 30
 _SHORT_RUN_STEPS = 1500  # longer runs can take smaller steps, and end with less noise for it
 _DECAYING_SHARE = 0.7  # of the run, at its end, over which the rates fall to zero
@@ -43,7 +44,7 @@ class CropNet(PoseModel):
     def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
         config = _SHAPE_BEFORE_FORMAT_3 | config
         super().__init__(config, prior_diagonals_m)
-        backbone = Backbone() if config["backbone"] else None
+        backbone = Backbone().requires_grad_(config.get("tunes_backbone", False)) if config["backbone"] else None
         self.finder = Finder(len(self.categories), backbone)
         shared = backbone if config["crop_backbone"] else None
         self.poser = Poser(len(self.categories), shared, config["traits"])
@@ -51,11 +52,10 @@ class CropNet(PoseModel):
     @classmethod
     def configure(cls, params: TrainParams) -> Config:
         shape = {"backbone": params.pretrained != FROM_SCRATCH, "crop_backbone": True}
-        return shape | {"traits": True, "fine_tunes": bool(params.start_from)}
+        return shape | {"traits": True, "fine_tunes": bool(params.start_from), "tunes_backbone": params.tune_backbone}
 
     def category_rows(self) -> dict[str, tuple[int, int]]:
-        probe = {"poser.probe.head": (0, 1)} if self.poser.probe else {}
-        return {"finder.head": (FIXED_OUTPUTS, 1), "poser.whole_head": (0, 1)} | probe
+        return {"finder.head": (FIXED_OUTPUTS, 1), "poser.whole_head": (0, 1)}
 
     def load_pretrained(self, params: TrainParams) -> None:
         if self.finder.backbone is not None:
@@ -75,14 +75,14 @@ class CropNet(PoseModel):
 
     def optimizer(self) -> torch.optim.Optimizer:
         trained = {name: value for name, value in self.named_parameters() if value.requires_grad}
-        hidden = [name for name, value in trained.items() if value.ndim > 1 and "head" not in name]
-        others = [value for name, value in trained.items() if name not in hidden]
-        return Muon([trained[name] for name in hidden], others, _WEIGHT_DECAY)
+        backbone = [trained.pop(name) for name in list(trained) if ".backbone." in name]
+        hidden = [trained.pop(name) for name in list(trained) if trained[name].ndim > 1 and "head" not in name]
+        return Muon(hidden, [list(trained.values()), *([backbone] if backbone else [])], _WEIGHT_DECAY)
 
     def schedule(self, optimizer: torch.optim.Optimizer, step: int, steps: int) -> None:
         share = min(1, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / _DECAYING_SHARE)
         share *= min(1, _SHORT_RUN_STEPS / steps) ** 0.25 * (_FINE_TUNING_SHARE if self.config["fine_tunes"] else 1)
-        for group, rate in zip(optimizer.param_groups, (_MATRIX_RATE, _OTHER_RATE), strict=True):
+        for group, rate in zip(optimizer.param_groups, (_MATRIX_RATE, _OTHER_RATE, _BACKBONE_RATE), strict=False):
             group["lr"] = rate * share
 
     def train(self, mode: bool = True) -> "CropNet":

@@ -15,25 +15,26 @@ _NEWTON_SCHULZ_STEPS = 4
 
 
 class Muon(torch.optim.Optimizer):
-    """Its two groups are the matrices and the others. Set `lr` on each before a step."""
+    """Its first group is the matrices, and the others take Adam. Set `lr` on each before a step."""
 
-    def __init__(self, matrices: Sequence[Tensor], others: Sequence[Tensor], weight_decay: float) -> None:
-        super().__init__([{"params": matrices}, {"params": others}], {"lr": 0.0})
+    def __init__(self, matrices: Sequence[Tensor], others: Sequence[Sequence[Tensor]], weight_decay: float) -> None:
+        super().__init__([{"params": group} for group in (matrices, *others)], {"lr": 0.0})
         self.weight_decay = weight_decay
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> None:  # type: ignore[override]
-        matrices, others = self.param_groups
+        matrices, *others = self.param_groups
         parameters, gradients = matrices["params"], [parameter.grad for parameter in matrices["params"]]
         aheads = torch._foreach_lerp(gradients, self._averaged(parameters, "momentum", gradients, _MOMENTUM), _MOMENTUM)
         torch._foreach_mul_(parameters, 1 - matrices["lr"] * self.weight_decay)
         torch._foreach_add_(parameters, [_orthogonalised_kernel(ahead) for ahead in aheads], alpha=-matrices["lr"])
 
-        parameters, gradients = others["params"], [parameter.grad for parameter in others["params"]]
-        momenta = self._averaged(parameters, "momentum", gradients, _MOMENTUM)
-        squares = self._averaged(parameters, "squares", torch._foreach_mul(gradients, gradients), _SQUARES_DECAY)
-        spreads = torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)
-        torch._foreach_addcdiv_(parameters, momenta, spreads, value=-others["lr"])
+        for group in others:
+            parameters, gradients = group["params"], [parameter.grad for parameter in group["params"]]
+            momenta = self._averaged(parameters, "momentum", gradients, _MOMENTUM)
+            squares = self._averaged(parameters, "squares", torch._foreach_mul(gradients, gradients), _SQUARES_DECAY)
+            spreads = torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)
+            torch._foreach_addcdiv_(parameters, momenta, spreads, value=-group["lr"])
 
     def _averaged(self, parameters: list[Tensor], slot: str, values: Sequence[Tensor], decay: float) -> list[Tensor]:
         """Running means. They start from zero uncorrected, which the schedule's warm-up makes up for."""

@@ -47,7 +47,6 @@ class Poser(nn.Module):
         self.backbone = backbone
         borrowed = zip(BACKBONE_CHANNELS, _WIDTHS[1:], strict=True) if backbone else ()
         self.adapters = nn.ModuleList(conv(channels, width, 1, relu=False) for channels, width in borrowed)
-        self.probe = _Probe(categories) if backbone else None
         self.stem = nn.Sequential(conv(8, at_32, stride=MAP_STRIDE), conv(at_32, at_16, stride=2))
         self.context, self.position = nn.Linear(3, at_16), nn.Conv2d(2, at_16, 1, stride=2 * MAP_STRIDE, bias=False)
         self.down_16 = Residual(at_16)
@@ -90,8 +89,6 @@ class Poser(nn.Module):
         summary, features = self._layers(_features(color, depth, valid.float()), borrowed, context)
         whole, dense = self.whole_head(summary), self.dense_head(features)
         out = {} if self.trait_heads is None else self.trait_heads(summary, features)
-        if self.probe is not None:
-            out["probe"] = self.probe(borrowed).float()
 
         with torch.autocast(whole.device.type, enabled=False):
             out |= _named(whole, self._whole_sizes)
@@ -144,19 +141,6 @@ class _TraitHeads(nn.Module):
 
     def forward(self, summary: Tensor, features: Tensor) -> Tensors:
         return _named(self.whole(summary), _TRAITS) | {"hand": _maps(self.hand(features))[:, 0]}
-
-
-class _Probe(nn.Module):
-    """The category from the backbone's features alone, which cannot have learnt how renders differ from photos."""
-
-    def __init__(self, categories: int) -> None:
-        super().__init__()
-        self.hidden = conv(BACKBONE_CHANNELS[-1], 256, 1)
-        self.places = nn.Parameter(torch.ones(256 * 16))
-        self.head = nn.Linear(256, categories + 1)
-
-    def forward(self, borrowed: list[Tensor]) -> Tensor:
-        return self.head((self.hidden(borrowed[-1]).flatten(2) * self.places.view(256, 16)).mean(dim=2))
 
 
 def _standardised(rgb: Tensor) -> Tensor:

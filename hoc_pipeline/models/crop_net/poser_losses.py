@@ -80,11 +80,7 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
     } | _dense_errors(poser, out, truth)
     known = {name: truth[flag] for flag, names in _NEEDS.items() for name in names}
     losses = {name: weighted_mean(errors, known.get(name, present)) for name, errors in per_crop.items()}
-    surprise = sum(
-        share * functional.cross_entropy(out[name], category.clamp(min=0), reduction="none", label_smoothing=0.02)
-        for name, share in (("category", 1), ("probe", 0.3))
-        if name in out
-    )
+    surprise = functional.cross_entropy(out["category"], category.clamp(min=0), reduction="none", label_smoothing=0.02)
     losses["category"] = weighted_mean(surprise, category != UNKNOWN)
     return {name: weight * losses[name] for name, weight in _WEIGHTS.items()}
 

@@ -41,7 +41,8 @@ from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 UNKNOWN = -1  # the class of a crop that may or may not show a container. The class after the categories is for none
 _KNOWS = ("knows_pose", "knows_held", "knows_maps")  # the labels that a container in a real frame may lack
 
-_DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.12, 0.03
+_DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.18, 0.03
+_THING_SHARE = 0.5  # of lookalikes, at least. Plates and mice pass for bowls far more often than people for anything
 UPRIGHT_SHARE = 0.5
 # A first look can take a container's base for its top. The next must be able to tell, and not repeat the mistake.
 _WRONG_UP_SHARE = 0.1
@@ -147,7 +148,8 @@ def _decoy(props: Props, upright: bool, rng: np.random.Generator) -> Arrays:
 
 def _lookalike(props: Props, pieces: Pieces, upright: bool, rng: np.random.Generator) -> Arrays:
     """A head, a chest, a hand or a thing, where it was rendered."""
-    ball, layer = pieces.lookalikes[rng.integers(len(pieces.lookalikes))]
+    last = rng.random() < _THING_SHARE  # the thing, if the frame has one
+    ball, layer = pieces.lookalikes[-1 if last else rng.integers(len(pieces.lookalikes))]
     distance_m = float(np.linalg.norm(ball.centre))
     view, tan_half = view_of_other(ball.centre / distance_m, ball.radius_m / distance_m, rng)
     if rng.random() < _OWN_SCENERY_HELD:
