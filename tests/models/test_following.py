@@ -69,6 +69,20 @@ def test_a_search_finds_others_and_the_heat_of_what_it_misses_fades(model):
     assert before.score > after.score > 0
 
 
+def test_what_is_odd_in_size_or_cut_off_scores_lower(model):
+    def score(priors_m, score_priors, centre):
+        settings = replace(model._search.settings, score_priors=score_priors)
+        search = replace(model._search, prior_diagonals_m=priors_m, settings=settings)
+        (found,) = search.follow(RGB, DEPTH_M, CAMERA, [replace(LEFT, centre=centre)], search=False)
+        return found.score, found.regressed.diagonal_m
+
+    for centre, (least, most) in ((LEFT.centre, (1, 1)), (np.array([-0.48, 0, 0.9]), (0.5, 0.8))):
+        plain, diagonal_m = score(PRIORS_M, False, centre)
+        usual, odd = (score(dict.fromkeys(PRIORS_M, diagonal_m / times), True, centre)[0] for times in (1, 10))
+        assert least - 1e-9 < usual / plain < most + 1e-9
+        assert odd == pytest.approx(0.6 * usual)
+
+
 def test_a_tracker_starts_from_what_a_single_frame_gives(model):
     predictor = Predictor(model, min_confidence=0, depth_is_registered=True)
     single, tracker = predictor(RGB, DEPTH_M, CAMERA.matrix), predictor.tracker()

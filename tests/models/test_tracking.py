@@ -157,11 +157,11 @@ def test_a_frame_of_wrong_depth_neither_moves_a_glass_nor_makes_another():
 
 
 def test_category_settles_and_held_follows_a_grasp_but_not_a_flicker():
-    seen = [Body(category="stem" if n % 3 == 0 else "nonstem", held=n >= 30 or n in (15, 16)) for n in range(45)]
+    seen = [Body(category="stem" if n % 3 == 0 else "nonstem", held=n >= 30 or n in (15, 22)) for n in range(45)]
     found = alone(seen)
     assert {each.category for each in found[4:]} == {"nonstem"}
     assert not any(each.held for each in found[:30])
-    assert all(each.held for each in found[36:])
+    assert all(each.held for each in found[31:])
     assert {each.held for each in alone([Body(held=None)] * 3)} == {None}
 
 
@@ -202,13 +202,17 @@ def test_a_number_is_not_given_to_another_container_or_kept_for_ever(hidden, nex
     assert tracked([[Body()]] * 5 + [[]] * hidden + [[next_seen]])[-1][0].track == 2
 
 
-def test_an_unsure_sighting_continues_a_track_and_starts_none():
-    unsure = Body(score=0.2)
-    answers = tracked([[unsure]] + [[Body()]] * 5 + [[unsure]] * 60 + [[Body()]] * 4 + [[Body(score=0.1)]])
+def test_an_unsure_sighting_continues_a_track_for_a_while_and_starts_none():
+    unsure = Body(score=0.1)
+    answers = tracked([[unsure]] + [[Body()]] * 5 + [[unsure]] * 50 + [[Body()]] * 4 + [[Body(score=0.01)]], fps=10)
     numbers = [[each.track for each in found] for found in answers]
-    assert numbers[:10] == [[]] + [[1]] * 9
-    assert numbers[-13:-5] == [[]] * 8
+    assert numbers[:30] == [[]] + [[1]] * 29
+    assert numbers[-10:-5] == [[]] * 5
     assert numbers[-2:] == [[1], []]
+
+
+def test_one_lucky_frame_does_not_make_a_lasting_track():
+    assert [len(found) for found in tracked([[Body(score=0.6)]] + [[Body(score=0.1)]] * 6)] == [1, 1] + [0] * 5
 
 
 @pytest.mark.parametrize(("hidden", "other"), [(25, Body((0.2, 0, 0.8), score=0.2)), (6, Body((0.15, 0.1, 0.4)))])
@@ -221,15 +225,15 @@ def test_a_hidden_containers_number_does_not_go_to_something_unsure_or_out_of_re
 def test_what_showed_in_one_frame_is_soon_forgotten_unless_frames_are_that_far_apart():
     detector = StagedFollower()
     tracked([[Body(), Body((0.3, 0, 0.8))]] + [[Body()]] * 44, detector)
-    assert detector.searches <= 6
+    assert detector.searches <= 8
     alone([Body()] * 3, fps=1)
 
 
 def test_the_whole_frame_is_searched_only_now_and_then_and_at_once_for_one_that_is_lost():
     detector, far = StagedFollower(), Body((0.3, 0, 0.8), color=(0, 0, 255))
     counts = [len(found) for found in tracked([[Body()]] * 20 + [[Body(), far]] * 40, detector)]
-    assert detector.searches == 4
-    assert counts[35:] == [2] * 25
+    assert detector.searches == 8
+    assert counts[28:] == [2] * 32
     alone([Body()] * 8 + [Body((0.1, 0, 0.8))], detector=StagedFollower())
 
 

@@ -54,9 +54,8 @@ class ImmFilter:
         self.time_s = time_s
         innovations, prior_variances = measured - self._states[..., 0], self._covariances[..., 0, 0]
         excess = np.min(np.mean(innovations**2 / (prior_variances + self._noise), axis=1)) / _GATE_SIGMAS**2
-        variances = (
-            prior_variances + self._noise + max(excess - 1, 0) * _GATE_SIGMAS**2 * (prior_variances[-1] + self._noise)
-        )
+        inflation = max(excess - 1, 0) * _GATE_SIGMAS**2 * (prior_variances[-1] + self._noise)
+        variances = prior_variances + self._noise + inflation
         gains = self._covariances[..., 0] / variances[..., None]
         self._states += gains * innovations[..., None]
         self._covariances -= gains[..., None] * self._covariances[..., None, 0, :]
@@ -78,9 +77,8 @@ class ImmFilter:
         moves[0, ..., 1] = 0  # the first mode is at rest
         growth = np.array([[step_s**3 / 3, step_s**2 / 2], [step_s**2 / 2, step_s]])
         self._states = (moves @ states[..., None])[..., 0]
-        self._covariances = (
-            moves @ covariances @ moves.swapaxes(2, 3) + self._process_noises[:, None, None, None] * growth
-        )
+        self._covariances = moves @ covariances @ moves.swapaxes(2, 3)
+        self._covariances += self._process_noises[:, None, None, None] * growth
 
     def _estimate_noise(self, measured: np.ndarray, time_s: float) -> None:
         """From how far each measurement lies off the line between its neighbours."""

@@ -1,5 +1,6 @@
 """All that is known of one container."""
 
+import math
 from dataclasses import dataclass, replace
 
 import cv2
@@ -13,11 +14,12 @@ from hoc_pipeline.models.tracking.averages import MovingAverage, MovingVote
 from hoc_pipeline.models.tracking.kalman import ImmFilter
 from hoc_pipeline.models.tracking.orientation import SHAPE_MEMORY_S, ObservedOrientation, Orientation
 
+CONFIRMING_HITS = 3  # what has shown in fewer frames may be false
 _NOISE_M = 0.005
 _LEAST_WEIGHT = 0.01
 _RECENT_S = 0.5  # for confidence and colour, which change with the view
 _CLASS_HYSTERESIS = 1.2
-_HELD_MEMORY_S, _HELD_HYSTERESIS = 0.15, 2.0  # a grasp or a release shows after 0.17 s, and a wrong frame or two never
+_HELD_MEMORY_S, _HELD_HYSTERESIS = 0.06, 1.5  # at 30 frames a second, a change shows one frame late
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +60,8 @@ class Track:
         self.category = MovingVote(SHAPE_MEMORY_S, _CLASS_HYSTERESIS, seen.prediction.category)
         self._solid = MovingVote(SHAPE_MEMORY_S, _CLASS_HYSTERESIS, seen.detection.solid)
         self._held = MovingVote(_HELD_MEMORY_S, _HELD_HYSTERESIS, seen.prediction.held)
-        self._diagonal_m, self._confidence, self.color = (
-            MovingAverage(SHAPE_MEMORY_S),
-            MovingAverage(_RECENT_S),
-            MovingAverage(_RECENT_S),
-        )
+        self._diagonal_m, self.color = MovingAverage(SHAPE_MEMORY_S), MovingAverage(_RECENT_S)
+        self._recent_confidence, self._confidence = MovingAverage(_RECENT_S), 0.0
         self._update_averages(seen, 0)
         self.motion = ImmFilter(self._centre(seen), time_s, _NOISE_M)
         self._orientation = Orientation(self._orientation_in(seen), seen.weight, time_s)
@@ -76,10 +75,8 @@ class Track:
         return float(self._diagonal_m.value) if self.is_measured else self._priors_m[self.category.winner]
 
     def expected(self, time_s: float) -> TrackPrior:
-        rotation, heat = self._orientation.rotation, self.last.detection.heat
-        return TrackPrior(
-            self.motion.at(time_s), rotation, self.diagonal_m, self._solid.winner, heat, self.observations
-        )
+        centre, rotation, heat = self.motion.at(time_s), self._orientation.rotation, self.last.detection.heat
+        return TrackPrior(centre, rotation, self.diagonal_m, self._solid.winner, heat, self.observations)
 
     def update(self, seen: Observation, time_s: float) -> None:
         guess_m = None if self.is_measured else self.diagonal_m
@@ -97,7 +94,7 @@ class Track:
             category=self.category.winner,
             pose=pose_matrix(self._orientation.rotation, self.motion.value),
             size=self._orientation.extents * self.diagonal_m,
-            confidence=float(self._confidence.value),
+            confidence=self._confidence,
             solver="epnp_u" if self.is_measured and not self.last.is_measured else self.last.prediction.solver,
             held=self._held.winner,
             track=self.number,
@@ -109,7 +106,11 @@ class Track:
         self.category.add(seen.prediction.category, seen.weight, step_s)
         self._solid.add(seen.detection.solid, seen.weight, step_s)
         self._held.add(seen.prediction.held, 1, step_s)
-        self._confidence.add(seen.prediction.confidence, 1, step_s)
+        self._recent_confidence.add(seen.prediction.confidence, 1, step_s)
+        recent = float(self._recent_confidence.value)
+        # What clear views have shown still holds while a hand covers or blurs it, so confidence falls slowly.
+        fading = math.exp(-step_s / SHAPE_MEMORY_S) * (self.observations > CONFIRMING_HITS)
+        self._confidence = recent + fading * max(self._confidence - recent, 0)
         self.color.add(seen.color, 1, step_s)
         if seen.is_measured:
             self._diagonal_m.add(seen.diagonal_m, seen.weight, step_s)

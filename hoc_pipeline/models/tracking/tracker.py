@@ -14,12 +14,13 @@ from hoc_pipeline.models.detection import Detection, Detector, Follower
 from hoc_pipeline.models.input_checks import InputChecker
 from hoc_pipeline.models.prediction import Prediction, prediction_of
 from hoc_pipeline.models.tracking.association import matches
-from hoc_pipeline.models.tracking.track import Observation, Track
+from hoc_pipeline.models.tracking.track import CONFIRMING_HITS, Observation, Track
 
 HIDDEN_S = 1.5  # a container that is unseen for longer gets a new number
-_CONFIRMING_HITS, _TENTATIVE_HIDDEN_S = 3, 0.3  # what showed in fewer frames may be false, and is not long looked for
-SEARCH_EVERY_S, MISSING_SEARCH_EVERY_S = 0.5, 0.1  # the second while a container is hidden, or there is none
-_LOW_CONFIDENCE_SHARE = 0.5  # of `min_confidence`: so much keeps a track alive, though it is no longer reported
+_TENTATIVE_HIDDEN_S = 0.3  # the same, for one that is not yet confirmed
+SEARCH_EVERY_S, MISSING_SEARCH_EVERY_S = 0.25, 0.1  # the second while a container is hidden, or there is none
+_CROWD, _CROWDED_SEARCH_EVERY_S = 3, 0.5  # following so many leaves less time
+_LOW_CONFIDENCE_SHARE = 0.1  # of `min_confidence`: so much continues a track, though it starts none
 _MOST_TRACKS = 24
 _LATEST_S = 1e11  # a clock that has run since 1970 is past this in milliseconds, and not in seconds
 
@@ -68,7 +69,7 @@ class Tracker:
         return sorted(reported, key=lambda found: -found.confidence)
 
     def _is_alive(self, track: Track, time_s: float) -> bool:
-        is_tentative = track.observations < _CONFIRMING_HITS and track.seen_s < self._time_s
+        is_tentative = track.observations < CONFIRMING_HITS and track.seen_s < self._time_s
         return time_s - track.seen_s <= (_TENTATIVE_HIDDEN_S if is_tentative else HIDDEN_S)
 
     def _detections(
@@ -83,7 +84,8 @@ class Tracker:
         expected, waited_s = [track.expected(time_s) for track in self._tracks], time_s - self._searched_s
         may_search = waited_s >= MISSING_SEARCH_EVERY_S
         all_show = bool(self._tracks) and all(track.seen_s == self._time_s for track in self._tracks)
-        if not may_search or (all_show and waited_s < SEARCH_EVERY_S):
+        every_s = SEARCH_EVERY_S if len(expected) < _CROWD else _CROWDED_SEARCH_EVERY_S
+        if not may_search or (all_show and waited_s < every_s):
             followed = likely(self._follower.follow(rgb, depth_m, camera, expected, search=False))
             if not may_search or len(followed) == len(expected):
                 return followed

@@ -8,46 +8,66 @@ import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera, Window
 from hoc_pipeline.geometry.pose import normalized
-from hoc_pipeline.models.crop_net.inference.crops import MAP_PX, MAP_STRIDE, map_rays
+from hoc_pipeline.models.crop_net.inference.crops import CROP_RADII, MAP_PX, MAP_STRIDE, map_rays
 from hoc_pipeline.models.crop_net.inference.faces import aligned_to_faces
 from hoc_pipeline.models.crop_net.inference.frame import InputFrame
 from hoc_pipeline.models.crop_net.inference.looks import Look, look_again, look_at, mean_axis, traits_of
 from hoc_pipeline.models.crop_net.inference.networks import Network, log_softmax, sigmoid, softmax
-from hoc_pipeline.models.crop_net.inference.pose_code import canonical_pose, decode, mirrored, symmetry_shown
+from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, canonical_pose, decode, mirrored, symmetry_shown
 from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed, footprint
 from hoc_pipeline.models.detection import Detection, RegressedPose, non_maximum_suppression
 
 _LEAST_SAMPLES = 12
+_MOST_REFINEMENTS = 2
+# A first look within these limits is kept: a probability, half-widths of the crop, a log size, and a lean in the crop.
+_SURE, _CENTRED, _FRAMED, _UPRIGHT_DEG = 0.8, 0.2, 0.25, 25.0
 _CONVERGED_DEG = 8.0  # a second look that moves the axis further than this is followed by a third
 _WORTH_A_THIRD_LOOK = 0.7  # presence
+# Odd containers exist, and the check of the depth's unit has to see those that come out too large.
+_LEAST_SIZE_PRIOR = 0.6
 _FINDER_WEIGHT = 0.5  # the weight of the finder's category, against 1 for the crops'
 
 
 def refine_proposals(
     poser: Network, frame: InputFrame, proposals: Sequence[Proposal], prior_diagonals_m: dict[str, float]
 ) -> list[Detection]:
-    """Looks at each proposal, then again at those that hold a container: centred, upright, and also in a mirror."""
+    """Looks at each proposal, then where that leaves doubt again: centred, upright, and also in a mirror."""
     aims = [(aimed(proposal.direction, IMAGE_UP), proposal.angular_radius) for proposal in proposals]
     kept: list[Proposal] = []
-    firsts: list[list[Look]] = []
+    looks: list[list[Look]] = []
     for proposal, look in zip(proposals, look_at(poser, frame, aims, upright=False), strict=True):
         moved = replace(proposal, direction=normalized(look.translation), angular_radius=look.angular_radius)
         is_new = not any(same_place(moved, other) for other in kept)
         if is_new and _objectness(proposal, look.presence) >= frame.settings.least_objectness:
             kept.append(moved)
-            firsts.append([look])
-    pairs = look_again(poser, frame, firsts)
-    moved_far = [index for index, pair in enumerate(pairs) if _axis_moved(firsts[index], pair)]
-    for index, pair in zip(moved_far, look_again(poser, frame, [pairs[index] for index in moved_far]), strict=True):
-        pairs[index] = pair
-    detections = [detection_of(*found, frame, prior_diagonals_m) for found in zip(kept, pairs, strict=True)]
+            looks.append([look])
+    # Another round of looks adds a third to the time for one container, and about two points to the scores.
+    is_done = frame.settings.keeps_first_look and len(looks) == 1 and _is_enough(looks[0][0])
+    doubtful = [] if is_done else list(range(len(looks)))
+    for _ in range(_MOST_REFINEMENTS):
+        before = {index: looks[index] for index in doubtful}
+        for index, pair in zip(before, look_again(poser, frame, list(before.values())), strict=True):
+            looks[index] = pair
+        doubtful = [index for index in before if _axis_moved(before[index], looks[index])]
+    detections = [detection_of(*found, frame, prior_diagonals_m) for found in zip(kept, looks, strict=True)]
     return non_maximum_suppression(found for found in detections if found)
 
 
 def _objectness(proposal: Proposal, presence: float) -> float:
     """How sure both networks are of a container. Heat seldom nears 1 even on a clear one, hence its root."""
     return presence * proposal.heat**0.5
+
+
+def _is_enough(first: Look) -> bool:
+    """Whether it is sure of the category, and a look aimed by it would see much the same crop."""
+    sideways, down, _ = first.code[AXIS]
+    return bool(
+        softmax(first.out["category"])[:-1].max() > _SURE
+        and np.linalg.norm(first.out["centre"]) < _CENTRED
+        and abs(first.out["span"] + np.log(CROP_RADII)) < _FRAMED
+        and np.hypot(sideways, max(down, 0)) < np.sin(np.radians(_UPRIGHT_DEG))
+    )
 
 
 def _axis_moved(before: Sequence[Look], after: Sequence[Look]) -> bool:
@@ -89,9 +109,13 @@ def detection_of(
     if not mask.any() or points[:, 2].min() <= 0:
         return None
     quality = float(np.mean([sigmoid(look.out["quality"]) for look in looks]))
+    score = _objectness(proposal, presence) * float(probabilities.max()) * quality**0.5
+    if frame.settings.score_priors:
+        size_prior = _size_prior(diagonal_m / prior_diagonals_m[category]) if first.has_depth else 1
+        score *= size_prior * _share_in_frame(translation, diagonal_m, frame.camera) ** 0.5
     return Detection(
         category=category,
-        score=_objectness(proposal, presence) * float(probabilities.max()) * quality**0.5,
+        score=score,
         window=window,
         mask=mask,
         pixels=frame.camera.project(points),
@@ -107,6 +131,18 @@ def detection_of(
         heat=proposal.heat,
         regressed=RegressedPose(rotation, translation, diagonal_m),
     )
+
+
+def _size_prior(over_mean: float) -> float:
+    """Log-normal in the size over its category's mean. Machines and furniture can look like containers."""
+    return max(float(np.exp(-(np.log(over_mean) ** 2))), _LEAST_SIZE_PRIOR)
+
+
+def _share_in_frame(centre: np.ndarray, diagonal_m: float, camera: Camera) -> float:
+    """Of the square around the bounding sphere. Of what the frame's edge cuts off, the network imagines the rest."""
+    pixel, radius_px = camera.project(centre), camera.fx * diagonal_m / 2 / abs(centre[2])
+    low, high = np.clip([pixel - radius_px, pixel + radius_px], 0, (camera.width, camera.height))
+    return float(np.prod((high - low) / (2 * radius_px)))
 
 
 def _mean_code(looks: Sequence[Look]) -> np.ndarray:

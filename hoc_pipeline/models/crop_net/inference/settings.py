@@ -10,16 +10,31 @@ class SearchSettings:
     snaps_aims: bool  # to a grid
     quick_resize: bool  # for the finder
     tiled: bool  # whether the finder's finer level is cut in two, for two cores
-    keeps_first_look: bool  # where it was aimed well enough
+    keeps_first_look: bool  # at a lone container, where it was aimed well enough
+    score_priors: bool  # whether an odd size, or lying partly outside the frame, lowers the score
     least_heat: float  # of a proposal
     least_objectness: float  # low, as scoring ranks detections and a user has their own threshold
 
 
 _FORMAT_1 = SearchSettings(
-    snaps_aims=False, quick_resize=False, tiled=False, keeps_first_look=False, least_heat=0.2, least_objectness=0.25
+    snaps_aims=False,
+    quick_resize=False,
+    tiled=False,
+    keeps_first_look=False,
+    score_priors=False,
+    least_heat=0.2,
+    least_objectness=0.25,
 )
 _FORMAT_2 = replace(_FORMAT_1, snaps_aims=True)
-_CURRENT = replace(_FORMAT_2, quick_resize=True, tiled=True)
+_CURRENT = SearchSettings(
+    snaps_aims=True,
+    quick_resize=True,
+    tiled=True,
+    keeps_first_look=True,
+    score_priors=True,
+    least_heat=0.3,
+    least_objectness=0.35,
+)
 
 
 def settings_for(config: Mapping[str, Any]) -> SearchSettings:
