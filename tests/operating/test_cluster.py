@@ -8,6 +8,7 @@ import pytest
 from distributed import Client
 
 from hoc_pipeline import HocError
+from hoc_pipeline.machine.workers import local_client
 from tests.workspaces import build, dataset_bytes, set_params
 
 PAGE = Path(__file__).parents[2] / "docs" / "cluster.md"
@@ -54,6 +55,14 @@ def test_a_scheduler_and_two_workers_build_the_same_dataset(built, workspace, cl
     build(workspace)
     assert list(client.run(lambda dask_worker: dask_worker.state.executed_count > 0).values()) == [True, True]
     assert dataset_bytes(workspace) == dataset_bytes(built)
+
+
+def test_the_local_scheduler_refuses_a_client_without_its_key():
+    with local_client(0) as client:
+        address = client.scheduler.address
+        assert address.startswith(f"tls://{LOOPBACK}:")
+        with pytest.raises(OSError):
+            Client(address.replace("tls:", "tcp:"), timeout=0.5, set_as_default=False)
 
 
 def test_a_wrong_address_is_named(workspace):
