@@ -121,7 +121,11 @@ class Build:
 
     def notes(self) -> list[str]:
         """What the stages that ran have to tell the user."""
-        noted = [f"{unit.name}: {note}" for unit in self.made for note in self.stamps[unit].summary.get("notes", ())]
+        noted = [
+            f"{unit.name}: {note}" if unit.name else note
+            for unit in self.made
+            for note in self.stamps[unit].summary.get("notes", ())
+        ]
         drawn = [f"{self.plan.workspace.splits_file} was written with a new draw."] if self._drew_splits else []
         return [*drawn, *self.plan.inventory.notes, *noted]
 
