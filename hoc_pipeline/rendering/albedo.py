@@ -4,11 +4,13 @@ Print and weave are finer than the paths that a frame can afford. But a triangle
 pixel to the next, so lookups over the pixel's footprint filter it at any slant, with no more rays.
 """
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.geometry.mesh import Part
+from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.pictures.images import linear_from_srgb
 from hoc_pipeline.rendering.foreground import LABEL_DEPTH_UNIT_M
 from hoc_pipeline.rendering.labels import NEAREST_M, PIXEL_FILTER_SIGMA_PX, Hits, Labels, filter_offsets_px
@@ -21,6 +23,7 @@ _TEXEL_PX = 0.42  # of the mipmap that they read
 _FINER_SHARE = 0.25  # of a part's pixels would be better served by a finer one
 _LONGEST_STEP_TEXELS = 16  # from one pixel to the next. A triangle that is seen edge on ends before its footprint does
 _CREASE_SLOPE = 1.5  # a change in the slope of depth by this much is an edge, beyond which a texture does not go on
+_KEPT_MIPMAPS = 64  # a few frames' worth, since a scan's texture takes longer to shrink than a frame to draw
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -90,8 +93,8 @@ def _albedo(shape: Shape, points_m: np.ndarray, view: Camera, hits: Hits, index:
 def _filtered_texture(part: Part, corners: np.ndarray, weights: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """(N, 3) linear. `pixels` are (2, 3, N): where the corners are in the image."""
     texture = part.material.texture
-    assert texture is not None and part.uv is not None
-    uv = np.ascontiguousarray(part.uv.T, np.float32).take(corners, axis=1)
+    assert texture is not None
+    uv = np.zeros_like(pixels) if part.uv is None else np.ascontiguousarray(part.uv.T, np.float32).take(corners, axis=1)
     first, second = uv[:, 1] - uv[:, 0], uv[:, 2] - uv[:, 0]
     (x1, y1), (x2, y2) = pixels[:, 1] - pixels[:, 0], pixels[:, 2] - pixels[:, 0]
     area = x1 * y2 - x2 * y1
@@ -101,7 +104,7 @@ def _filtered_texture(part: Part, corners: np.ndarray, weights: np.ndarray, pixe
     uv_areas = np.sort(np.abs(per_column[0] * per_row[1] - per_column[1] * per_row[0])[:: 1 + len(area) // 200])
     uv_per_px = max(float(np.sqrt(uv_areas[int(_FINER_SHARE * len(uv_areas))])), 1e-9)
     level = mip_level(texture, _TEXEL_PX * uv_per_px)
-    small = mipmap(texture, level, is_color=True)
+    small = _color_mipmap(part.material, level)
     # Averaging down and interpolating have spread each tap already, by half a texel.
     spread_px2 = (_TEXEL_PX / 2) ** 2 * (1 - 4 ** (-level / STEPS_PER_OCTAVE))
     offsets_px = filter_offsets_px(_TAPS) * np.sqrt(1 - spread_px2 / PIXEL_FILTER_SIGMA_PX**2)
@@ -113,3 +116,9 @@ def _filtered_texture(part: Part, corners: np.ndarray, weights: np.ndarray, pixe
     x, y = np.column_stack([offsets_px, np.ones(_TAPS)]).astype(np.float32) @ np.stack([*steps, centres], axis=1)
     taps = linear_from_srgb(sample_bilinear(small, x.ravel(), y.ravel(), cv2.BORDER_WRAP))
     return taps.reshape(_TAPS, -1, 3).sum(axis=0) / np.float32(_TAPS)
+
+
+@lru_cache(_KEPT_MIPMAPS)
+def _color_mipmap(material: Material, level: int) -> np.ndarray:
+    assert material.texture is not None
+    return mipmap(material.texture, level, is_color=True)

@@ -9,7 +9,7 @@ from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_
 
 STEPS_PER_OCTAVE = 3
 _MEASURED_FACES = 1024
-_MAP_WIDTH = 1024  # OpenCV looks points up as an image of them
+_MAP_WIDTH = 4096  # OpenCV looks points up as an image of them, which must have under 32,767 rows
 # A larger texture is first averaged as it is stored, since making it linear would take seconds and gigabytes.
 _LINEAR_LIMIT_PX = 1024
 

@@ -38,3 +38,11 @@ def test_a_blurred_print_gets_what_many_rays_would_find(table, slant_deg):
     found = (color[rows, columns] / 0.4) * (0.4 + 0.15) - 0.15  # the sheen that remodulation allows for
     assert np.sqrt(np.mean((found - truth) ** 2)) < 0.25 * truth.std()
     assert (color[labels.alpha < 1] == np.float32(0.4)).all(), "outlines keep what was traced"
+
+
+def test_a_texture_with_no_coordinates_is_drawn_in_its_one_colour(table, block):
+    green = block(texture=np.full((8, 8, 3), (20, 200, 20), np.uint8))
+    assert green.parts[0].uv is None
+    (frame,) = table.render(green, [table.scene(green)])
+    red, most, blue = np.median(frame.rgb[frame.object_mask], axis=0)
+    assert most > 2 * max(red, blue)
