@@ -57,6 +57,7 @@ class TrackPrior:
     solid: Solid
     heat: float  # of its last detection
     observations: int  # so far
+    held: bool = False
 
 
 class Detector(Protocol):

@@ -43,6 +43,14 @@ def test_all_in_view_share_one_batch_and_the_finder_rests(model):
     assert sorted(np.sign(prediction_of(each, CAMERA).pose[0, 3]) for each in found) == [-1, 1]
 
 
+def test_a_container_in_a_hand_gets_the_mean_of_a_straight_and_a_mirrored_look(model):
+    priors = LEFT, replace(LEFT, observations=1), replace(LEFT, held=True)
+    found = [model.follow(RGB, DEPTH_M, CAMERA, [each], search=False)[0] for each in priors]
+    straight, mirrored, both = (each.regressed.translation for each in found)
+    assert np.linalg.norm(straight - mirrored) > 0.001
+    np.testing.assert_allclose(both, (straight + mirrored) / 2, atol=1e-5)
+
+
 def test_a_look_in_the_mirror_gives_a_proper_pose_in_the_frames_own_camera(model):
     mirrored = replace(LEFT, centre=MIRROR @ LEFT.centre, rotation=MIRROR @ LEFT.rotation * (1, -1, 1), observations=1)
     (straight,) = model.follow(RGB, DEPTH_M, CAMERA, [LEFT], search=False)

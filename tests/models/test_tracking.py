@@ -222,6 +222,14 @@ def test_a_hidden_containers_number_does_not_go_to_something_unsure_or_out_of_re
     assert answers[-1][0].track == 1
 
 
+@pytest.mark.parametrize("hidden", [0, 8])
+def test_a_hand_before_the_lens_does_not_take_the_number_of_the_container_behind_it(hidden):
+    hand = Body((0, 0, 0.3), color=(190, 80, 70), score=0.5)
+    answers = tracked([[Body()]] * 5 + [[]] * hidden + [[hand]] * 20 + [[Body()]])
+    assert {each.track for found in answers[5:-1] for each in found} == {2}
+    assert [each.track for each in answers[-1]] == [1]
+
+
 def test_what_showed_in_one_frame_is_soon_forgotten_unless_frames_are_that_far_apart():
     detector = StagedFollower()
     tracked([[Body(), Body((0.3, 0, 0.8))]] + [[Body()]] * 44, detector)

@@ -12,6 +12,7 @@ _IN_PLACE_DIAGONALS = 0.5
 _SIZE_SPREAD, _COLOR_SPREAD = 0.2, 30.0  # in log diagonal, and in 8-bit levels
 _OTHER_CATEGORY_COST = 1.0
 _MAX_CUE_COST = 3.0  # glass gives wrong depth, a hand hides size and shade changes colour, so none decides alone
+_JUST_SEEN_S = 0.21  # two frames, at ten a second
 _MAX_COST = 8.0  # from this cost on, it is likelier to be another one
 
 
@@ -35,9 +36,10 @@ def _cost(track: Track, seen: Observation, time_s: float, min_confidence: float)
     miss_m = track.motion.at(time_s) - centre
     along_m = abs(float(miss_m @ centre)) / math.sqrt(centre @ centre)  # the line of sight
     across_m = math.sqrt(max(miss_m @ miss_m - along_m**2, 0))
-    if across_m < _IN_PLACE_DIAGONALS * track.diagonal_m:
+    is_in_line = across_m < _IN_PLACE_DIAGONALS * track.diagonal_m
+    if is_in_line and _may_have_wrong_depth(track, seen, time_s):
         along_m = min(along_m, spread_m * math.sqrt(2 * _MAX_CUE_COST))
-    elif seen.prediction.confidence < min_confidence:
+    elif seen.prediction.confidence < min_confidence and not (is_in_line and along_m < track.diagonal_m):
         return math.inf
     cues = (
         (math.log(diagonal_m / track.diagonal_m) / _SIZE_SPREAD) ** 2,
@@ -49,3 +51,11 @@ def _cost(track: Track, seen: Observation, time_s: float, min_confidence: float)
         + sum(min(cue / 2, _MAX_CUE_COST) for cue in cues)
         + _OTHER_CATEGORY_COST * (seen.prediction.category != track.category.winner)
     )
+
+
+def _may_have_wrong_depth(track: Track, seen: Observation, time_s: float) -> bool:
+    """Wrong depth leaves a container as large in the picture as it just was. A hand in front of it is seldom that."""
+    if time_s - track.seen_s > _JUST_SEEN_S:
+        return False
+    distance_ratio = np.linalg.norm(seen.centre_at(track.diagonal_m)) / np.linalg.norm(track.motion.value)
+    return abs(math.log(distance_ratio)) < _SIZE_SPREAD

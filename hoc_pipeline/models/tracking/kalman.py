@@ -2,8 +2,9 @@
 
 import numpy as np
 
-# Spectral densities of acceleration, in m²/s³, from standing on a table to being snatched.
-_PROCESS_NOISES = np.array([1e-6, 2e-3, 0.06, 1.5])
+# Spectral densities of acceleration, in m²/s³, for standing on a table, being held out and being carried.
+# A brisker one would follow a jerk sooner, but takes the outliers of glass for jerks too.
+_PROCESS_NOISES = np.array([1e-7, 5e-3, 0.25])
 _MODE_DURATION_S = 1.5  # how long one kind of motion tends to last
 _FIRST_SPEED_M_S = 0.3
 _COASTING_S = 1.0  # unseen, it is taken to slow down over about this long

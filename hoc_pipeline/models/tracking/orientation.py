@@ -21,7 +21,7 @@ from hoc_pipeline.models.tracking.kalman import ImmFilter
 
 SHAPE_MEMORY_S = 3.0  # long, as a container does not change; finite, so that a better view wins in the end
 _NOISE_RAD = math.radians(3)
-_RAD_PER_M = 4.0  # a hand turns what it carries about as if it swung on a forearm
+_RAD_PER_M = 10.0  # a hand turns what it carries about as if it swung on the wrist
 # A sighting further than this from the last rotation, plus what a wrist turns meanwhile, tells another story.
 _GATE_RAD, _WRIST_RAD_S = math.radians(30), math.radians(90)
 _SUPPORT_MEMORY_S = 0.6  # so a rival that is seen in every frame wins after 0.4 s
@@ -115,7 +115,8 @@ class _Hypothesis:
 
     def _update_rotation(self, rotation: np.ndarray, time_s: float) -> bool:
         turn = cv2.Rodrigues(rotation @ self.rotation.T)[0][:, 0]
-        if np.linalg.norm(turn) > _GATE_RAD + _WRIST_RAD_S * (time_s - self._turn.time_s):
+        miss_rad = min(np.linalg.norm(turn), np.linalg.norm(turn - self._turn.at(time_s)))  # it stops, or turns on
+        if miss_rad > _GATE_RAD + _WRIST_RAD_S * (time_s - self._turn.time_s):
             return False
         self._turn.update(turn, time_s)
         step = self._turn.value

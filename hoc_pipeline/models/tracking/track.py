@@ -76,7 +76,8 @@ class Track:
 
     def expected(self, time_s: float) -> TrackPrior:
         centre, rotation, heat = self.motion.at(time_s), self._orientation.rotation, self.last.detection.heat
-        return TrackPrior(centre, rotation, self.diagonal_m, self._solid.winner, heat, self.observations)
+        solid, held = self._solid.winner, bool(self._held.winner)
+        return TrackPrior(centre, rotation, self.diagonal_m, solid, heat, self.observations, held)
 
     def update(self, seen: Observation, time_s: float) -> None:
         guess_m = None if self.is_measured else self.diagonal_m

@@ -9,7 +9,7 @@ from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.models.crop_net.inference.estimates import detection_of, refine_proposals
 from hoc_pipeline.models.crop_net.inference.frame import InputFrame
-from hoc_pipeline.models.crop_net.inference.looks import MIRROR, Look, look_at
+from hoc_pipeline.models.crop_net.inference.looks import MIRROR, Look, look_at, with_one_top
 from hoc_pipeline.models.crop_net.inference.networks import Network
 from hoc_pipeline.models.crop_net.inference.pose_code import TYPICAL_AXIS, other_tops
 from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
@@ -31,20 +31,24 @@ def follow_tracks(
 ) -> list[Detection]:
     """`proposals` is None where the finder was not run. Those of them that are somewhere else are estimated afresh."""
     expected = [each for each in expected if _is_in_view(each, frame.camera)]
-    looks = look_at(poser, frame, [_aim(each) for each in expected], upright=True)
-    missed = [index for index, look in enumerate(looks) if _was_aimed_badly(look)]
-    aims = [_aim(replace(expected[i], centre=looks[i].translation, diagonal_m=looks[i].diagonal_m)) for i in missed]
-    for index, look in zip(missed, look_at(poser, frame, aims, upright=True), strict=True):
-        looks[index] = look
+    looks = _looks_at(poser, frame, expected)
+    missed = {
+        index: replace(expected[index], centre=look.translation, diagonal_m=look.diagonal_m)
+        for index, (look, *_) in enumerate(looks)
+        if _was_aimed_badly(look)
+    }
+    for index, again in zip(missed, _looks_at(poser, frame, list(missed.values())), strict=True):
+        looks[index] = again
 
     detections, places = [], []
-    for each, look in zip(expected, looks, strict=True):
+    for each, own in zip(expected, looks, strict=True):
+        look = own[0]
         place = Proposal(each.heat, normalized(look.translation), look.angular_radius, np.zeros(len(prior_diagonals_m)))
         if proposals is not None:
             place = _with_finder_heat(place, proposals, frame.settings.least_heat)
         # A look for a hidden container slides onto the one that hides it, whose own look is the better.
         is_own = min(expected, key=lambda other: _distance_m(other, look)) is each
-        if is_own and (found := detection_of(place, [look], frame, prior_diagonals_m)):
+        if is_own and (found := detection_of(place, own, frame, prior_diagonals_m)):
             detections.append(found)
             places.append(place)
     others = [proposal for proposal in proposals or () if not any(_is_known(proposal, place) for place in places)]
@@ -64,12 +68,20 @@ def _is_in_view(expected: TrackPrior, camera: Camera) -> bool:
     return bool(np.linalg.norm(pixel - pixel.clip(0, (camera.width, camera.height))) < radius_px)
 
 
-def _aim(expected: TrackPrior) -> tuple[np.ndarray, float]:
+def _looks_at(poser: Network, frame: InputFrame, expected: Sequence[TrackPrior]) -> list[list[Look]]:
+    """One that stands gets a straight look and a mirrored one by turns. One in a hand cannot wait, and gets both."""
+    aims = [_aims(each) for each in expected]
+    looks = iter(look_at(poser, frame, [aim for own in aims for aim in own], upright=True))
+    return [with_one_top(next(looks), next(looks)) if len(own) == 2 else [next(looks)] for own in aims]
+
+
+def _aims(expected: TrackPrior) -> list[tuple[np.ndarray, float]]:
     """Where any of several ends could be the top, the crop has that one up which the network was trained to expect."""
     tops = other_tops(expected.solid)[:, :, 2] @ expected.rotation.T
     turn = aimed(expected.centre, tops[np.argmax(tops @ (TYPICAL_AXIS @ aimed(expected.centre, IMAGE_UP)))])
     angular_radius = expected.diagonal_m / 2 / float(np.linalg.norm(expected.centre))
-    return MIRROR @ turn if expected.observations % 2 else turn, angular_radius
+    both = [(turn, angular_radius), (MIRROR @ turn, angular_radius)]
+    return both if expected.held else [both[expected.observations % 2]]
 
 
 def _was_aimed_badly(look: Look) -> bool:

@@ -112,10 +112,10 @@ def look_again(poser: Network, frame: InputFrame, earlier: Sequence[Sequence[Loo
         angular_radius = float(np.mean([look.angular_radius for look in looks]))
         aims += [(turn, angular_radius), (MIRROR @ turn, angular_radius)]
     again = look_at(poser, frame, aims, upright=True)
-    return [_with_one_top(*again[index : index + 2]) for index in range(0, len(again), 2)]
+    return [with_one_top(*again[index : index + 2]) for index in range(0, len(again), 2)]
 
 
-def _with_one_top(straight: Look, mirror: Look) -> list[Look]:
+def with_one_top(straight: Look, mirror: Look) -> list[Look]:
     """Two looks may rightly take different ends of a can, or faces of a box, for the top. Their mean would be wrong."""
     traits = traits_of([straight, mirror])
     code = with_axis_near(MIRROR @ straight.code[AXIS], mirror.code, traits.solid, traits.has_faces)

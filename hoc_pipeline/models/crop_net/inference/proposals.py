@@ -84,11 +84,11 @@ def _two_tiles(level: InputFrame) -> list[_Tile]:
         return Window(0, start_px, width, stop_px or height)
 
     def tile(shown: Window, owned: Window) -> _Tile:
-        images = {"rgb": level.rgb[shown.slices], "depth_m": level.depth_m[shown.slices]}
+        rgb, depth_m = level.rgb[shown.slices], level.depth_m[shown.slices]
         owns = np.zeros(level.camera.shape, bool)
         owns[owned.slices] = True
         cells = owns[shown.slices][::CELL_PX, ::CELL_PX]
-        return _Tile(replace(level, camera=level.camera.cropped(shown), **images), 0, cells)
+        return _Tile(InputFrame(rgb, depth_m, level.camera.cropped(shown), level.settings), 0, cells)
 
     # Each owns a cell beyond the cut too, as the two may put one container's peak on either side of it.
     return [
