@@ -31,8 +31,10 @@ class Calibration:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Calibration":
         """The inverse of `dataclasses.asdict`."""
-        curves = {key: PlattCurve(*stored[key]) for key in ("with_depth", "without_depth") if stored.get(key)}
-        return replace(cls(min_confidence=stored.get("min_confidence", cls.min_confidence)), **curves)
+        with_depth, without_depth = (
+            PlattCurve(*stored[key]) if stored.get(key) else None for key in ("with_depth", "without_depth")
+        )
+        return cls(with_depth, without_depth, stored.get("min_confidence", cls.min_confidence))
 
     def confidence(self, score: float, has_depth: bool) -> float:
         curve = self.with_depth if has_depth else self.without_depth

@@ -112,4 +112,5 @@ def _patch_view(scene: RealScene, rng: np.random.Generator) -> View:
     else:
         ray = rng.choice(scene.decoys)[:3]
     turn = np.diag([rng.choice([-1, 1]), 1, 1]) @ camera_roll(0.15, rng) @ aimed(ray, IMAGE_UP)
-    return View(Camera(focal, focal, *rng.uniform(0.15, 0.85, 2) * PATCH_PX, PATCH_PX, PATCH_PX), turn)
+    u, v = rng.uniform(0.15, 0.85, 2) * PATCH_PX
+    return View(Camera(focal, focal, u, v, PATCH_PX, PATCH_PX), turn)
