@@ -15,10 +15,11 @@ from hoc_pipeline.models.validation import ValidatedFrame, Verdict, validate
 from hoc_pipeline.models.weights import load_detector
 
 MOST_CONTAINERS = 2048
-FALSE_PER_FRAME = 0.1
-# A detection that is likelier right than wrong is always reported, and one with odds under 1 to 9 never.
-LOWEST_CUT, HIGHEST_CUT = 0.1, 0.5
-_FEWEST_FRAMES = round(1 / FALSE_PER_FRAME)  # fewer cannot show such a rate
+# A fifth of what a robot can bear: validation frames are in the training rooms, whose clutter the model has learnt.
+FALSE_PER_FRAME = 0.02
+# A detection with odds over 7 to 3 is always reported, and one with odds under 1 to 9 never.
+LOWEST_CUT, HIGHEST_CUT = 0.1, 0.7
+_FEWEST_FRAMES = 10
 _SHARE_WITHOUT_DEPTH = 0.25  # of the containers: those frames are predicted for this alone
 _UNCHANGED = PlattCurve(1, 0)
 _PRIOR_SPREAD = np.array([1.0, 2.0])  # of the slope and the bias, so that a few detections move a curve little

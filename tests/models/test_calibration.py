@@ -50,9 +50,9 @@ def test_any_few_detections_give_a_rising_curve(detections):
     assert 0 <= curve.probability(0) < curve.probability(0.4) < curve.probability(0.6) <= curve.probability(1) <= 1
 
 
-def test_the_cut_is_the_lowest_that_lets_one_false_detection_through_in_ten_frames():
+def test_the_cut_is_the_lowest_that_lets_one_false_detection_through_in_fifty_frames():
     false = [0.9, 0.4, 0.305, 0.2, 0.15]
-    assert [lowest_cut(false, frames) for frames in (5, 10, 20, 30, 50)] == [0.5, 0.41, 0.31, 0.21, 0.1]
+    assert [lowest_cut(false, frames) for frames in (25, 50, 100, 150, 250)] == [0.7, 0.41, 0.31, 0.21, 0.1]
 
 
 def test_without_depth_only_the_line_of_sight_is_judged():
