@@ -37,6 +37,11 @@ def doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0)
 
 
+def flat_maps(outputs: Tensor) -> Tensor:
+    """(B, 4 K, H, W) to (B, K, 4 H W): maps of twice the resolution, in float32."""
+    return functional.pixel_shuffle(outputs.float(), 2).flatten(2)
+
+
 def slopes(values: Tensor, valid: Tensor) -> list[Tensor]:
     """Two (B, H, W) maps: the step to the next column and to the next row, 0 where either pixel is not `valid`."""
     across = (values[:, :, 1:] - values[:, :, :-1]) * (valid[:, :, 1:] * valid[:, :, :-1])

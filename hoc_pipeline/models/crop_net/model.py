@@ -47,7 +47,7 @@ class CropNet(PoseModel):
         backbone = Backbone().requires_grad_(config.get("tunes_backbone", False)) if config["backbone"] else None
         self.finder = Finder(len(self.categories), backbone)
         shared = backbone if config["crop_backbone"] else None
-        self.poser = Poser(len(self.categories), shared, config["traits"])
+        self.poser = Poser(len(self.categories), shared, config["traits"], with_front=config["crop_backbone"])
 
     @classmethod
     def configure(cls, params: TrainParams) -> Config:

@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from hoc_pipeline.geometry.symmetry import SOLIDS
 from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
-from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_color, conv, doubled, slopes, with_maps
+from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_color, conv, doubled, flat_maps, slopes, with_maps
+from hoc_pipeline.models.crop_net.front import Front
 from hoc_pipeline.models.crop_net.inference.crops import CROP_PX, MAP_STRIDE
 from hoc_pipeline.models.crop_net.inference.pose_code import CODE_SIZE, FOUR_TIMES
 from hoc_pipeline.models.crop_net.votes import FAR, fitted_axis, voted_depth, voted_faces
@@ -38,7 +39,7 @@ _DENSE = ("mask", "relief", "height", "depth_vote", "axis_vote", "faces_vote")
 class Poser(nn.Module):
     pixels: Tensor
 
-    def __init__(self, categories: int, backbone: Backbone | None, with_traits: bool) -> None:
+    def __init__(self, categories: int, backbone: Backbone | None, with_traits: bool, with_front: bool) -> None:
         super().__init__()
         self._whole_sizes = {"category": categories + 1} | _WHOLE
         steps = (torch.arange(CROP_PX) - (CROP_PX - 1) / 2) / (CROP_PX / 2)
@@ -70,6 +71,7 @@ class Poser(nn.Module):
         for head in (self.dense_head, self.whole_head):
             nn.init.normal_(head.weight, std=0.01)
         self.trait_heads = _TraitHeads() if with_traits else None
+        self.front = Front(_HIDDEN, _MAP_CHANNELS) if with_front else None
 
     def forward(self, crops: Tensors) -> Tensors:
         """Stacked `crop_inputs` to the outputs in `_WHOLE`, (B, MAP_PX ** 2) for each of `_DENSE`, and three more.
@@ -92,16 +94,19 @@ class Poser(nn.Module):
 
         with torch.autocast(whole.device.type, enabled=False):
             out |= _named(whole, self._whole_sizes)
-            maps = _maps(dense)
+            maps = flat_maps(dense)
             out |= dict(zip(_DENSE, maps[:, :-3].unbind(1), strict=True))
             out["normal"] = maps[:, -3:].transpose(1, 2)
             out["log_diagonal"] = out["log_diagonal"] + math.log(TYPICAL_DIAGONAL_M)
             by_looks = (out["log_diagonal"] - out["span"] - (2 * tan_half * reference_m).log()).detach() / tan_half
             centre = voted_depth(out, _on_map(depth), _on_map(valid), by_looks)
             out["distance_m"] = reference_m * (centre * tan_half).clamp(-5, 5).exp()
-            out["fitted_axis"] = fitted_axis(out, self.surface_points(out["relief"], tan_half))
+            points = self.surface_points(out["relief"], tan_half)
+            out["fitted_axis"] = fitted_axis(out, points)
             faces = functional.pad(voted_faces(out), (FOUR_TIMES.start, CODE_SIZE - FOUR_TIMES.stop))
             out["code"] = out["code"] + faces
+            if self.front is not None:
+                out |= self.front(summary.float(), features.float(), points, out)
         return out
 
     def surface_points(self, relief: Tensor, tan_half: Tensor) -> Tensor:
@@ -140,7 +145,7 @@ class _TraitHeads(nn.Module):
             nn.init.normal_(head.weight, std=0.01)
 
     def forward(self, summary: Tensor, features: Tensor) -> Tensors:
-        return _named(self.whole(summary), _TRAITS) | {"hand": _maps(self.hand(features))[:, 0]}
+        return _named(self.whole(summary), _TRAITS) | {"hand": flat_maps(self.hand(features))[:, 0]}
 
 
 def _standardised(rgb: Tensor) -> Tensor:
@@ -162,11 +167,6 @@ def _features(color: Tensor, depth: Tensor, valid: Tensor) -> Tensor:
 def _named(outputs: Tensor, sizes: dict[str, int]) -> Tensors:
     parts = outputs.float().split(list(sizes.values()), dim=1)
     return {name: part[:, 0] if sizes[name] == 1 else part for name, part in zip(sizes, parts, strict=True)}
-
-
-def _maps(outputs: Tensor) -> Tensor:
-    """(B, 4 K, MAP_PX / 2, MAP_PX / 2) to (B, K, MAP_PX ** 2)."""
-    return functional.pixel_shuffle(outputs.float(), 2).flatten(2)
 
 
 def _on_map(images: Tensor) -> Tensor:

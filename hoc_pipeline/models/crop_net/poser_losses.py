@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from hoc_pipeline.models.crop_net.blocks import Tensors, weighted_mean
 from hoc_pipeline.models.crop_net.examples.crop_examples import UNKNOWN
+from hoc_pipeline.models.crop_net.front import front_error
 from hoc_pipeline.models.crop_net.inference.crops import MAP_PX
 from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, FOUR_TIMES, ONCE, SLENDERNESS, TWICE, TYPICAL_AXIS
 from hoc_pipeline.models.crop_net.poser import Poser
@@ -68,7 +69,7 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
     quality = torch.exp(-(axis_error + faces_error / 4) / _FAIR_TURN_RAD - shift / _FAIR_SHIFT).detach()
     per_crop = {
         "axis": code_error(AXIS) + axis_error,
-        "turn": faces_error + code_error(ONCE) * has_turn,
+        "turn": faces_error + (front_error(out, truth["code"]) if poser.front else code_error(ONCE)) * has_turn,
         "proportions": code_error(TWICE) * has_turn + code_error(SLENDERNESS),
         "size": error("span") + 0.15 * error("log_diagonal"),
         "centre": error("centre").sum(dim=1),

@@ -24,13 +24,17 @@ def voted_depth(out: Tensors, depth: Tensor, valid: Tensor, by_looks: Tensor) ->
 def voted_faces(out: Tensors) -> Tensor:
     """(B, 2) four times the turn of the normals about z, on which all of a box's sides agree.
 
-    Unlike that harmonic, a normal can be read off one face. The level frame is that of `pose_code`.
+    Unlike that harmonic, a normal can be read off one face.
     """
-    axis = out["fitted_axis"].detach()
-    halfway = functional.normalize(axis + axis.new_tensor(TYPICAL_AXIS), dim=1)[..., None]
     normals = out["normal"] / out["normal"].norm(dim=2, keepdim=True).clamp(min=1)
-    level = (normals - 2 * (normals @ halfway) * halfway.transpose(1, 2)) @ axis.new_tensor(TYPICAL_XY).T
-    return (_trust(out, "faces_vote") * _doubled_turn(_doubled_turn(level))).sum(dim=1)
+    level = in_level_frame(normals, out["fitted_axis"].detach())
+    return (_trust(out, "faces_vote") * doubled_turn(doubled_turn(level))).sum(dim=1)
+
+
+def in_level_frame(vectors: Tensor, axis: Tensor) -> Tensor:
+    """(B, N, 3) vectors to their (B, N, 2) parts across the (B, 3) axis, in the frame that `pose_code` turns in."""
+    halfway = functional.normalize(axis + axis.new_tensor(TYPICAL_AXIS), dim=1)[..., None]
+    return (vectors - 2 * (vectors @ halfway) * halfway.transpose(1, 2)) @ axis.new_tensor(TYPICAL_XY).T
 
 
 def fitted_axis(out: Tensors, points: Tensor) -> Tensor:
@@ -46,7 +50,7 @@ def fitted_axis(out: Tensors, points: Tensor) -> Tensor:
     return functional.normalize((adjugate @ pull)[..., 0], dim=1)
 
 
-def _doubled_turn(vectors: Tensor) -> Tensor:
+def doubled_turn(vectors: Tensor) -> Tensor:
     """(..., 2) squared as complex numbers, which ONNX lacks."""
     x, y = vectors.unbind(-1)
     return torch.stack([x * x - y * y, 2 * x * y], dim=-1)
