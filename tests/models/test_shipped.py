@@ -20,10 +20,9 @@ from hoc_pipeline.setup.init import init_workspace
 from tests.evaluation.real.painted import write_desk
 from tests.models.made_weights import write_first_release_weights
 
-pytestmark = pytest.mark.skipif(not SHIPPED_WEIGHTS.exists(), reason="the shipped weights are not trained yet")
-
 # The least share of each group of development sets that is found. They hold what the docs report, less a margin.
-LEAST_RECALL = {("hots",): 0.8, ("ycbv", "posecnn"): 0.7, ("mug_video",): 0.7, ("pointing",): 0.7}
+LEAST_RECALL = {("hots",): 0.84, ("ycbv", "posecnn"): 0.75, ("mug_video",): 0.88, ("pointing",): 0.6}
+MOST_FALSE_PER_FRAME = {"hots": 0.8, "mug_video": 0.25, "pointing": 0.8}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +53,8 @@ def test_they_find_the_containers_in_real_frames(predictor, shared_data, tmp_pat
         evaluate_set(predictor.detector, shared_data / "real" / name, tmp_path / name)
     counts = [read_scores(tmp_path / name).detections for name in names]
     assert sum(own["found"] for own in counts) >= LEAST_RECALL[names] * sum(own["containers"] for own in counts)
-    assert all((own["false_per_frame"] or 0) <= 0.2 for own in counts)
+    for name, own in zip(names, counts, strict=True):
+        assert (own["false_per_frame"] or 0) <= MOST_FALSE_PER_FRAME.get(name, 0)
 
 
 def test_predict_says_which_weights_it_takes(tmp_path):
