@@ -193,7 +193,7 @@ def test_other_files_are_refused_as_weights(weights, tmp_path):
     tensors, header = read_tensors(weights)
     cases = {
         "not weights that hoc trained": {},
-        "format version 3": header | {"format": 3},
+        "format version 99": header | {"format": 99},
         "does not have": header | {"model": "newer_net"},
         "do not fit": header,
     }
@@ -233,7 +233,9 @@ def test_a_model_reads_only_its_own_keys():
     assert params.paths_read() == {"pretrained": "net.safetensors"}
     rcnn = params.model_copy(update={"model": "nocs_rcnn"})
     assert rcnn.paths_read() == {"pretrained": "net.safetensors", "coco": "photos"}
-    assert set(TrainParams.model_fields) - set(rcnn.keys_read()) == {"workers", "start_from"}
+    of_crop_net = {"real_share", "tune_backbone"}
+    assert set(TrainParams.model_fields) - set(rcnn.keys_read()) == {"workers", "start_from", *of_crop_net}
+    assert "tune_backbone" in TrainParams(tune_backbone=True).keys_read()
 
 
 def test_the_folded_backbone_gives_timms_features(tmp_path):
