@@ -15,6 +15,7 @@ from hoc_pipeline.models.crop_net.inference.looks import Look, look_again, look_
 from hoc_pipeline.models.crop_net.inference.networks import Network, log_softmax, sigmoid, softmax
 from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, canonical_pose, decode, mirrored, symmetry_shown
 from hoc_pipeline.models.crop_net.inference.proposals import Proposal, same_place
+from hoc_pipeline.models.crop_net.inference.support import points_around, stood_on_plane
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed, footprint
 from hoc_pipeline.models.detection import Detection, RegressedPose, non_maximum_suppression
 
@@ -102,12 +103,16 @@ def detection_of(
         measured_m = first.depth_m[::MAP_STRIDE, ::MAP_STRIDE].ravel()[samples]
         measured = (rays * measured_m[:, None])[measured_m > 0] @ first.view.from_source
         rotation = aligned_to_faces(rotation, translation, extents * diagonal_m, measured)
-    rotation, extents = canonical_pose(rotation, extents, traits.solid)
     distances_m = first.out["distance_m"] * np.exp(np.clip(first.out["relief"][samples], -2, 2) * first.tan_half)
     points = rays * distances_m[:, None] @ first.view.from_source
     window, mask = _frame_mask(on_container, first.view, frame.camera)
     if not mask.any() or points[:, 2].min() <= 0:
         return None
+    if frame.settings.stands_on_planes and first.has_depth and not traits.held:
+        around = points_around(translation, diagonal_m, window, mask, frame.depth_m, frame.camera)
+        rotation, farther = stood_on_plane(rotation, translation, extents * diagonal_m, has_faces, around)
+        translation, diagonal_m, points = translation * farther, diagonal_m * farther, points * farther
+    rotation, extents = canonical_pose(rotation, extents, traits.solid)
     quality = float(np.mean([sigmoid(look.out["quality"]) for look in looks]))
     score = _objectness(proposal, presence) * float(probabilities.max()) * quality**0.5
     if frame.settings.score_priors:

@@ -12,6 +12,7 @@ class SearchSettings:
     tiled: bool  # whether the finder's finer level is cut in two, for two cores
     keeps_first_look: bool  # at a lone container, where it was aimed well enough
     score_priors: bool  # whether an odd size, or lying partly outside the frame, lowers the score
+    stands_on_planes: bool  # whether one that nobody holds is fitted to the plane that is measured around it
     least_heat: float  # of a proposal
     least_objectness: float  # low, as scoring ranks detections and a user has their own threshold
 
@@ -22,6 +23,7 @@ _FORMAT_1 = SearchSettings(
     tiled=False,
     keeps_first_look=False,
     score_priors=False,
+    stands_on_planes=False,
     least_heat=0.2,
     least_objectness=0.25,
 )
@@ -32,6 +34,7 @@ _CURRENT = SearchSettings(
     tiled=True,
     keeps_first_look=True,
     score_priors=True,
+    stands_on_planes=True,
     least_heat=0.3,
     least_objectness=0.35,
 )
