@@ -10,7 +10,8 @@ RESERVED_CATEGORIES = (OTHER, "person", "mean", "background", "ignored")
 
 # Generated things that are no containers.
 HANDHELD_THING_KINDS = ("phone", "pen", "fruit", "banana", "ball", "remote", "tool", "mouse")
-THING_KINDS = (*HANDHELD_THING_KINDS, "book", "keyboard", "laptop", "tape", "toy", "cloth", "cable", "plate")
+PLATES = ("plate", "deep_plate")
+THING_KINDS = (*HANDHELD_THING_KINDS, "book", "keyboard", "laptop", "tape", "toy", "cloth", "cable", *PLATES)
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)

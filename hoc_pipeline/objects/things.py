@@ -16,7 +16,7 @@ _MAKERS: dict[str, Callable[[np.random.Generator], list[Part]]] = {
         *(gadgets.phone, gadgets.remote, gadgets.keyboard, gadgets.laptop, gadgets.mouse, gadgets.cable),
         *(gadgets.book, gadgets.pen, gadgets.tool, gadgets.tape),
         *(soft_things.fruit, soft_things.banana, soft_things.ball, soft_things.toy),
-        *(soft_things.cloth, soft_things.plate),
+        *(soft_things.cloth, soft_things.plate, soft_things.deep_plate),
     )
 }
 

@@ -8,12 +8,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.core.vocabulary import SPLITS, THING_KINDS, Split
+from hoc_pipeline.core.vocabulary import PLATES, SPLITS, THING_KINDS, Split
 from hoc_pipeline.objects.categories import BUILT_IN
 
 POOL_SIZE = 1000  # of each category and each kind of thing, in each split
 THINGS_DRAWN = 3
 _COMPANION, _THING = "companion", "thing"
+# What passes for a bowl comes twice as often as the rest.
+_THING_WEIGHTS = [1 + (kind in (*PLATES, "mouse")) for kind in THING_KINDS]
+_THING_SHARES = [weight / sum(_THING_WEIGHTS) for weight in _THING_WEIGHTS]
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,6 @@ def draw_members(split: Split, categories: Iterable[str], companions: int, *key:
     rng = derive_rng("pool", split, *key)
     turns = rng.permutation(companion_categories(categories)).tolist()
     kinds = [(True, kind) for kind in (turns * companions)[:companions]]
-    kinds += [(False, kind) for kind in rng.choice(THING_KINDS, THINGS_DRAWN, replace=False).tolist()]
+    kinds += [(False, kind) for kind in rng.choice(THING_KINDS, THINGS_DRAWN, False, _THING_SHARES).tolist()]
     numbers = rng.choice(POOL_SIZE, len(kinds), replace=False).tolist()
     return [Member(is_container, split, kind, n) for (is_container, kind), n in zip(kinds, numbers, strict=True)]

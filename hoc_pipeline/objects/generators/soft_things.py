@@ -95,9 +95,19 @@ def cloth(rng: np.random.Generator) -> list[Part]:
 def plate(rng: np.random.Generator) -> list[Part]:
     """It is at most a tenth as high as it is wide, where the shallowest bowl is a fifth."""
     radius, well = rng.uniform(0.07, 0.135), rng.uniform(0.55, 0.75)
-    height = radius * rng.uniform(0.12, 0.2)
-    under = [(0, 0), (well, 0), (well + 0.1, 0.55 * height), (1, height - 0.003)]
-    over = [(1, height - 0.001), (0.98, height), (well + 0.08, 0.55 * height + 0.004), (well - 0.02, 0.004), (0, 0.004)]
+    return _plate(radius, well, radius * rng.uniform(0.12, 0.2), rng)
+
+
+def deep_plate(rng: np.random.Generator) -> list[Part]:
+    """For soup or pasta: a well within a broad rim, up to a sixth as high as it is wide."""
+    radius, well = rng.uniform(0.085, 0.13), rng.uniform(0.45, 0.68)
+    return _plate(radius, well, radius * rng.uniform(0.2, 0.33), rng, rim=rng.uniform(0.55, 0.85))
+
+
+def _plate(radius: float, well: float, height: float, rng: np.random.Generator, rim: float = 0.55) -> list[Part]:
+    """`well` is a share of the radius, and `rim` the share of the height at which the rim starts."""
+    under = [(0, 0), (well, 0), (well + 0.1, rim * height), (1, height - 0.003)]
+    over = [(1, height - 0.001), (0.98, height), (well + 0.08, rim * height + 0.004), (well - 0.02, 0.004), (0, 0.004)]
     color = finishes.off_white(rng) if rng.random() < 0.65 else finishes.household_color(rng)
     return [turned_part(np.array(under + over) * (radius, 1), finishes.painted(color, rng.uniform(0.08, 0.35)))]
 
