@@ -59,17 +59,23 @@ def predict_split(detector: Detector, dataset: Dataset, out: Path) -> dict[str, 
 
 @small_arrays_on_one_thread()
 def predict_trials(detector: Detector, trials: Iterable[Trial], count: int | None, out: Path) -> dict[str, Any]:
+    from hoc_pipeline.models.devices import map_on_threads  # PyTorch, which scoring does without
+
+    def detected(trial: Trial) -> tuple[Trial, list[list[Detection]]]:
+        raw = (detector.detect(trial.rgb, depth_m, trial.camera) for depth_m in trial.depths_m.values())
+        return trial, list(map(detector.calibration.applied, raw))
+
     frames, truths = 0, []
     detections: dict[str, int] = defaultdict(int)
     found: dict[str, dict[Solver, list[PoseRecord]]] = {}
-    for trial in tqdm(trials, "Predicting", count, unit="frame", leave=False, disable=None):
+    results = map_on_threads(detected, trials)
+    for trial, by_depth in tqdm(results, "Predicting", count, unit="frame", leave=False, disable=None):
         frames += 1
         truths += trial.truths
         seed = derive_seed(trial.frame)
-        for depth, depth_m in trial.depths_m.items():
+        for (depth, depth_m), seen in zip(trial.depths_m.items(), by_depth, strict=True):
             solvers = DEPTH_FREE_SOLVERS if depth_m is None else SOLVERS
             records = found.setdefault(depth, {solver: [] for solver in solvers})
-            seen = detector.calibration.applied(detector.detect(trial.rgb, depth_m, trial.camera))
             detections[depth] += len(seen)
             for detection in seen:
                 true_diagonal_m = _true_diagonal_m(detection, trial)

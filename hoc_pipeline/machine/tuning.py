@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 
-_SPINS_BEFORE_SLEEP = 2000
+_SPINS_BEFORE_SLEEP = 10_000  # a fifth of a millisecond, which outlasts Python's time between two layers
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 

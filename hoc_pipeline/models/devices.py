@@ -1,20 +1,27 @@
 """Where a model runs, at what precision, and beside which other processes."""
 
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
 
 from hoc_pipeline.machine.cores import usable_cores
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 # The other processes wait while the first one downloads a backbone or validates.
 _PATIENCE = timedelta(hours=2)
-_MAX_WORKERS = 16
+_MAX_FRAME_THREADS = 4  # more would wait for the interpreter
+_MAX_GPU_WORKERS = 16
+MAX_CPU_WORKERS = 4  # they outpace a step on any number of threads, and their batches fit a container's shared memory
 
 
 def best_device() -> torch.device:
@@ -35,12 +42,44 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
 
 
-def loader_workers(asked: int | None, device: torch.device) -> int:
-    """How many processes prepare batches. A CPU with few cores has none to spare from the network."""
-    if asked is not None:
-        return asked
+@dataclass(frozen=True)
+class Cores:
+    """How a training process divides its cores."""
+
+    workers: int  # processes that make batches
+    threads: int  # for the step
+
+
+def divided_cores(batch_share: float, device: torch.device) -> Cores:
+    """`batch_share` is the part of a step's work on a CPU that makes its batch."""
     cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    return min(_MAX_WORKERS, max(0, cores - 1) if device.type == "cuda" else cores // 4)
+    if device.type == "cuda":
+        return Cores(min(_MAX_GPU_WORKERS, max(0, cores - 1)), torch.get_num_threads())
+    cores = max(1, min(cores, torch.get_num_threads()))
+    workers = min(MAX_CPU_WORKERS, int(cores * batch_share))
+    return Cores(workers, cores - workers)
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def map_on_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """In order, a few at a time. One frame's layers are too small for PyTorch's own threads to gain much."""
+    threads = min(_MAX_FRAME_THREADS, torch.get_num_threads())
+    with torch_threads(torch.get_num_threads() // threads), ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def to_device(batch: Any, device: torch.device) -> Any:

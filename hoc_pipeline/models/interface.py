@@ -12,7 +12,7 @@ import torch
 from hoc_pipeline.dataset.frame import Backdrop, Frame
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.models.calibration import Calibration
-from hoc_pipeline.models.detection import Detection
+from hoc_pipeline.models.detection import Detection, Detector
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.real_frames import RealFrames
 
@@ -67,6 +67,11 @@ class PoseModel(torch.nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def batch_share(self) -> float:
+        """About how much of a step's work on a CPU is making its batch."""
+        return 0.2
+
     @classmethod
     @abstractmethod
     def configure(cls, params: TrainParams) -> Config:
@@ -82,11 +87,17 @@ class PoseModel(torch.nn.Module, ABC):
 
     @abstractmethod
     def batches(
-        self, frames: Frames, params: TrainParams, seed: int, scratch: Path, real: RealFrames | None = None
+        self,
+        frames: Frames,
+        params: TrainParams,
+        seed: int,
+        scratch: Path,
+        real: RealFrames | None = None,
+        start: Detector | None = None,
     ) -> Batches:
         """A picklable maker of batches. A batch depends on the generator alone, so a resumed run sees the same ones.
 
-        `scratch` is an empty folder that lasts as long as the run.
+        `scratch` is an empty folder that lasts as long as the run, and `start` the weights that are fine-tuned.
         """
 
     @abstractmethod

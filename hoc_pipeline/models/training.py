@@ -24,13 +24,16 @@ from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.calibrating import MOST_CONTAINERS, calibrate
 from hoc_pipeline.models.checkpoints import CHECKPOINT_FILE, RunState
 from hoc_pipeline.models.devices import (
+    MAX_CPU_WORKERS,
+    Cores,
     Team,
     best_device,
+    divided_cores,
     fast_dtype,
     joined_team,
-    loader_workers,
     mixed_precision,
     to_device,
+    torch_threads,
 )
 from hoc_pipeline.models.fine_tuning import starting_model, take_over
 from hoc_pipeline.models.interface import Batch, Batches, Frames, PoseModel
@@ -84,8 +87,10 @@ def train(
             take_over(model, start)
         elif state.progress.step == 0:
             model.load_pretrained(params)
-        run = _Run(model, state, team, val_set, params, seed, scratch / CHECKPOINT_FILE, real)
-        run.finish(train_set)
+        cores = divided_cores(model.batch_share, device)
+        run = _Run(model, state, team, cores, val_set, params, seed, scratch / CHECKPOINT_FILE)
+        with small_arrays_on_one_thread(), _temporary_folder(scratch / f"batches-{team.rank}") as folder:
+            run.finish(model.batches(train_set, params, seed, folder, real, start))
         if team.leads:
             model.load_state_dict(state.best_weights)
             containers = int(np.clip(params.steps // STEPS_PER_CALIBRATED_CONTAINER, MAX_CONTAINERS, MOST_CONTAINERS))
@@ -121,14 +126,14 @@ class _Run:
     model: PoseModel
     state: RunState
     team: Team
+    cores: Cores
     val_set: Frames
     params: TrainParams
     seed: int
     checkpoint: Path
-    real: RealFrames | None
     best_validation: list[ValidatedFrame] = field(default_factory=list)  # of the best weights, unless it was resumed
 
-    def finish(self, train_set: Frames) -> None:
+    def finish(self, batches: Batches) -> None:
         """Takes the steps that are left."""
         progress, steps = self.state.progress, self.params.steps
         # Wrapped before the schedule freezes anything, so that stages freed later are averaged too.
@@ -138,8 +143,9 @@ class _Run:
         saved_at = time.monotonic()
         self.model.train()
         with long_bar("Training", "step", progress.step, steps, shown=self.team.leads) as bar:
-            for batch in self._batches(train_set):
-                progress.count(self._step(network, batch))
+            for batch in self._loader(batches):
+                with torch_threads(self.cores.threads):
+                    progress.count(self._step(network, batch))
                 bar.update()
                 if progress.step in rows:
                     progress.end_row()
@@ -150,18 +156,18 @@ class _Run:
                     self.state.save(self.checkpoint)
                     saved_at = time.monotonic()
 
-    def _batches(self, train_set: Frames) -> Iterator[Batch]:
-        device, scratch = self.model.device, self.checkpoint.with_name(f"batches-{self.team.rank}")
-        with small_arrays_on_one_thread(), _temporary_folder(scratch):
-            batches = self.model.batches(train_set, self.params, self.seed, scratch, self.real)
-            yield from DataLoader(
-                _BatchOfStep(batches, self.seed, self.team.rank),
-                batch_size=None,
-                sampler=range(self.state.progress.step, self.params.steps),
-                num_workers=loader_workers(self.params.workers, device),
-                worker_init_fn=_start_worker,
-                pin_memory=device.type == "cuda",
-            )
+    def _loader(self, batches: Batches) -> DataLoader:
+        workers = self.cores.workers if self.params.workers is None else self.params.workers
+        on_gpu = self.model.device.type == "cuda"
+        return DataLoader(
+            _BatchOfStep(batches, self.seed, self.team.rank),
+            batch_size=None,
+            sampler=range(self.state.progress.step, self.params.steps),
+            num_workers=workers,
+            prefetch_factor=max(1, MAX_CPU_WORKERS // workers) if workers and not on_gpu else None,
+            worker_init_fn=_start_worker,
+            pin_memory=on_gpu,
+        )
 
     def _step(self, network: torch.nn.Module, batch: Batch) -> dict[str, float]:
         optimizer, scaler, step = self.state.optimizer, self.state.scaler, self.state.progress.step
@@ -200,16 +206,17 @@ class _BatchOfStep(Dataset):
     rank: int
 
     def __getitem__(self, step: int) -> Batch:
-        return self.batches(derive_rng(self.seed, "batch", step, self.rank))
+        with torch_threads(1):  # as in a worker, so that the bytes are the same without one
+            return self.batches(derive_rng(self.seed, "batch", step, self.rank))
 
 
 @contextmanager
-def _temporary_folder(path: Path) -> Iterator[None]:
+def _temporary_folder(path: Path) -> Iterator[Path]:
     """It has a fixed name, so that what a killed run left is cleared by the next."""
     shutil.rmtree(path, ignore_errors=True)
     path.mkdir(parents=True)
     try:
-        yield
+        yield path
     finally:
         shutil.rmtree(path, ignore_errors=True)
 

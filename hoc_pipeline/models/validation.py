@@ -1,7 +1,8 @@
 """Running a detector on validation frames: the score by which training chooses its weights, and what was right."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hoc_pipeline.geometry.boxes import Boxes, solid_rotation_error_deg
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.machine.threads import small_arrays_on_one_thread
 from hoc_pipeline.models.detection import Detection, Detector
+from hoc_pipeline.models.devices import map_on_threads
 from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.models.prediction import Prediction, prediction_of
 
@@ -46,12 +48,16 @@ def validate(
     done: Sequence[ValidatedFrame] = (),
 ) -> list[ValidatedFrame]:
     """Frames in a fixed order until they hold so many containers, going on from those that are `done`."""
-    validated = list(done)
-    for index in derive_rng("validation").permutation(len(frames))[len(done) :]:
-        if sum(len(frame.pose_scores) for frame in validated) >= containers:
-            break
-        validated.append(_validated(detector, frames[int(index)], with_depth))
-    return validated
+
+    def wanted() -> Iterator[Frame]:
+        held = sum(len(frame.pose_scores) for frame in done)
+        for index in derive_rng("validation").permutation(len(frames))[len(done) :]:
+            if held >= containers:
+                return
+            yield (frame := frames[int(index)])
+            held += len(_required(frame))
+
+    return [*done, *map_on_threads(partial(_validated, detector, with_depth=with_depth), wanted())]
 
 
 def validation_score(validated: Sequence[ValidatedFrame]) -> float:
@@ -59,10 +65,15 @@ def validation_score(validated: Sequence[ValidatedFrame]) -> float:
     return 100 * float(np.mean([score for frame in validated for score in frame.pose_scores]))
 
 
-def _validated(detector: Detector, frame: Frame, with_depth: bool) -> ValidatedFrame:
+def _required(frame: Frame) -> list[FrameContainer]:
     main, *companions = frame.containers
-    required = [main, *(one for one in companions if one.visible_px and one.occlusion <= _MAX_OCCLUSION)]
-    ignored = np.any([frame.photo_ignore_mask, *(one.mask for one in companions if one not in required)], axis=0)
+    return [main, *(one for one in companions if one.visible_px and one.occlusion <= _MAX_OCCLUSION)]
+
+
+def _validated(detector: Detector, frame: Frame, with_depth: bool) -> ValidatedFrame:
+    required = _required(frame)
+    excused = (one.mask for one in frame.containers if one not in required)
+    ignored = np.any([frame.photo_ignore_mask, *excused], axis=0)
     posed = [
         (found, prediction)
         for found in detector.detect(frame.rgb, frame.sensor_depth if with_depth else None, frame.camera)

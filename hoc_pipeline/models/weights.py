@@ -53,6 +53,8 @@ def load_detector(path: Path | str, device: torch.device | str | None = None) ->
         raise HocError(f"{path}: holds a {header['model']} model, which this hoc does not have. Upgrade hoc.")
     if header["format"] == 1:
         header |= {"categories": PAPER_CATEGORIES, "config": header["config"] | {"traits": False}}
+    if header["format"] < 3:
+        header["config"] |= {"crop_backbone": False}
     priors_m = {category: header["prior_diagonals_m"][category] for category in header["categories"]}
     model = model_class(header["model"])(header["config"], priors_m)
     try:

@@ -10,11 +10,13 @@ _WHOLE_SCENES = {
     "poses.max_distance_m": 2.5,
 }
 PRESETS: dict[str, dict[str, Any]] = {
-    "quick": _WHOLE_SCENES | {"backgrounds.starter": 3, "objects.generated_per_category": 6, "train.steps": 560},
+    "quick": _WHOLE_SCENES
+    | {"backgrounds.starter": 4, "backgrounds.per_object": 2, "objects.generated_per_category": 6}
+    | {"train.steps": 600},
     "standard": _WHOLE_SCENES
     | {"backgrounds.starter": 36, "backgrounds.per_object": 2, "objects.generated_per_category": 60}
-    | {"poses.on_table": 2, "split.val_per_category": 3, "split.test_per_category": 6}
-    | {"clips.count": 4, "train.steps": 6000},
+    | {"split.val_per_category": 3, "split.test_per_category": 6}
+    | {"clips.count": 4, "train.steps": 5400},
     "paper": {"backgrounds.starter": 30, "objects.generated_per_category": 16, "train.steps": 100_000}
     | {"poses.per_grasp": 15, "poses.on_table": 6, "split.val_per_category": 2, "split.test_per_category": 2},
 }

@@ -4,11 +4,13 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from hoc_pipeline.models.crop_net.blocks import Tensors
 from hoc_pipeline.models.crop_net.folding import folded
 from hoc_pipeline.models.params import CROP_NET_BACKBONE
 from hoc_pipeline.models.pretrained import load_backbone
 
 _BLOCKS, BACKBONE_CHANNELS = (2, 4, 5), (40, 112, 160)  # at strides 8, 16 and 32
+LEVELS = ("imagenet_8", "imagenet_16", "imagenet_32")  # their names in a batch that brings them along
 
 
 class Backbone(nn.Module):
@@ -29,6 +31,10 @@ class Backbone(nn.Module):
         for block in self.net.blocks:
             levels.append(features := block(features))
         return [levels[index] for index in _BLOCKS]
+
+
+def given_levels(batch: Tensors) -> list[Tensor]:
+    return [batch[name] for name in LEVELS if name in batch]
 
 
 def _mobilenet() -> nn.Module:

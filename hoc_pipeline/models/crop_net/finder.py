@@ -2,10 +2,10 @@
 
 import math
 
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
-from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
+from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone, given_levels
 from hoc_pipeline.models.crop_net.blocks import (
     Residual,
     Tensors,
@@ -54,12 +54,10 @@ class Finder(nn.Module):
         `heat` is a logit. `circle` is the offset to the centre in radii, then the log radius. Only changes of log depth
         are used, so the distance does not matter.
         """
-        rgb, depth_m = images["rgb"], images["depth_m"]
-        mean, spread = depth_m.new_tensor([_IMAGENET_MEAN, _IMAGENET_SPREAD])[..., None, None]
-        color = (as_color(rgb) - mean) / spread
+        color, depth_m = patch_color(images["rgb"]), images["depth_m"]
         valid = (depth_m > 0).float()
         steps = [functional.softsign(step * _SLOPE_GAIN) * 2 for step in slopes(depth_m.clamp(min=1e-3).log(), valid)]
-        borrowed = self.backbone(color) if self.backbone is not None else []
+        borrowed = [] if self.backbone is None else given_levels(images) or self.backbone(color)
         features, levels = with_maps(color, [valid, *steps]), []
         for index, stage in enumerate(self.down):
             features = stage(features)
@@ -70,6 +68,13 @@ class Finder(nn.Module):
         out = self.head(self.at_fine(levels[0] + doubled(features))).float()
         circle, category = out[:, 1:FIXED_OUTPUTS], out[:, FIXED_OUTPUTS:]
         return {"heat": out[:, 0] + math.log(_HEAT_AT_START), "circle": circle, "category": category}
+
+
+def patch_color(rgb: Tensor) -> Tensor:
+    """(B, H, W, 3) uint8 to (B, 3, H, W), as the backbone saw ImageNet."""
+    color = as_color(rgb)
+    mean, spread = color.new_tensor([_IMAGENET_MEAN, _IMAGENET_SPREAD])[..., None, None]
+    return (color - mean) / spread
 
 
 def finder_losses(found: Tensors, truth: Tensors) -> Tensors:

@@ -8,23 +8,22 @@ import numpy as np
 import torch
 
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.models.crop_net.backbone import Backbone
+from hoc_pipeline.models.crop_net.backbone import LEVELS, Backbone
 from hoc_pipeline.models.crop_net.blocks import Tensors, as_tensors
 from hoc_pipeline.models.crop_net.examples.batches import DEFAULT_CROPS, RemixedBatches
 from hoc_pipeline.models.crop_net.examples.piece_cache import PieceCache
 from hoc_pipeline.models.crop_net.examples.real_examples import RealExamples
 from hoc_pipeline.models.crop_net.examples.real_scenes import stored_scenes
-from hoc_pipeline.models.crop_net.finder import FIXED_OUTPUTS, Finder, finder_losses
+from hoc_pipeline.models.crop_net.finder import FIXED_OUTPUTS, Finder, finder_losses, patch_color
 from hoc_pipeline.models.crop_net.folding import frozen_copy
 from hoc_pipeline.models.crop_net.inference.networks import Arrays, in_batches
 from hoc_pipeline.models.crop_net.inference.search import Search
 from hoc_pipeline.models.crop_net.inference.settings import settings_for
 from hoc_pipeline.models.crop_net.muon import Muon
-from hoc_pipeline.models.crop_net.poser import Poser
+from hoc_pipeline.models.crop_net.poser import Poser, crop_color, enlarged
 from hoc_pipeline.models.crop_net.poser_losses import poser_losses
-from hoc_pipeline.models.detection import Detection, TrackPrior
-from hoc_pipeline.models.devices import to_device
-from hoc_pipeline.models.fine_tuning import starting_model
+from hoc_pipeline.models.detection import Detection, Detector, TrackPrior
+from hoc_pipeline.models.devices import mixed_precision, to_device
 from hoc_pipeline.models.interface import Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.params import FROM_SCRATCH, TrainParams
 from hoc_pipeline.models.real_frames import RealFrames
@@ -35,14 +34,12 @@ _WARM_UP_STEPS = 30
 _SHORT_RUN_STEPS = 1500  # longer runs can take smaller steps, and end with less noise for it
 _DECAYING_SHARE = 0.7  # of the run, at its end, over which the rates fall to zero
 _FINE_TUNING_SHARE = 0.2  # of the rates: at the whole of them, Muon rewrites a matrix within a few hundred steps
-_SHAPE_BEFORE_FORMAT_3 = {"crop_backbone": False}
 
 
 class CropNet(PoseModel):
     SHAPE_KEYS = ("backbone", "crop_backbone")
 
     def __init__(self, config: Config, prior_diagonals_m: dict[str, float]) -> None:
-        config = _SHAPE_BEFORE_FORMAT_3 | config
         super().__init__(config, prior_diagonals_m)
         backbone = Backbone().requires_grad_(config.get("tunes_backbone", False)) if config["backbone"] else None
         self.finder = Finder(len(self.categories), backbone)
@@ -62,12 +59,28 @@ class CropNet(PoseModel):
             self.finder.backbone.load(params.pretrained)
 
     def batches(
-        self, frames: Frames, params: TrainParams, seed: int, scratch: Path, real: RealFrames | None = None
+        self,
+        frames: Frames,
+        params: TrainParams,
+        seed: int,
+        scratch: Path,
+        real: RealFrames | None = None,
+        start: Detector | None = None,
     ) -> Batches:
         cached = PieceCache.create(frames, scratch / "pieces")
-        scenes = stored_scenes(real, self.prior_diagonals_m, starting_model(params), scratch / "real") if real else []
-        examples = RealExamples(scenes) if scenes else None
-        return RemixedBatches(cached, params.batch or DEFAULT_CROPS, seed, examples, params.real_share)
+        examples = RealExamples(stored_scenes(real, self.prior_diagonals_m, start, scratch / "real")) if real else None
+        batches = RemixedBatches(cached, params.batch or DEFAULT_CROPS, seed, examples, params.real_share)
+        return partial(_with_features, batches, self._batch_backbone) if self._batch_backbone else batches
+
+    @property
+    def batch_share(self) -> float:
+        return 0.5 if self._batch_backbone else super().batch_share
+
+    @property
+    def _batch_backbone(self) -> Backbone | None:
+        """A frozen one on a CPU is run with the batch. A core for that and one for the step never wait for each other."""
+        is_frozen = not self.config.get("tunes_backbone")
+        return self.poser.backbone if is_frozen and self.device.type == "cpu" else None
 
     def forward(self, batch: dict[str, Tensors]) -> Tensors:
         patches, crops = batch["patches"], batch["crops"]
@@ -103,6 +116,15 @@ class CropNet(PoseModel):
         self, rgb: np.ndarray, depth_m: np.ndarray | None, camera: Camera, expected: Sequence[TrackPrior], search: bool
     ) -> list[Detection]:
         return self._search.follow(rgb, depth_m, camera, expected, search)
+
+
+def _with_features(batches: RemixedBatches, backbone: Backbone, rng: np.random.Generator) -> dict[str, Tensors]:
+    batch = batches(rng)
+    patches, crops = batch["patches"], batch["crops"]
+    with mixed_precision(torch.device("cpu")):
+        patches |= dict(zip(LEVELS, backbone(patch_color(patches["rgb"])), strict=True))
+        crops |= dict(zip(LEVELS, backbone(enlarged(crop_color(crops["rgb"]))), strict=True))
+    return batch
 
 
 @torch.inference_mode()

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hoc_pipeline.geometry.symmetry import SOLIDS
-from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone
+from hoc_pipeline.models.crop_net.backbone import BACKBONE_CHANNELS, Backbone, given_levels
 from hoc_pipeline.models.crop_net.blocks import Residual, Tensors, as_color, conv, doubled, flat_maps, slopes, with_maps
 from hoc_pipeline.models.crop_net.front import Front
 from hoc_pipeline.models.crop_net.inference.crops import CROP_PX, MAP_STRIDE
@@ -86,8 +86,8 @@ class Poser(nn.Module):
         depth = ratio.log() / tan_half[:, None, None]
         log_width = (2 * reference_m * tan_half / TYPICAL_DIAGONAL_M).log() * has_depth
         context = torch.stack([log_width, (tan_half / 0.1).log(), crops["upright"] * 2 - 1], dim=1)
-        color = _standardised(crops["rgb"])
-        borrowed = [] if self.backbone is None else self.backbone(_enlarged(color))
+        color = crop_color(crops["rgb"])
+        borrowed = [] if self.backbone is None else given_levels(crops) or self.backbone(enlarged(color))
         summary, features = self._layers(_features(color, depth, valid.float()), borrowed, context)
         whole, dense = self.whole_head(summary), self.dense_head(features)
         out = {} if self.trait_heads is None else self.trait_heads(summary, features)
@@ -148,14 +148,14 @@ class _TraitHeads(nn.Module):
         return _named(self.whole(summary), _TRAITS) | {"hand": flat_maps(self.hand(features))[:, 0]}
 
 
-def _standardised(rgb: Tensor) -> Tensor:
+def crop_color(rgb: Tensor) -> Tensor:
     """(B, H, W, 3) uint8 to (B, 3, H, W) of about zero mean and unit spread, whatever the exposure."""
     color = as_color(rgb)
     spread, mean = torch.std_mean(color[..., ::4, ::4], dim=(1, 2, 3), keepdim=True)
     return (color - mean) / (spread + 10)
 
 
-def _enlarged(color: Tensor) -> Tensor:
+def enlarged(color: Tensor) -> Tensor:
     return functional.interpolate(color, _BACKBONE_PX, mode="bilinear")
 
 

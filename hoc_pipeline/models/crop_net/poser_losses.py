@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from hoc_pipeline.models.crop_net.blocks import Tensors, weighted_mean
 from hoc_pipeline.models.crop_net.examples.crop_examples import UNKNOWN
-from hoc_pipeline.models.crop_net.front import front_error
+from hoc_pipeline.models.crop_net.front import front_error, tip_error
 from hoc_pipeline.models.crop_net.inference.crops import MAP_PX
 from hoc_pipeline.models.crop_net.inference.pose_code import AXIS, FOUR_TIMES, ONCE, SLENDERNESS, TWICE, TYPICAL_AXIS
 from hoc_pipeline.models.crop_net.poser import Poser
@@ -20,6 +20,7 @@ _WEIGHTS = {
     "normal": 1.0,
     "axis": 2.0,
     "turn": 1.0,
+    "tip": 0.7,
     "proportions": 1.5,
     "size": 3.0,  # without depth, an error in the span is the same share of the distance
     "centre": 1.5,
@@ -33,7 +34,7 @@ _WEIGHTS = {
 _NEEDS = {
     "knows_pose": ("axis", "turn", "proportions", "size", "quality"),
     "knows_held": ("held",),
-    "knows_maps": ("mask", "relief", "height", "normal", "hand", "traits"),
+    "knows_maps": ("mask", "relief", "height", "normal", "tip", "hand", "traits"),
 }
 # Of a solid's tops, the target is the one nearest the typical axis. This much of the network's own answer is added to
 # that axis, so that within some 20 degrees of a tie either top has the least loss, and no blend of the two is taught.
@@ -79,6 +80,7 @@ def poser_losses(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
         "held": surprise_at("held"),
         "hand": (surprise_at("hand") * torch.where(truth["hand"], _MISSED_HAND_COST, 1)).mean(dim=1),
     } | _dense_errors(poser, out, truth)
+    per_crop["tip"] = per_crop["tip"] * has_turn
     known = {name: truth[flag] for flag, names in _NEEDS.items() for name in names}
     losses = {name: weighted_mean(errors, known.get(name, present)) for name, errors in per_crop.items()}
     surprise = functional.cross_entropy(out["category"], category.clamp(min=0), reduction="none", label_smoothing=0.02)
@@ -94,7 +96,7 @@ def nearest_codes(codes: Tensor, answered_axis: Tensor) -> Tensor:
 
 
 def _dense_errors(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
-    """(B,) for each of the mask, the relief, the height and the normals."""
+    """(B,) for each of the mask, the relief, the height, the normals and the front's tip."""
     visible = truth["surface_m"] > 0
     ratio = torch.where(visible, truth["surface_m"] / truth["distance_m"][:, None], 1)
     relief = ratio.log() / truth["tan_half"][:, None]
@@ -104,6 +106,7 @@ def _dense_errors(poser: Poser, out: Tensors, truth: Tensors) -> Tensors:
     normals, has_normal = map_normals(from_centre, visible)
     normal_errors = (out["normal"] - normals).norm(dim=2) * has_normal
     return {
+        "tip": tip_error(out, truth["code"], from_centre, visible) if poser.front else torch.zeros_like(out["span"]),
         "normal": normal_errors.sum(dim=1) / has_normal.sum(dim=1).clamp(min=1),
         "mask": functional.binary_cross_entropy_with_logits(out["mask"], visible.float(), reduction="none").mean(dim=1),
         "relief": ((out["relief"] - relief).abs() * share).sum(dim=1),

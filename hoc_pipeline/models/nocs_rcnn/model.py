@@ -9,7 +9,7 @@ import torch
 
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.geometry.camera import Camera, Window
-from hoc_pipeline.models.detection import Detection
+from hoc_pipeline.models.detection import Detection, Detector
 from hoc_pipeline.models.devices import mixed_precision
 from hoc_pipeline.models.interface import Batch, Batches, Config, Frames, PoseModel
 from hoc_pipeline.models.nocs_rcnn.coco import read_coco
@@ -77,7 +77,13 @@ class NocsRcnn(PoseModel):
         load_backbone(self.network.backbone.body, params.backbone, params.pretrained)
 
     def batches(
-        self, frames: Frames, params: TrainParams, seed: int, scratch: Path, real: RealFrames | None = None
+        self,
+        frames: Frames,
+        params: TrainParams,
+        seed: int,
+        scratch: Path,
+        real: RealFrames | None = None,
+        start: Detector | None = None,
     ) -> Batches:
         if real:
             raise HocError("Only crop_net trains on real sets: nocs_rcnn needs masks and NOCS maps.")

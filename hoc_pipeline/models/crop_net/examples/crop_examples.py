@@ -43,6 +43,7 @@ _KNOWS = ("knows_pose", "knows_held", "knows_maps")  # the labels that a contain
 
 _DECOY_SHARE, _LOOKALIKE_SHARE, _LUMP_SHARE = 0.07, 0.18, 0.03
 _THING_SHARE = 0.5  # of lookalikes, at least. Plates and mice pass for bowls far more often than people for anything
+_FRONT_SHARE = 0.1  # beside their share of the rest. One container in twelve has a handle, and it is the hardest part
 UPRIGHT_SHARE = 0.5
 # A first look can take a container's base for its top. The next must be able to tell, and not repeat the mistake.
 _WRONG_UP_SHARE = 0.1
@@ -81,6 +82,8 @@ def crop_example(props: Props, rng: np.random.Generator) -> Arrays:
         return _decoy(props, upright, rng)
     if kind < _DECOY_SHARE + _LUMP_SHARE:
         return _lump(props, upright, rng)
+    if kind > 1 - _FRONT_SHARE:
+        return _positive(props, props.with_front(rng), upright, rng)
     pieces = props.pieces(rng)
     if kind < _DECOY_SHARE + _LUMP_SHARE + _LOOKALIKE_SHARE and pieces.lookalikes:
         return _lookalike(props, pieces, upright, rng)

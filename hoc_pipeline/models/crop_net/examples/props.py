@@ -10,7 +10,7 @@ from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.dataset.labels import ContainerLabels
 from hoc_pipeline.geometry.camera import Camera
 from hoc_pipeline.geometry.pose import rotation_about
-from hoc_pipeline.geometry.symmetry import HALF_TURN, QUARTER_TURN
+from hoc_pipeline.geometry.symmetry import HALF_TURN, NO_SYMMETRY, QUARTER_TURN
 from hoc_pipeline.models.crop_net.examples.appearance import painted, printed, recolored, restyled
 from hoc_pipeline.models.crop_net.examples.clutter import (
     LUMP_CENTRE,
@@ -35,6 +35,7 @@ from hoc_pipeline.models.crop_net.examples.layers import (
 )
 from hoc_pipeline.models.crop_net.examples.piece_cache import PieceCache
 from hoc_pipeline.models.crop_net.inference.views import IMAGE_UP, View, aimed
+from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.rendering.foreground import FIRST_CONTAINER
 
 NO_DEPTH_SHARE, EXACT_DEPTH_SHARE = 0.27, 0.4  # the second of the rest, before its faults
@@ -70,10 +71,11 @@ class Reshaped:
         return self.from_source @ IMAGE_UP
 
 
-def reshaped(pieces: Pieces, rng: np.random.Generator) -> Reshaped:
-    """Around one of the containers that show well."""
+def reshaped(pieces: Pieces, rng: np.random.Generator, index: int | None = None) -> Reshaped:
+    """Around one of the containers that show well: that of `index`, if it does."""
     main, *companions = pieces.closeups
-    index = companions[rng.integers(len(companions))] if companions and rng.random() > _MAIN_SHARE else main
+    if index is None or index not in pieces.closeups:
+        index = companions[rng.integers(len(companions))] if companions and rng.random() > _MAIN_SHARE else main
     container = pieces.containers[index]
     stretch = np.exp(np.clip(rng.normal(0, _STRETCH_SPREAD, 3), -_MAX_STRETCH, _MAX_STRETCH))
     if not has_faces(container) and container.symmetry_deg != HALF_TURN:
@@ -109,6 +111,7 @@ class Props:
         frames, self._cached = cached.frames, cached
         self.categories = frames.categories
         self._backgrounds = sorted(set(frames.manifest["background"].to_pylist()))
+        self._fronts = _with_fronts(frames)
         self._texture = cache(lambda n: draw_texture(derive_rng(seed, "texture", n)))
         self._lump = cache(lambda n: draw_lump(self._texture(n % _TEXTURES), derive_rng(seed, "lump", n)))
         noise = derive_rng(seed, "grain").normal(128, 32, (TEXTURE_PX, TEXTURE_PX, 3))
@@ -119,6 +122,13 @@ class Props:
     def pieces(self, rng: np.random.Generator) -> Pieces:
         """A random frame."""
         return self._cached[int(rng.integers(len(self._cached.frames)))]
+
+    def with_front(self, rng: np.random.Generator) -> Reshaped:
+        """A random container that has a handle or a spout, or any where none has."""
+        if not len(self._fronts):
+            return reshaped(self.pieces(rng), rng)
+        frame, index = rng.choice(self._fronts).tolist()
+        return reshaped(self._cached[frame], rng, index)
 
     def texture(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """(h, w, 3) uint8: a random piece of a random texture."""
@@ -180,6 +190,12 @@ class Props:
         if rng.random() < NO_DEPTH_SHARE and not canvas.needs_depth:
             return rgb, np.zeros_like(canvas.depth_m)
         return rgb, measured(canvas.depth_m, canvas.depth_channel == EXACT, scale, rng)
+
+
+def _with_fronts(frames: Frames) -> np.ndarray:
+    """(N, 2): the frame's number and the container's, of each container that has no symmetry."""
+    indices, symmetries_deg = (frames.containers[name].to_numpy() for name in ("index", "symmetry_deg"))
+    return np.column_stack([np.cumsum(indices == 0) - 1, indices])[symmetries_deg == NO_SYMMETRY]
 
 
 def any_depth_channel(rng: np.random.Generator) -> int:
