@@ -78,7 +78,7 @@ class CropNet(PoseModel):
 
     @property
     def _batch_backbone(self) -> Backbone | None:
-        """A frozen one on a CPU is run with the batch. A core for that and one for the step never wait for each other."""
+        """On a CPU, a frozen one runs with the batch, which gives a worker about as much to do as the step."""
         is_frozen = not self.config.get("tunes_backbone")
         return self.poser.backbone if is_frozen and self.device.type == "cpu" else None
 
