@@ -86,7 +86,8 @@ class Dataset:
         return self[self._index_of[frame_id]]
 
     def subset(self, indices: Sequence[int] | np.ndarray) -> "Dataset":
-        rows = self._manifest.table.take(np.asarray(indices, np.int64))
+        """`indices` choose as they would from an array, so a bool for each frame does too."""
+        rows = self._manifest.table.take(np.arange(len(self))[np.asarray(indices).tolist()])
         return Dataset(self.workspace, replace(self._manifest, table=rows))
 
     @cached_property

@@ -76,6 +76,14 @@ def test_the_table_of_containers_follows_a_subset_and_the_categories_do_not(mixe
     assert mixed.subset([0]).categories == ("box", "nonstem", "bowl", "jar")
 
 
+def test_a_subset_is_chosen_by_a_mask_as_by_its_indices(mixed):
+    alone = mixed.manifest["companions"].to_numpy() == 0
+    expected = [frame.id for frame in mixed if not frame.companions]
+    for chosen in (alone, pa.array(alone), np.flatnonzero(alone), np.flatnonzero(alone) - len(mixed)):
+        assert [frame.id for frame in mixed.subset(chosen)] == expected
+    assert (len(expected), len(mixed.subset([])), len(mixed.subset(range(3)))) == (6, 0, 3)
+
+
 def test_a_loop_for_one_container_passes_over_the_others():
     frame = FRAMES[2]
     main, *others = (container.mask for container in frame.containers)
