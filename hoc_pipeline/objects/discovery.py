@@ -33,7 +33,7 @@ _UNREADABLE_SUFFIXES = (
 _SETTINGS_NAMES = ("object.yaml", "object.yml")
 _CATEGORY_NAMES = ("category.yaml", "category.yml")
 _GENERATED_NAME = re.compile(
-    rf"(gen|companion_({'|'.join(SPLITS)}))_({'|'.join(BUILT_IN)})_\d+|thing_({'|'.join(SPLITS)})_[a-z]+_\d+",
+    rf"(gen|companion_({'|'.join(SPLITS)}))_({'|'.join(BUILT_IN)})_\d+|thing_({'|'.join(SPLITS)})_[a-z_]+_\d+",
     re.IGNORECASE,
 )
 _CONVERT = "Unpack it, or export it as GLB, OBJ, PLY or STL."

@@ -43,6 +43,7 @@ def test_files_are_what_the_mesh_names_and_not_its_neighbours(inputs):
         (["box/tea.stl", "stem/Tea.ply"], "same name"),
         (["box/tea.stl", "box/tea.obj"], "same name"),
         (["box/gen_box_03.stl"], "kept for generated"),
+        (["bowl/thing_val_deep_plate_3.stl"], "kept for generated"),
         (["Other/a.stl"], "Rename the folder"),
         (["jar/a.stl", "jar/category.yaml"], "category.yaml"),
         (["jar/a.stl", "jar/category.yaml.txt"], "one file, category.yaml"),
