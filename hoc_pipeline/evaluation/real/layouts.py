@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.storage.files import visible_entries
+from hoc_pipeline.storage.files import entry_named, visible_entries
 
 Layout = Literal["recording", "bop", "real275", "ccm"]
 
 CCM_VIEWS = ("view1", "view2", "view3")
+TRUTH_FILE = "truth.jsonl"
 BOP_TRUTH = "scene_gt.json"
 BOP_TARGETS = "test_targets_bop19.json"
 _BOP_UNREAD = ("mask", "mask_visib", "models", "models_eval")
@@ -20,7 +21,7 @@ def layout_of(folder: Path) -> Layout:
         return "ccm"
     if real275_scenes(folder):
         return "real275"
-    return "bop" if bop_scenes(folder) and not (folder / "truth.jsonl").exists() else "recording"
+    return "bop" if bop_scenes(folder) and not entry_named(folder, TRUTH_FILE) else "recording"
 
 
 def files_read(folder: Path, layout: Layout) -> list[Path]:

@@ -7,14 +7,12 @@ from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.evaluation.real.bop import open_bop
 from hoc_pipeline.evaluation.real.ccm import open_ccm
 from hoc_pipeline.evaluation.real.labelled import LabelledShots
-from hoc_pipeline.evaluation.real.layouts import layout_of
+from hoc_pipeline.evaluation.real.layouts import TRUTH_FILE, layout_of
 from hoc_pipeline.evaluation.real.real275 import open_real275
 from hoc_pipeline.evaluation.real.settings import SetSettings
 from hoc_pipeline.evaluation.records import PoseRecord, read_truths, require_metres
 from hoc_pipeline.recordings.opening import open_recording
 from hoc_pipeline.storage.files import entry_named, visible_entries
-
-_TRUTH_FILE = "truth.jsonl"
 
 
 def open_set(folder: Path, settings: SetSettings) -> LabelledShots:
@@ -36,7 +34,7 @@ def open_set(folder: Path, settings: SetSettings) -> LabelledShots:
     truths = [t if t.frame in known else replace(t, frame=by_number.get(t.frame.lstrip("0"), t.frame)) for t in truths]
     if truths and known.isdisjoint(truth.frame for truth in truths):
         raise HocError(
-            f"{folder / _TRUTH_FILE}: names no frame of the set. It has {truths[0].frame!r}, and the frames are named "
+            f"{folder / TRUTH_FILE}: names no frame of the set. It has {truths[0].frame!r}, and the frames are named "
             f"like {next(iter(names), '')!r}."
         )
     is_video = settings.fps is not None or recording.fps is not None or recording.count is None
@@ -44,7 +42,7 @@ def open_set(folder: Path, settings: SetSettings) -> LabelledShots:
 
 
 def _truths(folder: Path) -> list[PoseRecord]:
-    if path := entry_named(folder, _TRUTH_FILE):
+    if path := entry_named(folder, TRUTH_FILE):
         truths = read_truths(path, may_be_empty=True)
         require_metres(path, truths)
         if any(truth.translation[2] <= 0 for truth in truths):
@@ -52,12 +50,10 @@ def _truths(folder: Path) -> list[PoseRecord]:
         return truths
     for path in visible_entries(folder):
         if path.name.lower().startswith("truth"):
-            raise HocError(
-                f"{path}: truths are read from {_TRUTH_FILE} alone. Rename it, with one record on each line."
-            )
+            raise HocError(f"{path}: truths are read from {TRUTH_FILE} alone. Rename it, with one record on each line.")
     return []
 
 
 def has_truth(folder: Path) -> bool:
     """An empty truth file says that no frame holds a container. With no file, nothing is known."""
-    return layout_of(folder) != "recording" or entry_named(folder, _TRUTH_FILE) is not None
+    return layout_of(folder) != "recording" or entry_named(folder, TRUTH_FILE) is not None

@@ -9,6 +9,7 @@ from hoc_pipeline.evaluation.real import real275
 from hoc_pipeline.evaluation.real.bop import open_bop
 from hoc_pipeline.evaluation.real.bop_models import model_box, read_ply_vertices
 from hoc_pipeline.evaluation.real.discovery import real_set
+from hoc_pipeline.evaluation.real.layouts import layout_of
 from hoc_pipeline.evaluation.real.scoring import evaluate_set
 from hoc_pipeline.evaluation.real.settings import BopObject
 from hoc_pipeline.evaluation.scores_folder import read_scores
@@ -64,6 +65,14 @@ def test_a_link_to_one_scene_finds_its_datasets_models(bop, tmp_path):
     ]
     (bop / "models/models_info.json").unlink()
     assert "needs its models" in real_set(tmp_path / "a/b/c/scene").problems[0]
+
+
+@pytest.mark.parametrize("name", ["truth.jsonl", "Truth.JSONL"])
+def test_a_truth_file_takes_the_place_of_a_scenes_own(bop, name):
+    scene = bop / "test/000048"
+    assert layout_of(scene) == "bop"
+    (scene / name).touch()
+    assert layout_of(scene) == "recording"
 
 
 @pytest.mark.parametrize("name", ["obj_000001.ply", "obj_000002.ply"])
