@@ -31,7 +31,8 @@ def usable_devices(kind: Device) -> tuple[str, ...]:
 
 
 def _run_blender(*arguments: str) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, "-m", "hoc_pipeline.rendering.blender.devices", *arguments]
+    # -P keeps the working folder, which is the user's, off the import path.
+    command = [sys.executable, "-P", "-m", "hoc_pipeline.rendering.blender.devices", *arguments]
     try:
         return subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_TRIAL_SECONDS)
     except subprocess.TimeoutExpired:

@@ -28,7 +28,9 @@ def cards(monkeypatch):
     gpus.usable_devices.cache_clear()
 
 
-def test_a_card_that_fails_its_trial_is_passed_over_and_named(cards, capsys):
+def test_a_card_that_fails_its_trial_is_passed_over_and_named(cards, capsys, tmp_path, monkeypatch):
+    (tmp_path / "bpy.py").write_text("raise SystemExit('a script in the workspace')")
+    monkeypatch.chdir(tmp_path)
     cards("old card", "CPU")
     assert gpus.usable_devices("cpu") == ("CPU",)
     assert "Cycles cannot drive old card" in capsys.readouterr().err
