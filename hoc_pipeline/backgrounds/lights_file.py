@@ -145,17 +145,14 @@ def read_lights_file(path: Path) -> GivenLights:
     return GivenLights(lights, typed.ambient, typed.blur_px, typed.grain, typed.contrast, typed.sharpening)
 
 
-def write_lights_file(lights: Sequence[Light], path: Path, ambient: Vector | None = None) -> None:
+def write_lights_file(lights: Sequence[Light], path: Path) -> None:
     """Writes a file that `read_lights_file` reads back, with only the keys that apply to each light."""
     entries = []
     for light in lights:
         applies = {"color", "strength"} | _NEEDED_KEYS[light.kind] | _OPTIONAL_KEYS[light.kind]
         values = {key: np.round(value, 6).tolist() for key, value in vars(light).items() if key in applies}
         entries.append({"type": light.kind} | values)
-    document: dict[str, Any] = {"lights": entries} if entries else {}
-    if ambient is not None:
-        document["ambient"] = np.round(ambient, 6).tolist()
     yaml, text = YAML(), StringIO()
     yaml.default_flow_style = None
-    yaml.dump(document, text)
+    yaml.dump({"lights": entries}, text)
     write_text(path, "# Camera frame, in metres: x right, y down, z forward.\n" + text.getvalue())

@@ -169,12 +169,6 @@ class Frame(ContainerLabels):
         return self.containers[0].nocs
 
     @cached_property
-    def window_nocs(self) -> np.ndarray:
-        """(h, w, 3) float32: `nocs` over the foreground's window."""
-        main = self.containers[0]
-        return reframed(main.window_nocs, main.window, self.foreground.window)
-
-    @cached_property
     def person_mask(self) -> np.ndarray:
         """All that shows of people."""
         return self.instances >= FIRST_PERSON

@@ -21,7 +21,6 @@ class Score:
     table: Table
     intervals: Intervals | None  # if the truths name their objects
     passed_over: int  # predictions that count neither way
-    on_other_frames: int  # predictions on frames that the truth does not name
     notes: list[str]  # what to print with the table
 
 
@@ -80,4 +79,4 @@ def score_records(
         *(note.format(value) for note, value in noted.items() if value),
     ]
     intervals = table_intervals(comparison, columns, resamples) if resamples else None
-    return Score(table, intervals, comparison.passed_over, strays, notes)
+    return Score(table, intervals, comparison.passed_over, notes)

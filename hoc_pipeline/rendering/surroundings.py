@@ -37,8 +37,7 @@ class DiscLight:
 class Surroundings:
     vertices: np.ndarray  # (V, 3) in the camera frame
     faces: np.ndarray  # (F, 3)
-    uv: np.ndarray  # (V, 2) into `rgb`
-    rgb: np.ndarray  # (H, W, 3) uint8, with the response undone
+    uv: np.ndarray  # (V, 2) into the photo
     response: Response
     up: Vector
     ground: Vector  # the surface's mean radiance, which stands for all that is below the horizon and out of view
@@ -66,7 +65,6 @@ def surroundings_of(background: Background, surface: Surface, rig: LightRig) -> 
         vertices=vertices.reshape(-1, 3),
         faces=faces,
         uv=uv.reshape(-1, 2),
-        rgb=response.without_curve(background.rgb),
         response=response,
         up=as_vector(surface.normal),
         ground=as_vector(ground),

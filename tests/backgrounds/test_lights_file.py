@@ -84,9 +84,9 @@ def test_every_wrong_light_is_reported_at_once(tmp_path):
 @given(light=lights)
 def test_written_and_stored_lights_read_back(tmp_path_factory, light):
     folder = tmp_path_factory.mktemp("lights")
-    write_lights_file([light], folder / "lights.yaml", ambient=(0.1, 0.2, 0.3))
+    write_lights_file([light], folder / "lights.yaml")
     back = read_lights_file(folder / "lights.yaml")
-    assert back.ambient == (0.1, 0.2, 0.3) and back.lights[0].kind == light.kind
+    assert back.lights[0].kind == light.kind
     aimed, placed = (
         ["direction", "angle_deg"] * (light.kind != "point"),
         ["position_m", "size_m"] * (light.kind != "sun"),

@@ -123,7 +123,8 @@ def test_no_predictions_score_zero_and_stray_ones_are_false(tmp_path):
     truth = written(tmp_path / "t.jsonl", GOOD)
     assert set(score_files(truth, written(tmp_path / "p.jsonl")).table["mean"].values()) == {0}
     score = score_files(truth, written(tmp_path / "p.jsonl", GOOD, GOOD | {"frame": "b", "score": 1}))
-    assert (score.on_other_frames, score.table["box"]["iou50"]) == (1, 50)
+    assert score.table["box"]["iou50"] == 50
+    assert "Predictions on frames that the truth does not name, so false: 1." in score.notes
 
 
 @pytest.mark.parametrize(("true", "predicted"), [(7, 7.0), ("caf\u00e9/1", "cafe\u0301/1")])
