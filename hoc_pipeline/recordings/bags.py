@@ -16,7 +16,7 @@ from hoc_pipeline.backgrounds.rgbd import Capture
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.recordings import ros_cameras
 from hoc_pipeline.recordings.bag_messages import Bag
-from hoc_pipeline.recordings.recording import Choices, Recording, Shot
+from hoc_pipeline.recordings.recording import Choices, Recording, Shot, frame_rate
 from hoc_pipeline.recordings.ros_images import color_of, depth_of, encoding_of, role_of
 from hoc_pipeline.recordings.streams import camera_beside, stream_shots
 
@@ -54,8 +54,7 @@ def open_bag(source: Path, choices: Choices) -> Recording:
     def shots() -> Iterator[Shot]:
         return stream_shots(source, timed(color), timed(depth) if depth else None, capture)
 
-    steps_s = np.diff([time_s for time_s, _ in islice(timed(color), _FRAMES_FOR_RATE)])
-    fps = float(1 / np.median(steps_s[steps_s > 0])) if (steps_s > 0).any() else None
+    fps = frame_rate([time_s for time_s, _ in islice(timed(color), _FRAMES_FOR_RATE)])
     return Recording(source, "ROS 1 bag" if bag.is_ros1 else "ROS 2 bag", shots, depth is not None, fps=fps)
 
 

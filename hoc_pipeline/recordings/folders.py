@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from hoc_pipeline.backgrounds.camera_files import Calibration, calibration_of, read_camera
 from hoc_pipeline.backgrounds.discovery import DEPTH_SUFFIXES, RGB_SUFFIXES, find_camera_file
 from hoc_pipeline.backgrounds.rgbd import read_capture
 from hoc_pipeline.core.errors import HocError, Problems
 from hoc_pipeline.recordings.pairing import NO_PAIRS, paired
-from hoc_pipeline.recordings.recording import Choices, Recording, Shot
+from hoc_pipeline.recordings.recording import Choices, Recording, Shot, frame_rate
 from hoc_pipeline.storage.file_names import composed
 from hoc_pipeline.storage.files import entry_named, read_json, read_text, visible_entries
 
@@ -61,8 +59,7 @@ def open_folder(folder: Path, choices: Choices) -> Recording:
             time_s = None if files.time_s is None else files.time_s - (frames[0].time_s or 0)
             yield Shot(files.name, time_s, partial(read_capture, files.rgb, files.depth, camera_of(files.name)))
 
-    steps_s = np.diff([files.time_s for files in frames if files.time_s is not None])
-    fps = float(1 / np.median(steps_s[steps_s > 0])) if steps_s.any() else None
+    fps = frame_rate([files.time_s for files in frames if files.time_s is not None])
     kind = "TUM lists" if listed else "BOP scene" if bop_cameras else "folder of frames"
     return Recording(folder, kind, shots, any(files.depth for files in frames), len(frames), fps)
 

@@ -1,6 +1,5 @@
 """Tells what kind of source a path is, and opens it."""
 
-from itertools import islice
 from pathlib import Path
 
 from hoc_pipeline.backgrounds.rgbd import require_agreement
@@ -13,7 +12,6 @@ BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 VIDEO_SUFFIXES = (".mkv", ".mp4", ".mov", ".m4v", ".avi", ".webm", ".mpg", ".mpeg", ".mts")
 # Depth is judged by two frames of three, since a quick movement can put any one out of register.
 _CHECKED_FRAMES, _MAJORITY = 3, 2
-_STREAM_STEP = 10
 _CHECKED_SIDE_PX = 640
 _MAX_LISTED = 10
 
@@ -70,9 +68,8 @@ def _only_recording_in(folder: Path) -> Path:
 
 
 def _require_depth_agrees(recording: Recording) -> None:
-    step = _STREAM_STEP if recording.count is None else max(1, recording.count // _CHECKED_FRAMES)
     faults, passed = [], 0
-    for shot in islice(recording, 0, step * (_CHECKED_FRAMES - 1) + 1, step):
+    for shot in recording.sample(_CHECKED_FRAMES):
         try:
             capture = shot.load()
             frame = capture.rectified(_CHECKED_SIDE_PX)

@@ -1,6 +1,5 @@
 """`hoc import photo`: one frame of a recording as a photo in `inputs/backgrounds`."""
 
-from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -15,8 +14,7 @@ from hoc_pipeline.recordings.opening import open_recording
 from hoc_pipeline.recordings.recording import Recording, Shot
 from hoc_pipeline.storage.files import read_json, replacing, write_json
 
-_CANDIDATES = 12
-_STREAM_STEP = 10  # with that many candidates, four seconds at 30 Hz: long enough for the exposure to settle
+_CANDIDATES = 12  # of a stream, four seconds at 30 Hz: long enough for the exposure to settle
 _COMPARED_SIDE_PX = 320
 
 
@@ -62,8 +60,7 @@ def _shot_named(recording: Recording, frame: str) -> Shot:
 
 
 def _clearest(recording: Recording) -> Shot:
-    step = _STREAM_STEP if recording.count is None else max(1, recording.count // _CANDIDATES)
-    return max(islice(recording, 0, step * _CANDIDATES, step), key=lambda shot: _clarity(shot.read(_COMPARED_SIDE_PX)))
+    return max(recording.sample(_CANDIDATES), key=lambda shot: _clarity(shot.read(_COMPARED_SIDE_PX)))
 
 
 def _clarity(frame: Rgbd) -> float:
