@@ -9,10 +9,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from hoc_pipeline.evaluation.ignored_predictions import MATCH_RADIUS_CM, are_ignored
+from hoc_pipeline.evaluation.matching import symmetry_deg_of
 from hoc_pipeline.evaluation.printing import FOUND_CM, POSE_COLUMNS
 from hoc_pipeline.evaluation.records import PoseRecord
 from hoc_pipeline.geometry.boxes import Boxes, rotation_error_deg, solid_rotation_error_deg
-from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY, default_symmetry_deg
+from hoc_pipeline.geometry.symmetry import ANY_ANGLE, NO_SYMMETRY
 
 FLIP_DEG = 45  # half the smallest turn between two poses of one solid
 
@@ -128,7 +129,5 @@ def _boxes(records: Sequence[PoseRecord]) -> Boxes:
 
 
 def _symmetries(truths: Sequence[PoseRecord]) -> tuple[np.ndarray, np.ndarray]:
-    turns = [
-        default_symmetry_deg(it.category, it.size) if it.symmetry_deg is None else it.symmetry_deg for it in truths
-    ]
-    return np.array(turns, int), np.array([truth.solid for truth in truths], str)
+    symmetry_deg = np.array([symmetry_deg_of(truth, "exact") for truth in truths], int)
+    return symmetry_deg, np.array([truth.solid for truth in truths], str)

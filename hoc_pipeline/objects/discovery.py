@@ -21,7 +21,7 @@ from hoc_pipeline.objects.references import (
 )
 from hoc_pipeline.objects.settings import NO_TEXTURE, ObjectSettings, read_settings
 from hoc_pipeline.storage.file_names import composed, folded, is_printable, require_short_name
-from hoc_pipeline.storage.files import visible_entries
+from hoc_pipeline.storage.files import entry_named, visible_entries
 
 MAX_OBJECTS = 10_000
 # Where a folder holds one model in several formats, the earliest keeps the most.
@@ -114,7 +114,7 @@ def _object_entries(category_folder: Path) -> list[Path]:
         inside = files_under(folder)
         if any(map(_is_model, inside)):
             return True
-        has_settings = _settings_in(folder) is not None
+        has_settings = entry_named(folder, *_SETTINGS_NAMES) is not None
         return bool(inside) and (not loose or (has_settings and folder.name not in {path.stem for path in loose}))
 
     return sorted({*loose, *unreadable, *filter(is_object, folders)})
@@ -135,7 +135,7 @@ def _category_files(folder: Path) -> ObjectFiles:
 def _object_files(entry: Path, shared: ObjectFiles) -> ObjectFiles:
     name, problems = _name_of(entry), Problems()
     home = entry if entry.is_dir() else entry.with_suffix("")
-    settings_path = _only_settings_file(_SETTINGS_NAMES, home, problems) or _settings_in(entry.parent)
+    settings_path = _only_settings_file(_SETTINGS_NAMES, home, problems) or entry_named(entry.parent, *_SETTINGS_NAMES)
     files = replace(shared, name=name, mesh=entry, settings=settings_path, home=home if home.is_dir() else None)
     if _GENERATED_NAME.fullmatch(name):
         problems.add(f"{entry}: names like {name} are kept for generated objects. Rename it.")
@@ -161,13 +161,9 @@ def _check_name(name: str, path: Path, problems: Problems) -> None:
         require_short_name(name, path)
 
 
-def _settings_in(folder: Path, names: tuple[str, ...] = _SETTINGS_NAMES) -> Path | None:
-    return next((path for path in visible_entries(folder) if path.name.lower() in names), None)
-
-
 def _only_settings_file(names: tuple[str, ...], folder: Path, problems: Problems) -> Path | None:
     """The folder's settings file. A second, or one saved as object.yaml.txt, would be passed over in silence."""
-    found = _settings_in(folder, names)
+    found = entry_named(folder, *names)
     for path in visible_entries(folder):
         if path.name.lower().startswith(names[0].removesuffix("aml")) and path != found and path.name[-1] != "~":
             problems.add(f"{path}: settings are read from one file, {names[0]}. Rename or remove this one.")

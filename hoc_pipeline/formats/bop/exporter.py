@@ -11,6 +11,7 @@ import numpy as np
 from hoc_pipeline.backgrounds.background import DEPTH_UNIT_M
 from hoc_pipeline.core.vocabulary import Split
 from hoc_pipeline.dataset.frame import Frame, FrameContainer
+from hoc_pipeline.evaluation.records import MIN_VISIBLE_SHARE
 from hoc_pipeline.formats.bop.models import MM, model_files, model_info
 from hoc_pipeline.formats.bop.silhouettes import may_leave_the_image, pixels_outside
 from hoc_pipeline.formats.catalogue import ExportedObject
@@ -20,7 +21,6 @@ from hoc_pipeline.formats.exporter import Exporter, Files, Slot, frame_list
 from hoc_pipeline.formats.png import png_file
 from hoc_pipeline.geometry.camera import Camera
 
-MIN_TARGET_VISIBLE = 0.1  # BOP scores no instance of which less is seen
 _NO_BOX = [-1, -1, -1, -1]
 _DEPTH_SCALE = DEPTH_UNIT_M * MM
 
@@ -149,7 +149,7 @@ def _image_of(slot: Slot) -> dict[str, int]:
 
 
 def _is_target(instance: dict[str, Any]) -> bool:
-    return instance["gt_info"]["visib_fract"] >= MIN_TARGET_VISIBLE
+    return instance["gt_info"]["visib_fract"] >= MIN_VISIBLE_SHARE
 
 
 def _object_about(item: ExportedObject) -> dict[str, Any]:
