@@ -25,6 +25,11 @@ def area_vectors(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return np.stack([uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx], axis=1) / 2
 
 
+def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(F,)."""
+    return np.linalg.norm(area_vectors(vertices, faces), axis=1)
+
+
 def surface_samples(
     vertices: np.ndarray, faces: np.ndarray, count: int, rng: np.random.Generator, *, evenly: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +37,7 @@ def surface_samples(
 
     `evenly` gives each face its due number of places, rather than that many on average.
     """
-    totals = np.cumsum(np.linalg.norm(area_vectors(vertices, faces), axis=1), dtype=float)
+    totals = np.cumsum(face_areas(vertices, faces), dtype=float)
     shares = (np.arange(count) + 0.5) / count if evenly else rng.random(count)
     return np.searchsorted(totals, shares * totals[-1]), rng.dirichlet(np.ones(3), count)
 

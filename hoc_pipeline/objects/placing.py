@@ -8,7 +8,7 @@ import trimesh
 
 from hoc_pipeline.geometry.mesh import Part
 from hoc_pipeline.geometry.pose import normalized, transform_points
-from hoc_pipeline.geometry.triangles import area_vectors, edge_ids, welded_ids
+from hoc_pipeline.geometry.triangles import area_vectors, edge_ids, face_areas, welded_ids
 from hoc_pipeline.objects.pieces import Piece, merged_pieces
 from hoc_pipeline.objects.shading import shaded_part
 
@@ -18,7 +18,7 @@ _OPEN_EDGE_M = 0.05  # glass with more boundary than this is a sheet, not a soli
 
 def glass_share(parts: Sequence[Part]) -> float:
     """The share of the surface that light passes through."""
-    areas = [np.linalg.norm(area_vectors(part.vertices, part.faces), axis=1).sum() for part in parts]
+    areas = [face_areas(part.vertices, part.faces).sum() for part in parts]
     return float(np.average([part.material.transmission > 0 for part in parts], weights=areas))
 
 

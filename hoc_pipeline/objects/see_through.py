@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hoc_pipeline.geometry.triangles import area_vectors, edge_ids
+from hoc_pipeline.geometry.triangles import edge_ids, face_areas
 from hoc_pipeline.objects.pieces import Piece, SeeThrough, as_glass, without_unused_vertices
 from hoc_pipeline.objects.texture_mapping import mean_color, texels_at, uv_samples
 
@@ -35,7 +35,7 @@ _Classifier = Callable[[np.ndarray], np.ndarray]  # (..., 2) uv to what the surf
 def split_by_opacity(pieces: list[Piece]) -> tuple[list[Piece], list[str]]:
     """Pieces that are each all glass or all opaque, less their cut-outs, and notes on what was overruled."""
     samples = [uv_samples(piece) for piece in pieces]
-    areas = [np.linalg.norm(area_vectors(piece.vertices, piece.faces), axis=1).sum() for piece in pieces]
+    areas = [face_areas(piece.vertices, piece.faces).sum() for piece in pieces]
     cut = [np.mean(_classifier(piece, uv, True)(uv) == _CUT) for piece, uv in zip(pieces, samples, strict=True)]
     may_cut = np.average(cut, weights=areas) <= _MOST_CUT
     found, alpha_ignored = [], not may_cut

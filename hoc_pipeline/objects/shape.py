@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from hoc_pipeline.geometry.pose import frame_with_z, normalized
-from hoc_pipeline.geometry.triangles import area_vectors, surface_samples
+from hoc_pipeline.geometry.triangles import area_vectors, face_areas, surface_samples
 
 STRAIGHTEN_DEG = 20  # the most that a way up is corrected by
 ROUND_RESIDUAL = 0.08  # the most (see `Shape.revolution_axis`) at which the fitted axis beats a flat base
@@ -47,7 +47,7 @@ class Shape:
     @cached_property
     def hull_faces(self) -> tuple[np.ndarray, np.ndarray]:
         """The hull's (F, 3) outward normals and (F,) areas."""
-        return self.hull.equations[:, :3], np.linalg.norm(area_vectors(self.hull.points, self.hull.simplices), axis=1)
+        return self.hull.equations[:, :3], face_areas(self.hull.points, self.hull.simplices)
 
     def flat_sides(self, count: int) -> np.ndarray:
         """(count or fewer, 3) outward normals of the largest flat sides of the hull, the largest first."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.geometry.mesh import Part
-from hoc_pipeline.geometry.triangles import area_vectors
+from hoc_pipeline.geometry.triangles import face_areas
 from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear, to_bytes
 
 STEPS_PER_OCTAVE = 3
@@ -19,7 +19,7 @@ def uv_per_metre(part: Part) -> float:
     if part.uv is None:
         return 0.0
     faces = part.faces[:: 1 + len(part.faces) // _MEASURED_FACES]
-    double_area, uv = np.linalg.norm(2 * area_vectors(part.vertices, faces), axis=1).sum(), part.uv[faces]
+    double_area, uv = 2 * face_areas(part.vertices, faces).sum(), part.uv[faces]
     (u1, v1), (u2, v2) = (uv[:, 1] - uv[:, 0]).T, (uv[:, 2] - uv[:, 0]).T
     return float(np.sqrt(np.abs(u1 * v2 - u2 * v1).sum() / max(double_area, 1e-12)))
 

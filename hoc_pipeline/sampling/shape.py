@@ -9,7 +9,7 @@ from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.geometry.symmetry import ANY_ANGLE
-from hoc_pipeline.geometry.triangles import surface_samples
+from hoc_pipeline.geometry.triangles import face_areas, surface_samples
 from hoc_pipeline.objects.container import Container
 from hoc_pipeline.objects.things import Thing
 from hoc_pipeline.sampling.resting import Rests, stable_rests
@@ -34,7 +34,7 @@ class Shape:
     @cached_property
     def rests(self) -> Rests:
         corners = self._vertices[self._faces].astype(float)
-        areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
+        areas = face_areas(self._vertices.astype(float), self._faces)
         return stable_rests(self._hull, np.average(corners.mean(axis=1), axis=0, weights=areas))  # a thin shell's
 
     @property
