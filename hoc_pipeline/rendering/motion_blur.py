@@ -12,7 +12,7 @@ from hoc_pipeline.rendering.subject import Subject
 _STILL_PX = 0.5  # a shorter streak does not show
 _LONGEST_OF_WIDTH = 0.1
 _MOST_SAMPLES = 15
-_LEADING_POWER = 4  # of its speed: a pixel's say in which way its neighbourhood moves
+_LEADING_POWER = 4  # of its speed: a pixel's weight in which way its neighbourhood moves
 _KEEPS_UP = 0.5  # of the neighbourhood's speed. What is slower stands behind or before the streak, and stays sharp
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -42,8 +42,8 @@ def motion_blurred(layer: np.ndarray, streaks: np.ndarray) -> np.ndarray:
     if speed.max() < _STILL_PX:
         return layer
     side = 2 * int(speed.max() / 2) + 5
-    say = np.where(speed > _STILL_PX, speed.astype(float), 0) ** _LEADING_POWER
-    sums, total = (cv2.blur(image, (side, side)) for image in (streaks * say[..., None], say))
+    weights = np.where(speed > _STILL_PX, speed.astype(float), 0) ** _LEADING_POWER
+    sums, total = (cv2.blur(image, (side, side)) for image in (streaks * weights[..., None], weights))
     leading = (sums / np.maximum(total, 1e-6)[..., None]).astype(np.float32)
     speed, least = cv2.dilate(speed, _NEIGHBOURS), _KEEPS_UP * np.linalg.norm(leading, axis=-1)  # soft edges move too
 

@@ -59,9 +59,9 @@ def sense(
     noisy_m = front_m + sigma_at_1m * front_m * front_m * _smooth_noise(camera, PATCH_RAD, rng)
     sensed_m = np.where(front, noisy_m, behind_m)
 
-    luck = _smooth_noise(camera, PATCH_RAD, rng)
-    lost = _edge_holes(front_m, np.where(front, front_m, behind_m), luck, camera)
-    lost |= front & (luck > ndtri(1 - DROPOUT_SHARE)) | (front_m > MAX_RANGE_M)
+    mismatch_noise = _smooth_noise(camera, PATCH_RAD, rng)
+    lost = _edge_holes(front_m, np.where(front, front_m, behind_m), mismatch_noise, camera)
+    lost |= front & (mismatch_noise > ndtri(1 - DROPOUT_SHARE)) | (front_m > MAX_RANGE_M)
     if clear.any():
         sensed_m = np.where(clear, _through_glass(noisy_m, behind_m, camera, rng), sensed_m)
     sensed_m = np.where(within_reach, sensed_m * ~lost, behind_m)
@@ -85,14 +85,14 @@ def _jittered_pixels(camera: Camera, rng: np.random.Generator) -> tuple[np.ndarr
     return columns, rows
 
 
-def _edge_holes(front_m: np.ndarray, scene_m: np.ndarray, luck: np.ndarray, camera: Camera) -> np.ndarray:
+def _edge_holes(front_m: np.ndarray, scene_m: np.ndarray, mismatch_noise: np.ndarray, camera: Camera) -> np.ndarray:
     """(h, w) bool: pixels lost beside the foreground's depth steps, and on its steepest slopes."""
     front_per_m, scene_per_m = (np.divide(1, z, out=np.zeros_like(z), where=z > 0) for z in (front_m, scene_m))
-    least_step_per_m = EDGE_STEP_PER_M * np.exp(-EDGE_STEP_SPREAD * luck)
+    least_step_per_m = EDGE_STEP_PER_M * np.exp(-EDGE_STEP_SPREAD * mismatch_noise)
     mismatched = cv2.dilate(front_per_m, _disc(EDGE_REACH_RAD, camera)) - scene_per_m > least_step_per_m
     # A hole behind the foreground says nothing of how far away its background is.
     farthest_per_m = cv2.erode(np.where(scene_m > 0, scene_per_m, np.float32(np.inf)), _disc(RIM_RAD, camera))
-    mismatched |= (front_per_m - farthest_per_m > least_step_per_m) & (luck > 0)
+    mismatched |= (front_per_m - farthest_per_m > least_step_per_m) & (mismatch_noise > 0)
 
     # The second camera is to the right, so a pixel is hidden from it if foreground to its right lands left of it there.
     columns, disparity = np.arange(camera.width, dtype=np.float32), np.float32(BASELINE_M * camera.fx)
