@@ -37,3 +37,26 @@ def merged_triangles(parts: Sequence[Part]) -> tuple[np.ndarray, np.ndarray]:
     offsets = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
     faces = [part.faces + offset for part, offset in zip(parts, offsets, strict=True)]
     return np.concatenate([part.vertices for part in parts], dtype=np.float32), np.concatenate(faces, dtype=np.int32)
+
+
+def joined(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """One part for each material that has any faces."""
+    groups: dict[Material, list[Part]] = {}
+    for part in parts:
+        if len(part.faces):
+            groups.setdefault(part.material, []).append(part)
+
+    def stacked(group: list[Part], name: str) -> np.ndarray | None:
+        arrays = [getattr(part, name) for part in group]
+        return None if arrays[0] is None else np.concatenate(arrays, dtype=np.float32)
+
+    return tuple(
+        Part(
+            *merged_triangles(group),
+            np.vstack([part.normals for part in group]),
+            material,
+            stacked(group, "uv"),
+            stacked(group, "colors"),
+        )
+        for material, group in groups.items()
+    )

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.geometry.mesh import Part
+from hoc_pipeline.geometry.mesh import Part, joined
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.hands.fabrics import CREASED_TILES
-from hoc_pipeline.people.meshing import joined, rings_part
+from hoc_pipeline.people.meshing import rings_part
 from hoc_pipeline.people.outfits import FULL_LENGTH, Bottom, Top
 from hoc_pipeline.people.patches import Band, cut_patch, inside, measures
 from hoc_pipeline.people.skinning import Motion

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.geometry.mesh import Material, Part
+from hoc_pipeline.geometry.mesh import Material, Part, joined
 from hoc_pipeline.hands.skin import Complexion, plain_skin
 from hoc_pipeline.people.builds import Build, baked_arrays
 from hoc_pipeline.people.hair import Hair
-from hoc_pipeline.people.meshing import joined, rings_part
+from hoc_pipeline.people.meshing import rings_part
 from hoc_pipeline.people.skeleton import MIRROR
 from hoc_pipeline.people.surface import FACE_HEIGHTS_M, FACE_PX, FACE_STRETCH, Form
 from hoc_pipeline.pictures.images import linear_from_srgb, srgb_from_linear

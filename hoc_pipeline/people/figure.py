@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from hoc_pipeline.core.seeds import derive_rng
-from hoc_pipeline.geometry.mesh import Material, Part
+from hoc_pipeline.geometry.mesh import Material, Part, joined
 from hoc_pipeline.geometry.pose import invert_pose, pose_matrix, transform_points
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.hands.skin import Complexion, draw_complexion, skin_material
@@ -17,7 +17,7 @@ from hoc_pipeline.people.face import eyes_part, face_material
 from hoc_pipeline.people.hair import Hair, draw_hair, hair_parts, hat_part
 from hoc_pipeline.people.hand_shapes import bone_from_hand, free_hand, free_hand_vertices
 from hoc_pipeline.people.holding import grasp_from_wrist, grasp_side
-from hoc_pipeline.people.meshing import joined, placed, selected
+from hoc_pipeline.people.meshing import placed, selected
 from hoc_pipeline.people.outfits import Bottom, Top, draw_bottom, draw_top
 from hoc_pipeline.people.person import Person
 from hoc_pipeline.people.skeleton import BONES, MIRROR, SIDES, Side

@@ -1,12 +1,11 @@
 """Quick ways to make, move, join and divide the small parts of a person."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from hoc_pipeline.geometry.mesh import Material, Part, merged_triangles
+from hoc_pipeline.geometry.mesh import Material, Part
 from hoc_pipeline.geometry.pose import normalized, transform_points
 from hoc_pipeline.geometry.triangles import grid_faces, vertex_normals
 
@@ -49,26 +48,3 @@ def selected(part: Part, chosen: np.ndarray) -> Part:
     uv, colors = (None if values is None else values.take(kept, axis=0) for values in (part.uv, part.colors))
     numbers = np.cumsum(used, dtype=np.int32) - 1
     return Part(part.vertices.take(kept, 0), numbers[faces], part.normals.take(kept, 0), part.material, uv, colors)
-
-
-def joined(parts: Sequence[Part]) -> tuple[Part, ...]:
-    """One part for each material that has any faces."""
-    groups: dict[Material, list[Part]] = {}
-    for part in parts:
-        if len(part.faces):
-            groups.setdefault(part.material, []).append(part)
-
-    def stacked(group: list[Part], name: str) -> np.ndarray | None:
-        arrays = [getattr(part, name) for part in group]
-        return None if arrays[0] is None else np.concatenate(arrays, dtype=np.float32)
-
-    return tuple(
-        Part(
-            *merged_triangles(group),
-            np.vstack([part.normals for part in group]),
-            material,
-            stacked(group, "uv"),
-            stacked(group, "colors"),
-        )
-        for material, group in groups.items()
-    )

@@ -1,6 +1,5 @@
 """Photographs a starter scene, and saves it as a user would save a photo."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from hoc_pipeline.backgrounds.starter.scene import StarterScene, describe_starte
 from hoc_pipeline.backgrounds.starter.views import FLOOR, OVERHEAD
 from hoc_pipeline.core.seeds import derive_rng
 from hoc_pipeline.geometry.camera import Camera
-from hoc_pipeline.geometry.mesh import Material, Part, merged_triangles
+from hoc_pipeline.geometry.mesh import joined
 from hoc_pipeline.geometry.pose import transform_points
 from hoc_pipeline.pictures.images import linear_from_srgb, write_image
 from hoc_pipeline.rendering.blender.camera import set_camera
@@ -92,7 +91,7 @@ def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray
     set_ambient(scene.ambient)
     for light in scene.lights:
         add_light(light)
-    for part in _merged_by_material(scene.parts):
+    for part in joined(scene.parts):  # hundreds of keys, books and legs as a few dozen meshes
         add_part(part)
     for part in scene.glowing:
         assert part.material.texture is not None
@@ -104,19 +103,3 @@ def _render(scene: StarterScene, camera: Camera) -> tuple[np.ndarray, np.ndarray
     depth_m = channels["Depth.Z"]
     linear, albedo = (np.dstack([channels[f"{name}.{c}"] for c in "RGB"]) for name in ("Combined", "Denoising Albedo"))
     return linear, albedo, np.where(depth_m < MAX_RANGE_M, depth_m, 0)
-
-
-def _merged_by_material(parts: tuple[Part, ...]) -> list[Part]:
-    """Hundreds of keys, books and legs as a few dozen meshes. Parts of one material have the same attributes."""
-    groups: dict[Material, list[Part]] = defaultdict(list)
-    for part in parts:
-        groups[part.material].append(part)
-    merged = []
-    for material, group in groups.items():
-        normals = np.concatenate([part.normals for part in group])
-        uv, colors = (
-            None if getattr(group[0], name) is None else np.concatenate([getattr(part, name) for part in group])
-            for name in ("uv", "colors")
-        )
-        merged.append(Part(*merged_triangles(group), normals, material, uv, colors))
-    return merged
