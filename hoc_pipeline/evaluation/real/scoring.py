@@ -29,7 +29,7 @@ def evaluate_set(detector: Detector, folder: Path, out: Path, trained_pictures: 
     settings = read_settings(folder)
     labelled = open_set(folder, settings)
     if labelled.count == 0:
-        raise HocError(f"{folder}: no annotated frame has its pictures. docs/published_sets.md says where they belong.")
+        raise HocError(f"{folder}: no annotated frame has its pictures. docs/real_sets.md says where they belong.")
     notes = [] if has_truth(folder) else ["it has no truth.jsonl, so its frames were predicted and not scored."]
     if not notes and (frame := _first_trained_on(labelled, trained_pictures)):
         notes = [f"not scored, as these weights, or those they started from, were trained on its frame {frame}."]
