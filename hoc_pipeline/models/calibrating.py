@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from hoc_pipeline.models.calibration import Calibration, PlattCurve, log_odds
+from hoc_pipeline.models.calibration import HIGHEST_HEAT, LOWEST_HEAT, Calibration, PlattCurve, log_odds
 from hoc_pipeline.models.detection import Detector
 from hoc_pipeline.models.interface import Frames
 from hoc_pipeline.models.tensor_files import read_tensors, write_tensors
@@ -24,6 +24,7 @@ _SHARE_WITHOUT_DEPTH = 0.25  # of the containers: those frames are predicted for
 _UNCHANGED = PlattCurve(1, 0)
 _PRIOR_SPREAD = np.array([1.0, 2.0])  # of the slope and the bias, so that a few detections move a curve little
 _LEAST_SLOPE = 0.1
+_UNPROPOSED_SHARE = 0.02  # of the right detections, given up so that a frame takes fewer looks
 
 
 def recalibrate(weights: Path, frames: Frames, containers: int = MOST_CONTAINERS) -> Calibration:
@@ -45,7 +46,13 @@ def calibrate(detector: Detector, frames: Frames, containers: int, done: Sequenc
     without_depth = fitted_curve([verdict for verdict in verdicts if not verdict.has_depth], with_depth)
     confidence = Calibration(with_depth, without_depth).confidence
     false = [confidence(one.score, one.has_depth) for frame in sensed for one in frame.verdicts if one.is_false]
-    return Calibration(with_depth, without_depth, lowest_cut(false, len(sensed)))
+    return Calibration(with_depth, without_depth, lowest_cut(false, len(sensed)), least_heat(verdicts))
+
+
+def least_heat(verdicts: Sequence[Verdict]) -> float:
+    """A briefly trained finder marks many containers faintly. For a surer one, faint marks only cost time."""
+    heats = [verdict.heat for verdict in verdicts if verdict.is_right] or [LOWEST_HEAT]
+    return round(float(np.clip(np.quantile(heats, _UNPROPOSED_SHARE), LOWEST_HEAT, HIGHEST_HEAT)), 2)
 
 
 def fitted_curve(verdicts: Sequence[Verdict], prior: PlattCurve) -> PlattCurve:

@@ -1,4 +1,4 @@
-"""A detector's raw scores as probabilities, and its default cut. `validation` fits both."""
+"""A detector's raw scores as probabilities, its default cut, and how far it searches. `calibrating` fits them."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from hoc_pipeline.models.detection import Detection
 
 _EPSILON = 1e-6  # keeps the log-odds of a score of 0 or 1 finite
+LOWEST_HEAT, HIGHEST_HEAT = 0.2, 0.3  # the range of `least_heat`. Under it, nearly every mark is false
 
 
 class PlattCurve(NamedTuple):
@@ -27,6 +28,7 @@ class Calibration:
     with_depth: PlattCurve | None = None
     without_depth: PlattCurve | None = None
     min_confidence: float = 0.3
+    least_heat: float = HIGHEST_HEAT  # a place that a detector's search marks more faintly is not looked at
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Calibration":
@@ -34,7 +36,8 @@ class Calibration:
         with_depth, without_depth = (
             PlattCurve(*stored[key]) if stored.get(key) else None for key in ("with_depth", "without_depth")
         )
-        return cls(with_depth, without_depth, stored.get("min_confidence", cls.min_confidence))
+        limits = {key: stored[key] for key in ("min_confidence", "least_heat") if key in stored}
+        return cls(with_depth, without_depth, **limits)
 
     def confidence(self, score: float, has_depth: bool) -> float:
         curve = self.with_depth if has_depth else self.without_depth

@@ -31,6 +31,7 @@ class Verdict:
     has_depth: bool
     is_right: bool
     is_false: bool
+    heat: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def _verdicts(posed: Sequence[tuple[Detection, Prediction]], containers: Sequenc
         near = sorted((one for one in free if _miss_m(found, one) < _FOUND_M), key=lambda one: _miss_m(found, one))
         taken = next((one for one in near if one.category == found.category), None)
         free = [one for one in free if one is not taken]
-        verdicts.append(Verdict(detection.score, detection.has_depth, taken is not None, not near))
+        verdicts.append(Verdict(detection.score, detection.has_depth, taken is not None, not near, detection.heat))
     return verdicts
 
 

@@ -14,7 +14,9 @@ import torch
 
 from hoc_pipeline.core.errors import HocError
 from hoc_pipeline.models import training
+from hoc_pipeline.models.crop_net.backbone import LEVELS
 from hoc_pipeline.models.crop_net.model import CropNet
+from hoc_pipeline.models.devices import mixed_precision
 from hoc_pipeline.models.fine_tuning import take_over
 from hoc_pipeline.models.tensor_files import read_tensors
 from hoc_pipeline.models.validation import validate
@@ -185,3 +187,17 @@ def test_both_networks_share_one_backbone_which_is_stored_once_and_learns_only_i
     loaded = load_detector(tmp_path / "weights.safetensors")
     assert loaded.finder.backbone is loaded.poser.backbone
     assert torch.equal(loaded.poser.backbone.net.conv_stem.weight, stem)
+
+
+def test_features_that_come_with_a_batch_give_the_losses_of_those_made_in_the_step(tmp_path):
+    params, frames = TINY.model_copy(update={"pretrained": "hub"}), blocks(2)
+    model = CropNet(CropNet.configure(params), dict.fromkeys(frames.categories, 0.2))
+    with torch.no_grad():
+        model.finder.head.weight.normal_()
+        for values in model.finder.backbone.parameters():
+            values.normal_(std=values[0].numel() ** -0.5 if values.ndim > 1 else 0.1)
+        batch = model.batches(frames, params, 0, tmp_path)(np.random.default_rng(0))
+        assert all(name in part for part in batch.values() for name in LEVELS)
+        bare = {kind: {name: part[name] for name in part.keys() - {*LEVELS}} for kind, part in batch.items()}
+        with mixed_precision(model.device):
+            torch.testing.assert_close(model(batch), model(bare))

@@ -14,7 +14,7 @@ from hoc_pipeline.models.crop_net.examples.real_examples import RealExamples
 from hoc_pipeline.models.crop_net.inference.networks import Arrays, batched
 
 DEFAULT_CROPS = 48
-CROPS_PER_PATCH = 8  # the finder starts from ImageNet features and needs fewer examples
+CROPS_PER_PATCH = 6  # the finder starts from ImageNet features and needs fewer examples
 
 
 @dataclass(frozen=True)

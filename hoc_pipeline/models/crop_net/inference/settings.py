@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hoc_pipeline.models.calibration import LOWEST_HEAT, Calibration
+
+_OBJECTNESS_OVER_HEAT = 0.05
+
 
 @dataclass(frozen=True)
 class SearchSettings:
@@ -28,20 +32,15 @@ _FORMAT_1 = SearchSettings(
     least_objectness=0.25,
 )
 _FORMAT_2 = replace(_FORMAT_1, snaps_aims=True)
-_CURRENT = SearchSettings(
-    snaps_aims=True,
-    quick_resize=True,
-    tiled=True,
-    keeps_first_look=True,
-    score_priors=True,
-    stands_on_planes=True,
-    least_heat=0.3,
-    least_objectness=0.35,
+_CURRENT = replace(
+    _FORMAT_2, quick_resize=True, tiled=True, keeps_first_look=True, score_priors=True, stands_on_planes=True
 )
 
 
 def settings_for(config: Mapping[str, Any]) -> SearchSettings:
     """`config` is that of a `crop_net`."""
-    if config["crop_backbone"]:
-        return _CURRENT
-    return _FORMAT_2 if config["traits"] else _FORMAT_1
+    if not config["crop_backbone"]:
+        return _FORMAT_2 if config["traits"] else _FORMAT_1
+    is_calibrated = "calibration" in config
+    heat = Calibration.from_json(config["calibration"]).least_heat if is_calibrated else LOWEST_HEAT
+    return replace(_CURRENT, least_heat=heat, least_objectness=heat + _OBJECTNESS_OVER_HEAT)

@@ -71,7 +71,7 @@ def points_around(
     reach_px = _REACH_RADII * camera.fx * diagonal_m / 2 / centre[2]
     middle, limits = camera.project(centre), np.array([camera.width, camera.height]) - 1
     corners = np.clip([middle - reach_px, middle + reach_px], 0, limits)
-    columns, rows = np.linspace(*corners, _GRID).astype(int).T
+    columns, rows = np.linspace(corners[0], corners[1], _GRID).astype(int).T
     own = np.zeros(camera.shape, bool)
     own[window.slices] = mask
     grid = np.ix_(rows, columns)
