@@ -14,7 +14,7 @@ from hoc_pipeline.settings.presets import PRESETS
 from hoc_pipeline.setup.init import init_workspace
 from hoc_pipeline.storage.workspace import Workspace
 
-BEYOND_STANDARD = {"train.steps": 5000, "train.batch": 384, "train.tune_backbone": True}
+BEYOND_STANDARD = {"poses.on_table": 2, "train.steps": 5000, "train.batch": 384, "train.tune_backbone": True}
 
 
 def inventory_of(workspace: Workspace, values: dict) -> Inventory:

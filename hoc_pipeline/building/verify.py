@@ -1,6 +1,6 @@
 """`hoc verify`: stored outputs against their checksums, and labels against geometry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -17,7 +17,8 @@ from hoc_pipeline.dataset.geometry_check import label_faults
 from hoc_pipeline.dataset.reader import Dataset, open_dataset
 from hoc_pipeline.machine.tasks import running, worker_count
 from hoc_pipeline.objects.store import load_container
-from hoc_pipeline.planning.plan import plan_workspace
+from hoc_pipeline.planning.plan import Plan, plan_workspace
+from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.sampling.cast import Cast
 from hoc_pipeline.storage.stamps import checksum, damaged_files, read_stamp, stamp_path
 from hoc_pipeline.storage.workspace import Workspace
@@ -46,12 +47,23 @@ def verify(workspace: Workspace) -> Verified:
         if plan.params.source == "imported":
             files += _verify_imported(workspace)
         elif not faults:
+            _require_one_state(plan)
             frames = _verify_labels(workspace, plan.params.seed, faults)
         for output in faults:
             stamp_path(output).unlink(missing_ok=True)
     if faults:
         raise HocError("\n".join([*faults.values(), "`hoc build` will make these again."]))
     return Verified(files, frames)
+
+
+def _require_one_state(plan: Plan) -> None:
+    """Against the seed or the meshes of another build, right labels would be found wrong, and their shards dropped."""
+    for unit, verdict in pending(replace(plan, rereads=False), "dataset").items():
+        if unit.stage.on_workers and read_stamp(unit.output):
+            raise HocError(
+                f"{plan.workspace.root}: the files match their checksums, but labels are not checked while the dataset "
+                f"is out of date ({unit.stage.asset}: {verdict.reason}). Run `hoc build dataset`, or undo the edit."
+            )
 
 
 def _verify_labels(workspace: Workspace, seed: int, faults: dict[Path, str]) -> int:

@@ -239,9 +239,12 @@ def _spread(count: int, steps: int) -> set[int]:
 
 
 def _write_curves(path: Path, curves: list[dict[str, float]]) -> None:
-    """Each row carries the latest validation score, 0 before the first, since plots cannot skip empty cells."""
+    """Each row carries the latest validation score, 0 before the first, since plots cannot skip empty cells.
+
+    So is a loss 0 in the rows of a resumed run from before it was taught.
+    """
     text, score = io.StringIO(), 0.0
-    writer = csv.DictWriter(text, list(curves[0] | {"val_score": score}), lineterminator="\n")
+    writer = csv.DictWriter(text, list(curves[-1] | {"val_score": score}), restval=0, lineterminator="\n")
     writer.writeheader()
     for row in curves:
         score = row.get("val_score", score)

@@ -1,4 +1,4 @@
-"""What a build's scores are set beside: the previous build's, and the shipped weights'."""
+"""What a build's scores are set beside: the previous build's, and the `standard` preset's."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -7,8 +7,8 @@ from typing import Any
 
 from hoc_pipeline.storage.files import read_json, write_json
 
-# As in headline.json, for the shipped weights on the test split of the `standard` preset.
-_SHIPPED = Path(__file__).with_name("assets") / "shipped.json"
+# As in headline.json, for a build of that preset. docs/model.md describes it.
+_STANDARD = Path(__file__).with_name("assets") / "standard.json"
 _HISTORY = "builds.json"
 
 
@@ -22,8 +22,8 @@ class ScoredBuild:
         return {key: (old, params[key]) for key, old in self.params.items() if params.get(key, old) != old}
 
 
-def shipped_headline() -> dict[str, Any]:
-    headline: dict[str, Any] = read_json(_SHIPPED)
+def standard_headline() -> dict[str, Any]:
+    headline: dict[str, Any] = read_json(_STANDARD)
     return headline
 
 

@@ -15,7 +15,7 @@ from hoc_pipeline.evaluation.scores_folder import read_tracking
 from hoc_pipeline.pictures.drawing import category_color
 from hoc_pipeline.report import distributions, ingredients, results
 from hoc_pipeline.report.advice import advice
-from hoc_pipeline.report.baselines import ScoredBuild, shipped_headline
+from hoc_pipeline.report.baselines import ScoredBuild, standard_headline
 from hoc_pipeline.report.data_card import data_card
 from hoc_pipeline.report.gallery import FILTERS, MASK_COLORS, gallery
 from hoc_pipeline.storage.files import write_text
@@ -82,7 +82,7 @@ def write_report(sources: Sources, page: Path) -> None:
             tracking=sources.tracking_scores and read_tracking(sources.tracking_scores),
             clip_failures=sources.tracking_scores and results.read_clip_failures(sources.tracking_scores),
             previous=sources.previous,
-            shipped=shipped_headline(),
+            standard=standard_headline(),
             card=data_card(workspace, params, sources.credits, sources.with_model),
         )
     )

@@ -31,7 +31,6 @@ ccm = Stage(
     reads=[CCM_VIDEOS],
     make=make_ccm,
     preview=lambda workspace, names: sets_preview({CCM: workspace.path("ccm")}),
-    version=3,
-    valid_since=2,
+    version=4,
     seconds=600,
 )

@@ -53,8 +53,8 @@ predictions = Stage(
     problems=_nothing_to_score,
     make=make_predictions,
     preview=_preview,
-    version=2,
-    seconds=0.35,
+    version=3,
+    seconds=0.3,
     work=lambda inventory, name: inventory.test_frames,
     work_unit="frame",
 )

@@ -6,7 +6,8 @@ from hoc_pipeline.evaluation.real.discovery import RealSet, find_real_sets
 from hoc_pipeline.graph.inventory import Inventory
 from hoc_pipeline.graph.stage import Found, Source
 from hoc_pipeline.storage.file_names import composed
-from hoc_pipeline.storage.stamps import digest
+from hoc_pipeline.storage.stamps import digest, read_stamp
+from hoc_pipeline.storage.workspace import Workspace
 
 
 @lru_cache(maxsize=1)
@@ -48,9 +49,20 @@ def _find_training_sets(inventory: Inventory, name: str) -> Found:
     if sets and inventory.params.train.model != "crop_net":
         folder = training_sets(inventory)[0].folder
         problems.append(f"{folder}: only crop_net trains on real sets. Change train.model, or write `use: score`.")
+    workspace = inventory.workspace
+    if not (workspace.inputs / "real").exists() and _was_trained_on_real_sets(workspace):
+        problems.append(
+            f"{workspace.inputs / 'real'}: not there, and the model would be trained again without its sets. "
+            "Bring it back. If you meant to empty it, make the folder again."
+        )
     facts = {label: fact for found in sets for label, fact in found.facts.items()}
     paths = [path for found in sets for path in found.paths]
     return Found([found.value for found in sets], facts=facts, problems=problems, paths=paths)
+
+
+def _was_trained_on_real_sets(workspace: Workspace) -> bool:
+    stamp = read_stamp(workspace.weights_file.parent)
+    return stamp is not None and "param:train.real_share" in stamp.inputs
 
 
 REAL_SETS = Source("real_sets", "Frames from a camera, with their truths, under inputs/real/.", find_set)

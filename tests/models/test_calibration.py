@@ -10,8 +10,9 @@ from hoc_pipeline.evaluation.outcomes import calibration_error
 from hoc_pipeline.evaluation.predictions import predict_split
 from hoc_pipeline.evaluation.records import PoseRecord, read_predictions
 from hoc_pipeline.models import calibrating
-from hoc_pipeline.models.calibrating import calibrate, fitted_curve, lowest_cut, recalibrate
+from hoc_pipeline.models.calibrating import calibrate, fitted_curve, least_heat, lowest_cut, recalibrate
 from hoc_pipeline.models.calibration import Calibration, PlattCurve
+from hoc_pipeline.models.crop_net.inference.settings import settings_for
 from hoc_pipeline.models.inference import Predictor
 from hoc_pipeline.models.tensor_files import read_tensors
 from hoc_pipeline.models.validation import Verdict, validate
@@ -118,3 +119,16 @@ def test_calibration_error_is_the_gap_between_confidence_and_the_share_that_is_r
         return calibration_error(compare([record(frame) for frame in range(3)], predictions, "exact"))
 
     assert [error(*[0.75] * 4), error(*[0.95] * 4), error(0.5, 0.5, 0.5, 0.9), error()] == [0, 20, 60, None]
+
+
+@pytest.mark.parametrize(("faintest", "expected"), [(0.1, 0.2), (0.25, 0.25), (0.6, 0.3)])
+def test_the_search_looks_at_marks_as_faint_as_those_of_right_detections(faintest, expected):
+    verdicts = [Verdict(0.5, True, True, False, heat) for heat in [0.01] + [faintest] * 9 + [0.9] * 90]
+    false = [Verdict(0.5, True, False, True, 0.05)] * 100
+    stored = {"least_heat": least_heat(verdicts + false)}
+    assert settings_for({"crop_backbone": True, "calibration": stored}).least_heat == expected
+
+
+def test_weights_that_were_calibrated_without_a_least_heat_keep_theirs():
+    settings = settings_for({"crop_backbone": True, "calibration": {"min_confidence": 0.7}})
+    assert (settings.least_heat, settings.least_objectness) == pytest.approx((0.3, 0.35))

@@ -25,6 +25,7 @@ from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.weights import load_detector
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.setup.init import init_workspace
+from hoc_pipeline.storage.stamps import Stamp, write_stamp
 from tests.evaluation.real.painted import CENTRE, ROTATION, SIZE, TRANSLATION, ColourReader, write_desk, write_truths
 from tests.models.block_frames import TINY, blocks
 from tests.workspaces import set_params
@@ -162,3 +163,15 @@ def test_a_set_is_in_the_models_fingerprint_only_while_it_is_trained_on(tmp_path
     assert planned()[0] != mixed
     set_params(workspace, {"train.model": "nocs_rcnn"})
     assert "only crop_net" in plan_workspace(workspace).units["model", ""].problems[0]
+
+
+def test_a_model_is_not_trained_again_without_its_sets_because_they_are_not_there(tmp_path):
+    workspace = init_workspace(tmp_path)
+    desk_of(workspace.inputs / "real" / "desk", CENTRE)
+    unit = plan_workspace(workspace).units["model", ""]
+    unit.output.mkdir(parents=True)
+    write_stamp(unit.output, Stamp("", unit.inputs, {}))
+    shutil.rmtree(workspace.inputs / "real")
+    assert "real: not there" in plan_workspace(workspace).units["model", ""].problems[0]
+    (workspace.inputs / "real").mkdir()
+    assert not plan_workspace(workspace).units["model", ""].problems

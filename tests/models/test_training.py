@@ -77,6 +77,11 @@ def test_a_killed_run_resumes_to_the_same_bytes(plain_run, tmp_path, monkeypatch
     assert taken == [0, 1, 2, 3], "another run's checkpoint was taken up"
 
 
+def test_curves_are_written_for_a_run_that_gained_a_loss_when_it_was_resumed(tmp_path):
+    training._write_curves(tmp_path / "curves.csv", [{"step": 1, "axis": 2.0}, {"step": 2, "axis": 1.0, "tip": 3.0}])
+    assert (tmp_path / "curves.csv").read_text().split() == ["step,axis,tip,val_score", "1,2.0,0,0.0", "2,1.0,3.0,0.0"]
+
+
 def test_workers_and_a_damaged_checkpoint_change_nothing(plain_run, tmp_path):
     (tmp_path / "scratch").mkdir()
     (tmp_path / "scratch" / "checkpoint.safetensors").write_bytes(b"cut short")

@@ -16,7 +16,19 @@ from hoc_pipeline.planning.staleness import pending
 from hoc_pipeline.storage.stamps import describe_files, read_stamp, write_stamp
 from hoc_pipeline.storage.workspace import Workspace
 from tests.operating.history import failed_partitions
-from tests.workspaces import CAMERA, HOSTILE, PHOTO, SUN, add_box, add_photo, build, dataset_bytes, hoc, set_params
+from tests.workspaces import (
+    CAMERA,
+    HOSTILE,
+    PHOTO,
+    SUN,
+    add_box,
+    add_photo,
+    build,
+    dataset_bytes,
+    hoc,
+    set_params,
+    stale,
+)
 
 EVERYWHERE = np.full(CAMERA.shape, 255, np.uint8)
 
@@ -75,6 +87,15 @@ def test_verify_finds_a_wrong_label_behind_a_right_checksum(workspace):
     write_stamp(path, stamp)
     with pytest.raises(HocError, match=f"{frames[2].grasp}/0: .* off the mesh"):
         verify(workspace)
+
+
+def test_verify_drops_nothing_because_of_an_edit_that_is_not_built(workspace):
+    typed = workspace.params_file.read_text()
+    set_params(workspace, {"seed": 5})
+    with pytest.raises(HocError, match=r"out of date .*seed changed"):
+        verify(workspace)
+    workspace.params_file.write_text(typed)
+    assert not stale(workspace)
 
 
 def test_a_failed_expectation_stops_training_in_later_runs_too(workspace):
