@@ -88,7 +88,11 @@ class FrameList:
 
     @property
     def containers(self):
-        rows = [to_row(c) | {"frame": f.id, "background": f.background} for f in self.frames for c in f.containers]
+        rows = [
+            to_row(container) | {"frame": frame.id, "index": container.index, "background": frame.background}
+            for frame in self.frames
+            for container in frame.containers
+        ]
         return pa.Table.from_pylist(rows)
 
     def __len__(self):
