@@ -61,8 +61,9 @@ def _find_training_sets(inventory: Inventory, name: str) -> Found:
 
 
 def _was_trained_on_real_sets(workspace: Workspace) -> bool:
+    """Of a model's inputs, only the entries of its sets are named like paths."""
     stamp = read_stamp(workspace.weights_file.parent)
-    return stamp is not None and "param:train.real_share" in stamp.inputs
+    return stamp is not None and any("/" in label for label in stamp.inputs)
 
 
 REAL_SETS = Source("real_sets", "Frames from a camera, with their truths, under inputs/real/.", find_set)

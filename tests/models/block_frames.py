@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from scipy.spatial.transform import Rotation
 
 from hoc_pipeline.core.vocabulary import ordered_categories
@@ -24,11 +23,6 @@ TINY = TrainParams(steps=4, batch=4, pretrained="none", workers=0)
 
 
 class Blocks(FrameList):
-    @property
-    def containers(self):
-        every = [container for frame in self.frames for container in frame.containers]
-        return pa.table({name: [getattr(container, name) for container in every] for name in ("category", "size")})
-
     @property
     def categories(self):
         return ordered_categories(self.containers["category"].to_pylist())

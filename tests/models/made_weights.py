@@ -47,7 +47,7 @@ def made_state(model):
 
 
 def write_first_release_weights(path, name):
-    model = model_class(name)(CONFIGS[name] | {"traits": False}, PRIORS_M)
+    model = model_class(name)(CONFIGS[name] | {"traits": False, "crop_backbone": False}, PRIORS_M)
     header = {"format": 1, "model": name, "config": CONFIGS[name], "prior_diagonals_m": PRIORS_M}
     write_tensors(path, made_state(model), header)
     return path

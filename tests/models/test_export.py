@@ -13,6 +13,7 @@ from hoc_pipeline import HocError, load_predictor
 from hoc_pipeline.geometry.boxes import rotation_error_deg
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.export import export_predictor, exported_sources
+from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.weights import save_weights
 from tests.models.made_weights import made_frame, made_state, write_first_release_weights
 
@@ -56,7 +57,7 @@ def test_other_peoples_files_and_the_papers_model_are_refused(tmp_path):
 
 @pytest.mark.slow
 def test_the_exported_predictor_needs_no_torch_and_agrees(tmp_path):
-    model = CropNet({"backbone": True, "traits": True}, {"box": 0.25, "crème jar": 0.15, "stem": 0.2})
+    model = CropNet(CropNet.configure(TrainParams()), {"box": 0.25, "crème jar": 0.15, "stem": 0.2})
     model.load_state_dict(made_state(model))
     save_weights(tmp_path / "weights", "crop_net", model)
     out = tmp_path / "out"

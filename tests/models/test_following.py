@@ -26,7 +26,7 @@ LEFT = TrackPrior(
 
 @pytest.fixture(scope="module")
 def model():
-    model = CropNet({"backbone": False, "traits": True}, PRIORS_M)
+    model = CropNet({"backbone": False, "crop_backbone": False, "traits": True}, PRIORS_M)
     state = made_state(model)
     state["poser.trait_heads.whole.bias"][0] = 10  # upright, so that no other pose is the same solid
     model.load_state_dict(state)

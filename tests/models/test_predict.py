@@ -69,7 +69,7 @@ class Knowing:
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
     torch.manual_seed(0)
-    model = CropNet({"backbone": False, "traits": True}, dict.fromkeys(PAPER_CATEGORIES, 0.2))
+    model = CropNet({"backbone": False, "crop_backbone": False, "traits": True}, dict.fromkeys(PAPER_CATEGORIES, 0.2))
     with torch.no_grad():  # untrained, but made to see containers everywhere
         model.finder.head.bias[0] = model.poser.dense_head.bias[:4] = 5
     path = tmp_path_factory.mktemp("model") / "weights.safetensors"
