@@ -7,7 +7,7 @@ from typing import Any
 
 from hoc_pipeline.storage.files import read_json, write_json
 
-# As in headline.json, for a build of that preset. docs/model.md describes it.
+# The `test` part of headline.json, from the build of that preset that docs/model.md describes.
 _STANDARD = Path(__file__).with_name("assets") / "standard.json"
 _HISTORY = "builds.json"
 
