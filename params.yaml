@@ -3,8 +3,8 @@ generation: 0  # Draws the training frames afresh; validation and test frames st
 source: "rendered"  # Whether the dataset is rendered here, or is the frames that `hoc import` took in.
 
 backgrounds:
-  starter: 3  # Generated scenes added to your photos; 0 for none.
-  per_object: null  # Each object is shown in at most this many starters and this many photos; null for all of them.
+  starter: 4  # Generated scenes added to your photos; 0 for none.
+  per_object: 2  # Each object is shown in at most this many starters and this many photos; null for all of them.
   long_side: 640  # Larger photos are scaled down to this many pixels on their long side.
 
 objects:
@@ -38,7 +38,7 @@ split:
 
 train:
   model: "crop_net"  # crop_net (the default) or nocs_rcnn (the paper's baseline)
-  steps: 560  # Optimiser steps
+  steps: 600  # Optimiser steps
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   start_from: null  # Weights to fine-tune, in place of pretrained: shipped, or a file
