@@ -21,8 +21,8 @@ from tests.evaluation.real.painted import write_desk
 from tests.models.made_weights import write_first_release_weights
 
 # The least share of each group of development sets that is found. They hold what the docs report, less a margin.
-LEAST_RECALL = {("hots",): 0.84, ("ycbv", "posecnn"): 0.75, ("mug_video",): 0.88, ("pointing",): 0.6}
-MOST_FALSE_PER_FRAME = {"hots": 0.8, "mug_video": 0.25, "pointing": 0.8}
+LEAST_RECALL = {("hots",): 0.84, ("ycbv", "posecnn"): 0.75, ("mug_video",): 0.88, ("pointing",): 0.65}
+MOST_FALSE_PER_FRAME = {"hots": 0.8, "mug_video": 0.25, "pointing": 0.7}
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +39,13 @@ def test_they_are_small_calibrated_and_saw_no_real_frame(predictor):
 
 
 def test_they_find_the_containers_in_rendered_frames(predictor, built):
-    frames = validate(predictor.detector, open_dataset(built, "train"), containers=20)
+    frames = validate(predictor.detector, open_dataset(built, "train"))
     confidence = predictor.detector.calibration.confidence
     reported = [one for frame in frames for one in frame.verdicts if confidence(one.score, True) >= predictor.cut]
     # These frames are far smaller than those that the weights know.
-    assert sum(one.is_right for one in reported) >= 0.5 * sum(len(frame.pose_scores) for frame in frames)
-    assert sum(one.is_false for one in reported) <= 0.3 * len(frames)
+    assert sum(one.is_right for one in reported) >= 0.6 * sum(len(frame.pose_scores) for frame in frames)
+    # A container that is placed over 5 cm off is false too, as a long box seen from its end often is.
+    assert sum(one.is_false for one in reported) <= 0.5 * len(frames)
 
 
 @pytest.mark.slow

@@ -75,7 +75,8 @@ def test_a_new_photo_displaces_only_what_it_replaces(case, limit):
 
 
 def test_only_the_manifest_reads_the_limit_and_status_counts_what_is_drawn(tmp_path):
-    workspace = init_workspace(tmp_path, values={"objects.generated_per_category": 1, "objects.categories": ["box"]})
+    values = {"objects.generated_per_category": 1, "objects.categories": ["box"], "backgrounds.per_object": None}
+    workspace = init_workspace(tmp_path, values=values)
     for name in "ab":
         add_photo(workspace, name)
     full = plan_workspace(workspace)
