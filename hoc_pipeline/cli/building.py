@@ -99,9 +99,11 @@ def status(folder: Path, as_json: bool) -> None:
 @click.pass_obj
 def ui(folder: Path, port: int) -> None:
     """Run Dagster's UI and daemon on this workspace, on loopback."""
+    from assets_defs.instance import create_databases
     from hoc_pipeline.storage.files import read_text, write_text
 
     workspace = Workspace.at(folder)
+    create_databases(workspace)
     os.chdir(workspace.root)
     # Not the workspace itself: even with telemetry off, the web server uploads any files in its home's `logs` folder.
     home = workspace.state / "dagster"

@@ -3,6 +3,7 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -13,6 +14,18 @@ from hoc_pipeline.building.session import locked
 from hoc_pipeline.planning.plan import plan_workspace
 from hoc_pipeline.storage.stamps import stamp_path
 from tests.workspaces import dataset_bytes, hoc, wait_for
+
+KILLED_WHILE_CREATING = """
+import os, signal, sys, sqlalchemy
+from hoc_pipeline.cli.main import main
+
+@sqlalchemy.event.listens_for(sqlalchemy.Table, "after_create")
+def die(table, connection, **_):
+    if table.name == sys.argv[1]:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+main(["-C", *sys.argv[2:]])
+"""
 
 
 def finished_shards(workspace):
@@ -70,6 +83,15 @@ def test_a_second_build_waits(workspace, spawn):
         wait_for(lambda: "Another build is running" in process.log.read_text())
         assert process.poll() is None
     assert process.wait(60) == 0
+
+
+@pytest.mark.parametrize(("table", "command"), [("event_logs", "build"), ("runs", "ui")])
+def test_a_kill_while_dagster_creates_its_tables(workspace, table, command):
+    shutil.rmtree(workspace.state / "dagster", ignore_errors=True)
+    killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_CREATING, table, workspace.root, command], timeout=60)
+    assert killed.returncode == -signal.SIGKILL
+    hoc(workspace, "build", "dataset")
+    assert not list((workspace.state / "dagster").glob("*.partial"))
 
 
 @pytest.mark.slow
