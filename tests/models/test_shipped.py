@@ -21,8 +21,8 @@ from tests.evaluation.real.painted import write_desk
 from tests.models.made_weights import write_first_release_weights
 
 # The least share of each group of development sets that is found. They hold what the docs report, less a margin.
-LEAST_RECALL = {("hots",): 0.84, ("ycbv", "posecnn"): 0.75, ("mug_video",): 0.88, ("pointing",): 0.65}
-MOST_FALSE_PER_FRAME = {"hots": 0.8, "mug_video": 0.25, "pointing": 0.7}
+LEAST_RECALL = {("hots",): 0.84, ("ycbv", "posecnn"): 0.75, ("mug_video",): 0.88, ("pointing",): 0.75}
+MOST_FALSE_PER_FRAME = {"hots": 0.65, "mug_video": 0.15, "pointing": 0.45}
 
 
 @pytest.fixture(scope="module")
