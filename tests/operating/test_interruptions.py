@@ -87,10 +87,12 @@ def test_a_second_build_waits(workspace, spawn):
 
 @pytest.mark.parametrize(("table", "command"), [("event_logs", "build"), ("runs", "ui")])
 def test_a_kill_while_dagster_creates_its_tables(workspace, table, command):
-    shutil.rmtree(workspace.state / "dagster", ignore_errors=True)
+    shutil.rmtree(workspace.state / "dagster")
+    shutil.rmtree(workspace.path("report"))  # with nothing stale, a build does not start Dagster
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_CREATING, table, workspace.root, command], timeout=60)
     assert killed.returncode == -signal.SIGKILL
-    hoc(workspace, "build", "dataset")
+    hoc(workspace, "build")
+    assert workspace.path("report").exists()
     assert not list((workspace.state / "dagster").glob("*.partial"))
 
 
