@@ -45,7 +45,7 @@ def test_they_find_the_containers_in_rendered_frames(predictor, built):
     # These frames are far smaller than those that the weights know.
     assert sum(one.is_right for one in reported) >= 0.6 * sum(len(frame.pose_scores) for frame in frames)
     # A container that is placed over 5 cm off is false too, as a long box seen from its end often is.
-    assert sum(one.is_false for one in reported) <= 0.5 * len(frames)
+    assert sum(one.is_false for one in reported) <= 0.4 * len(frames)
 
 
 @pytest.mark.slow
