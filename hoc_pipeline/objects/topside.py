@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from hoc_pipeline.geometry.pose import frame_with_z
+from hoc_pipeline.geometry.trigonometry import arctan2
 from hoc_pipeline.objects.categories import Form
 from hoc_pipeline.objects.shape import REVOLVED_RESIDUAL, ROUND_RESIDUAL, Shape, pointing_towards
 
@@ -78,7 +79,7 @@ def _long_axis(shape: Shape) -> np.ndarray | None:
 def radial_profile(points: np.ndarray, slices: int = 16, sectors: int = 36) -> tuple[np.ndarray, np.ndarray]:
     """The (slices, sectors) greatest radius about z, 0 where there is nothing, and each point's slice."""
     rows = ((points[:, 2] - points[:, 2].min()) / np.ptp(points[:, 2]) * (slices - 1e-6)).astype(int)
-    columns = np.floor(np.arctan2(points[:, 1], points[:, 0]) / (2 * np.pi) * sectors).astype(int) % sectors
+    columns = np.floor(arctan2(points[:, 1], points[:, 0]) / (2 * np.pi) * sectors).astype(int) % sectors
     radii = np.zeros((slices, sectors))
     np.maximum.at(radii, (rows, columns), np.linalg.norm(points[:, :2], axis=1))
     return radii, rows

@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from hoc_pipeline.geometry.pose import pose_matrix, rotation_about
+from hoc_pipeline.geometry.trigonometry import arctan2
 
 Side = Literal["left", "right"]
 SIDES: tuple[Side, Side] = ("left", "right")
@@ -74,8 +75,8 @@ def rotations_of(angles_rad: np.ndarray) -> np.ndarray:
 def angles_of(rotations: np.ndarray) -> np.ndarray:
     """The inverse of `rotations_of`, for swings under a half turn."""
     x, y, z = np.moveaxis(rotations[..., 2], -1, 0)
-    per_sine = 1 / np.sinc(np.arctan2(np.hypot(x, y), z) / np.pi)
-    twist = np.arctan2(rotations[..., 1, 0] - rotations[..., 0, 1], rotations[..., 0, 0] + rotations[..., 1, 1])
+    per_sine = 1 / np.sinc(arctan2(np.hypot(x, y), z) / np.pi)
+    twist = arctan2(rotations[..., 1, 0] - rotations[..., 0, 1], rotations[..., 0, 0] + rotations[..., 1, 1])
     return np.stack([-y * per_sine, x * per_sine, twist], axis=-1)
 
 

@@ -19,6 +19,7 @@ from hoc_pipeline.geometry.pose import (
     rotation_about,
     transform_points,
 )
+from hoc_pipeline.geometry.trigonometry import arctan2
 from hoc_pipeline.hands.posed_arm import PosedArm
 from hoc_pipeline.people.builds import Build, load_builds
 from hoc_pipeline.people.hand_shapes import bone_from_hand, free_hand, hand_points
@@ -285,7 +286,7 @@ def _offering(holder: Holder, leaves: bool, rng: np.random.Generator) -> Posture
 
 def _snapped(holder: Holder, rests: np.ndarray) -> np.ndarray:
     """The (2, 4, 4) poses without the tenth of a millimetre that the solver leaves."""
-    rests = pose_matrix(rotation_about(2, np.arctan2(rests[:, 1, 0], rests[:, 0, 0])), rests[:, :3, 3])
+    rests = pose_matrix(rotation_about(2, arctan2(rests[:, 1, 0], rests[:, 0, 0])), rests[:, :3, 3])
     rests[:, 2, 3] = -holder.grip.container.hull[:, 2].min()
     return rests
 

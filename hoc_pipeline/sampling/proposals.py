@@ -3,6 +3,7 @@
 import numpy as np
 
 from hoc_pipeline.geometry.pose import frame_with_z, pose_matrix, rotation_about
+from hoc_pipeline.geometry.trigonometry import arctan2
 from hoc_pipeline.hands.grasp import Grasp
 from hoc_pipeline.sampling.params import PoseParams
 from hoc_pipeline.sampling.room import Room
@@ -55,4 +56,4 @@ def softmax_sample(allowed: np.ndarray, scores: np.ndarray, count: int, rng: np.
 
 
 def heading_of(directions: np.ndarray) -> np.ndarray:
-    return np.arctan2(directions[..., 1], directions[..., 0])
+    return arctan2(directions[..., 1], directions[..., 0])

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from hoc_pipeline.geometry.pose import normalized, pose_matrix, rotation_about, transform_points
+from hoc_pipeline.geometry.trigonometry import arcsin, arctan2
 from hoc_pipeline.people.skeleton import BONES
 from hoc_pipeline.sampling.balls import Balls
 from hoc_pipeline.sampling.bulk import ARMS
@@ -100,7 +101,7 @@ def with_gaze(
     necks_m = transform_points(postures.from_body, postures.build.joints[_NECK[:1]])[:, 0]
     targets_m = (containers_m, standing.room.level_from_camera[:3, 3], necks_m + chests[..., 1])
     gazes = normalized(np.einsum("kij,ki->kj", chests, targets_m[rng.choice(len(_GAZES), p=_GAZES)] - necks_m))
-    turns = np.column_stack([np.arcsin(gazes[:, 2]), np.zeros(len(gazes)), -np.arctan2(gazes[:, 0], gazes[:, 1])])
+    turns = np.column_stack([arcsin(gazes[:, 2]), np.zeros(len(gazes)), -arctan2(gazes[:, 0], gazes[:, 1])])
     angles = postures.angles.copy()
     # The eyes do the last fifth.
     angles[:, _NECK] = clamp_to_limits(0.4 * turns[:, None] + rng.normal(0, 0.06, (len(turns), 2, 3)), _NECK)
