@@ -15,7 +15,7 @@ from hoc_pipeline.objects.container import Container
 from hoc_pipeline.sampling import proposals
 from hoc_pipeline.sampling.balls import Balls
 from hoc_pipeline.sampling.bystanders import add_bystanders
-from hoc_pipeline.sampling.cast import KEPT, generated
+from hoc_pipeline.sampling.cast import KEPT, Cast, generated
 from hoc_pipeline.sampling.companions import add_companions
 from hoc_pipeline.sampling.draft import POINT_RADIUS_M, Draft
 from hoc_pipeline.sampling.grip import Grip
@@ -29,6 +29,7 @@ from hoc_pipeline.sampling.standing_room import StandingRoom
 from hoc_pipeline.sampling.visibility import visibility_of
 
 MAX_REJECTED_IN_A_ROW = 8192
+_MAX_HIDDEN_IN_A_ROW = 32
 FRAMES_PER_DRAW = 4  # of each way of holding, before other members of the pool are drawn
 _BATCHES_PER_REST = 4  # then another way of resting is drawn, which may need less room
 
@@ -55,7 +56,9 @@ def sample_shard(
     room: Room, background: str, container: Container, grasps: Mapping[str, Grasp], recipe: Recipe
 ) -> Sampled:
     """Each way of holding has its own random stream, so asking for more frames keeps the earlier ones."""
-    shard = _Shard(room, f"{background}/{container.name}", Shape(container), recipe)
+    shard = _Shard(
+        room, f"{background}/{container.name}", Shape(container), Cast(container, grasps, recipe.seed), recipe
+    )
     sampled = Sampled([], [])
     for way, grasp in {ON_TABLE: None, **dict(sorted(grasps.items()))}.items():
         count = recipe.poses.on_table if grasp is None else recipe.poses.per_grasp
@@ -72,6 +75,7 @@ class _Shard:
     room: Room
     name: str
     container: Shape
+    cast: Cast
     recipe: Recipe
 
     @cached_property
@@ -85,14 +89,26 @@ class _Shard:
         key, prefix = (self.recipe.seed, self.recipe.generation), f"{self.name}/{way}"
         rng = derive_rng(*key, "poses", prefix)
         drafts = self._on_table(rng) if grasp is None else self._held(Grip(self.container, grasp), rng)
-        for index, draft in enumerate(drafts):
-            seed = derive_seed(*key, prefix, index)
+        index = hidden = 0
+        for attempt, draft in enumerate(drafts):
+            seed = derive_seed(*key, prefix, attempt)
             if grasp is not None and not draft.people:
                 draft.people.append(Forearm(seed))
             if self.recipe.scene.people == "body":
                 add_bystanders(self.standing, draft, derive_rng(seed, "bystanders"))
-            self._add_companions(draft, index, derive_rng(seed, "companions"))
-            yield draft.finished(f"{prefix}/{index}", seed)
+            if self._shows_past_people(draft, seed):
+                self._add_companions(draft, index, derive_rng(seed, "companions"))
+                yield draft.finished(f"{prefix}/{index}", seed)
+                index, hidden = index + 1, 0
+            elif (hidden := hidden + 1) == _MAX_HIDDEN_IN_A_ROW:
+                return
+
+    def _shows_past_people(self, draft: Draft, seed: int) -> bool:
+        """As they will be drawn. They were placed as balls, which miss a phone, a cuff or a shirt against the lens."""
+        figures = self.cast.figures(draft.finished(self.name, seed))
+        if parts := [part for figure in figures for part in (*figure.holding, *figure.body, *figure.props)]:
+            draft.visibility = draft.visibility.occluded_by_parts(parts)
+        return draft.visibility.enough
 
     def _on_table(self, rng: np.random.Generator) -> Iterator[Draft]:
         """Alone, a container stands upright, as in the paper. Among companions it rests in any way that they do."""

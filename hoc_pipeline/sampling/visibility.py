@@ -1,17 +1,19 @@
 """Whether the main container is enough in view, judged by a coarse grid of rays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hoc_pipeline.geometry.mesh import Part, merged_triangles
 from hoc_pipeline.geometry.pose import box_corners, invert_pose, transform_points
 from hoc_pipeline.geometry.raycasting import Triangles
 from hoc_pipeline.sampling.balls import Balls
 from hoc_pipeline.sampling.room import NEAREST_M, Room
 from hoc_pipeline.sampling.shape import Shape
 
-# A frame must have 90% of its container inside the image and 10% visible. The grid only estimates those shares, and
-# knows nothing of sleeves, so it asks for more.
+# A frame must have 90% of its container inside the image and 10% visible. The grid only estimates those shares, so
+# it asks for more.
 _INSIDE_ESTIMATE = 0.94
 _VISIBLE_ESTIMATE = 0.17
 _VISIBLE_PIXELS_ESTIMATE = 24
@@ -32,6 +34,15 @@ class Visibility:
 
     def occluded_by_mesh(self, mesh: Triangles, camera_from_mesh: np.ndarray) -> "Visibility":
         return self._only(self.depth_m < _depth_along(self.rays, mesh, camera_from_mesh))
+
+    def occluded_by_parts(self, parts: Sequence[Part]) -> "Visibility":
+        """For camera-frame parts that are used once, so only their faces among the rays are prepared for casting."""
+        vertices, faces = merged_triangles(parts)
+        (x, y, z), (left, top, _), (right, bottom, _) = vertices.T, self.rays.min(axis=0), self.rays.max(axis=0)
+        beyond = [x < left * z, x > right * z, y < top * z, y > bottom * z, z > self.depth_m.max()]
+        first, second, third = np.packbits(beyond, axis=0)[0][faces.T]
+        faces = faces[first & second & third == 0]
+        return self.occluded_by_mesh(Triangles(vertices, faces), np.eye(4)) if len(faces) else self
 
     def occluded_by_balls(self, balls: Balls) -> "Visibility":
         return self._only(self.depth_m < balls.depth_along(self.rays))

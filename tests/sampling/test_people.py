@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hoc_pipeline.geometry.mesh import merged_triangles
 from hoc_pipeline.geometry.pose import normalized
 from hoc_pipeline.geometry.raycasting import Triangles
+from hoc_pipeline.people import accessories
 from hoc_pipeline.people.builds import load_builds
 from hoc_pipeline.people.holding import grasp_from_wrist, grasp_side
 from hoc_pipeline.people.skeleton import BONES, HIGHEST_RAD, LOWEST_RAD, SIDES, rotations_of
@@ -23,6 +24,7 @@ from hoc_pipeline.sampling.poses import Recipe, sample_shard
 from hoc_pipeline.sampling.postures import holding_postures, idle_postures
 from hoc_pipeline.sampling.standing_room import StandingRoom
 from hoc_pipeline.sampling.store import load_scenes, save_scenes
+from hoc_pipeline.sampling.visibility import Visibility
 from tests.sampling.furnished import CAMERA, cast_of, furnished, pierced_m, placed_meshes
 
 RECIPE = Recipe(PoseParams(per_grasp=2, on_table=4), SceneParams(people="body", companions=3), 0)
@@ -163,16 +165,46 @@ def test_no_hand_is_inside_its_own_trunk(view):
             assert np.linalg.norm(forearm_m[:, None] - spine_m, axis=-1).min() > 0.12
 
 
+def visible_share(view, scene, figures):
+    rays, (main, *others) = CAMERA.rays(), placed_meshes(cast_of(VIEWS[view]), scene)
+    depth_m = Triangles(*main).cast(np.zeros(3), rays)["t_hit"]
+    on = np.isfinite(depth_m)
+    in_front_m = [Triangles(*mesh).cast(np.zeros(3), rays[on])["t_hit"] for mesh in (*others, *map(whole, figures))]
+    return np.mean(depth_m[on] <= np.min([furnished(view).room.surface.scene_depth_m[on], *in_front_m], axis=0))
+
+
 @every_view
 def test_the_main_container_is_a_tenth_visible_past_everything(view):
-    rays = CAMERA.rays()
     for scene, figures in figures_of(view):
-        main, *others = placed_meshes(cast_of(VIEWS[view]), scene)
-        depth_m = Triangles(*main).cast(np.zeros(3), rays)["t_hit"]
-        on = np.isfinite(depth_m)
-        in_front_m = [Triangles(*mesh).cast(np.zeros(3), rays[on])["t_hit"] for mesh in (*others, *map(whole, figures))]
-        shown = depth_m[on] <= np.min([furnished(view).room.surface.scene_depth_m[on], *in_front_m], axis=0)
-        assert shown.mean() >= 0.1, scene.id
+        assert visible_share(view, scene, figures) >= 0.1, scene.id
+
+
+def test_it_is_so_also_past_a_phone_far_larger_than_the_balls_around_its_hand(monkeypatch):
+    usual = accessories.handheld_parts
+    monkeypatch.setattr(
+        accessories, "handheld_parts", lambda *args: [replace(p, vertices=10 * p.vertices) for p in usual(*args)]
+    )
+    scenes = sample("across", replace(RECIPE, poses=PoseParams(per_grasp=6, on_table=30))).scenes
+    assert [scene.id.rpartition("/")[2] for scene in scenes] == [*map(str, [*range(30), *[*range(6)] * 6])]
+    for scene in scenes:
+        assert visible_share("across", scene, cast_of("box").figures(scene)) >= 0.1, scene.id
+
+
+def test_a_container_that_is_always_hidden_has_no_room(monkeypatch):
+    monkeypatch.setattr(Visibility, "occluded_by_parts", lambda visibility, parts: replace(visibility, fewest=np.inf))
+    sampled = sample("across", Recipe(PoseParams(on_table=0), SceneParams(), 0))
+    assert (sampled.scenes, sampled.no_room) == ([], sorted(cast_of("box").grasps))
+
+
+@given(seeds)
+def test_leaving_out_the_faces_beside_the_rays_hides_the_same_rays(seed):
+    rng = np.random.default_rng(seed)
+    rays = np.column_stack([rng.uniform(-0.1, 0.1, (200, 2)) + rng.normal(0, 0.3, 2), np.ones(200)])
+    visibility = Visibility(rays, rng.uniform(0.5, 1, 200), 1)
+    corners = (rng.normal(0, 0.5, (60, 1, 3)) + rng.normal(0, 0.2, (60, 3, 3))).reshape(-1, 3)  # also behind the lens
+    part = replace(cast_of("box").main.parts[0], vertices=corners, faces=np.arange(180).reshape(-1, 3))
+    expected = visibility.occluded_by_mesh(Triangles(part.vertices, part.faces), np.eye(4))
+    np.testing.assert_array_equal(visibility.occluded_by_parts([part]).rays, expected.rays)
 
 
 def test_only_arms_show_over_a_patch_of_floor_that_could_be_a_table():
