@@ -38,7 +38,7 @@ split:
 
 train:
   model: "crop_net"  # crop_net (the default) or nocs_rcnn (the paper's baseline)
-  steps: 600  # Optimiser steps
+  steps: 750  # Optimiser steps
   batch: null  # Examples per step and process; null is 48 for crop_net, 1 for nocs_rcnn
   pretrained: "hub"  # ImageNet weights for the backbone: hub, none, or a .safetensors file
   start_from: null  # Weights to fine-tune, in place of pretrained: shipped, or a file

@@ -12,7 +12,7 @@ _WHOLE_SCENES = {
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": _WHOLE_SCENES
     | {"backgrounds.starter": 4, "backgrounds.per_object": 2, "objects.generated_per_category": 6}
-    | {"train.steps": 600},
+    | {"train.steps": 750},
     "standard": _WHOLE_SCENES
     | {"backgrounds.starter": 36, "backgrounds.per_object": 2, "objects.generated_per_category": 60}
     | {"split.val_per_category": 3, "split.test_per_category": 6}
