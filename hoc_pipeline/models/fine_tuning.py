@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from hoc_pipeline.core.errors import HocError
-from hoc_pipeline.models.interface import PoseModel
+from hoc_pipeline.models.interface import Frames, PoseModel
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.shipped import SHIPPED_WEIGHTS, names_shipped
 from hoc_pipeline.models.weights import load_detector, model_class
+
+# At the whole of its rates, Muon rewrites a matrix within a few hundred steps. Even at a fifth, a few dozen objects
+# crowd out the hundreds that the start knew.
+_OBJECTS, _RATE_SHARES = (50, 250), (0.04, 0.2)
 
 
 def starting_model(params: TrainParams) -> PoseModel | None:
@@ -21,6 +26,13 @@ def starting_model(params: TrainParams) -> PoseModel | None:
             f"{params.start_from}: not the weights of a {params.model}. Change train.model or train.start_from."
         )
     return start
+
+
+def rate_share(start: PoseModel, frames: Frames) -> float:
+    """Of the rates of a training from nothing. It is greatest for many objects, or a category that `start` lacks."""
+    if set(frames.categories) - set(start.categories):
+        return _RATE_SHARES[-1]
+    return float(np.interp(len(frames.manifest["object"].unique()), _OBJECTS, _RATE_SHARES))
 
 
 @torch.no_grad()

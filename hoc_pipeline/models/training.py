@@ -35,7 +35,7 @@ from hoc_pipeline.models.devices import (
     to_device,
     torch_threads,
 )
-from hoc_pipeline.models.fine_tuning import starting_model, take_over
+from hoc_pipeline.models.fine_tuning import rate_share, starting_model, take_over
 from hoc_pipeline.models.interface import Batch, Batches, Frames, PoseModel
 from hoc_pipeline.models.params import TrainParams
 from hoc_pipeline.models.real_frames import RealFrames
@@ -73,7 +73,9 @@ def train(
         start = starting_model(params)
         torch.manual_seed(derive_seed(seed, "initial weights"))
         kind = model_class(params.model)
-        config = kind.configure(params) | ({key: start.config[key] for key in kind.SHAPE_KEYS} if start else {})
+        config = kind.configure(params)
+        if start:
+            config |= {key: start.config[key] for key in kind.SHAPE_KEYS} | {"rate_share": rate_share(start, train_set)}
         if pictures := {*(start.trained_pictures if start else ()), *(real.digests if real else ())}:
             config["trained_pictures"] = sorted(pictures)
         model = placed(kind(config, prior_diagonals_m(train_set)), device)

@@ -81,7 +81,7 @@ class FrameList:
 
     @property
     def manifest(self):
-        names = ("id", "category", "background", "grasp", "transparent", "occlusion", "size", "translation")
+        names = ("id", "object", "category", "background", "grasp", "transparent", "occlusion", "size", "translation")
         columns = {name: [getattr(frame, name) for frame in self.frames] for name in names}
         columns["people"] = [len(frame.person_masks) for frame in self.frames]
         return pa.table(columns | {"synthetic": [frame.backdrop.synthetic for frame in self.frames]})

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 
@@ -17,7 +18,7 @@ from hoc_pipeline.models import training
 from hoc_pipeline.models.crop_net.backbone import LEVELS
 from hoc_pipeline.models.crop_net.model import CropNet
 from hoc_pipeline.models.devices import mixed_precision
-from hoc_pipeline.models.fine_tuning import take_over
+from hoc_pipeline.models.fine_tuning import rate_share, take_over
 from hoc_pipeline.models.tensor_files import read_tensors
 from hoc_pipeline.models.validation import validate
 from hoc_pipeline.models.weights import load_detector, model_class, save_weights
@@ -148,6 +149,26 @@ def test_fine_tuning_starts_from_the_weights_given_and_needs_no_backbone_downloa
     assert 0 < (after - before).norm() < 0.01 * before.norm()
     with pytest.raises(HocError, match="not the weights of a nocs_rcnn"):
         training.train(crowds(1), blocks(0), params.model_copy(update={"model": "nocs_rcnn"}), 0, tmp_path, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("objects", "categories", "share"),
+    [(20, ("box",), 0.04), (150, ("box", "jar"), 0.12), (900, ("box",), 0.2), (20, ("box", "tin"), 0.2)],
+)
+def test_fine_tuning_is_gentlest_on_few_objects_of_known_categories(objects, categories, share):
+    frames = SimpleNamespace(manifest=pa.table({"object": [*map(str, range(objects))] * 7}), categories=categories)
+    assert rate_share(SimpleNamespace(categories=("box", "jar")), frames) == pytest.approx(share)
+
+
+def test_fine_tuning_steps_at_that_share_of_the_rates(plain_run, tmp_path):
+    params = TINY.model_copy(update={"steps": 1, "start_from": str(plain_run[0] / "out" / "weights.safetensors")})
+    training.train(blocks(2), blocks(0), params, 5, tmp_path, tmp_path)
+    rates = []
+    for path in (params.start_from, tmp_path / "weights.safetensors"):
+        model = load_detector(Path(path))
+        model.schedule(optimizer := model.optimizer(), 50, 100)
+        rates.append(np.array([group["lr"] for group in optimizer.param_groups]))
+    assert rates[1] == pytest.approx(0.04 * rates[0])
 
 
 @pytest.mark.parametrize("name", ["crop_net", "nocs_rcnn"])

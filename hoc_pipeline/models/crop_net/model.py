@@ -33,7 +33,6 @@ _BACKBONE_RATE = 0.00009  # low, so that it keeps what it knows of real photos
 _WARM_UP_STEPS = 30
 _SHORT_RUN_STEPS = 1500  # longer runs can take smaller steps, and end with less noise for it
 _DECAYING_SHARE = 0.7  # of the run, at its end, over which the rates fall to zero
-_FINE_TUNING_SHARE = 0.2  # of the rates: at the whole of them, Muon rewrites a matrix within a few hundred steps
 
 
 class CropNet(PoseModel):
@@ -49,7 +48,7 @@ class CropNet(PoseModel):
     @classmethod
     def configure(cls, params: TrainParams) -> Config:
         shape = {"backbone": params.pretrained != FROM_SCRATCH, "crop_backbone": True}
-        return shape | {"traits": True, "fine_tunes": bool(params.start_from), "tunes_backbone": params.tune_backbone}
+        return shape | {"traits": True, "tunes_backbone": params.tune_backbone}
 
     def category_rows(self) -> dict[str, tuple[int, int]]:
         return {"finder.head": (FIXED_OUTPUTS, 1), "poser.whole_head": (0, 1)}
@@ -94,7 +93,7 @@ class CropNet(PoseModel):
 
     def schedule(self, optimizer: torch.optim.Optimizer, step: int, steps: int) -> None:
         share = min(1, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / _DECAYING_SHARE)
-        share *= min(1, _SHORT_RUN_STEPS / steps) ** 0.25 * (_FINE_TUNING_SHARE if self.config["fine_tunes"] else 1)
+        share *= min(1, _SHORT_RUN_STEPS / steps) ** 0.25 * self.config.get("rate_share", 1)
         for group, rate in zip(optimizer.param_groups, (_MATRIX_RATE, _OTHER_RATE, _BACKBONE_RATE), strict=False):
             group["lr"] = rate * share
 
